@@ -1,0 +1,19 @@
+// What the tracer, the writer and the analyzer all need to know about the names of CUDA calls.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace gpuinject::schema {
+
+// The name without its version and stream suffixes: cudaMemcpy_ptds_v7000 is cudaMemcpy.
+std::string_view plain_call_name(std::string_view name);
+
+// Frequent calls that only read state in the driver and cannot block. The tracer skips them by default.
+std::span<const std::string_view> getter_names();
+
+// These take plain names.
+bool is_getter(std::string_view name);
+bool is_poll(std::string_view name);
+
+}  // namespace gpuinject::schema

@@ -1,0 +1,280 @@
+// The records that the writer takes. Times are nanoseconds after the trace's origin.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace gpuinject::schema {
+
+// Stored as NULL in any integer field.
+inline constexpr int64_t kUnknown = std::numeric_limits<int64_t>::min();
+
+// Times beyond this, either way, are taken as unknown, so that their differences cannot overflow.
+inline constexpr int64_t kLatestTime = int64_t{1} << 61;
+
+// Row ids that the writer hands out.
+enum class ProcessId : int64_t {};
+enum class ThreadId : int64_t {};
+enum class StreamId : int64_t {};
+enum class StringId : int64_t {};
+enum class SiteId : int64_t {};
+enum class KernelNameId : int64_t {};
+enum class ConfigId : int64_t {};
+enum class OpenRangeId : int64_t {};
+enum class CaptureId : int64_t {};
+
+// The numbers are part of the format; raw_enum in tables.sql names them. The first four follow CUPTI's.
+enum class StreamKind : uint8_t { kUnknown, kBlocking, kNonBlocking, kLegacyDefault };
+enum class CopyDirection : uint8_t {
+  kUnknown,
+  kHtoD,
+  kDtoH,
+  kHtoA,
+  kAtoH,
+  kAtoA,
+  kAtoD,
+  kDtoA,
+  kDtoD,
+  kHtoH,
+  kPtoP
+};
+enum class MemoryKind : uint8_t {
+  kUnknown,
+  kPageable,
+  kPinned,
+  kDevice,
+  kArray,
+  kManaged,
+  kDeviceStatic,
+  kManagedStatic
+};
+enum class SyncKind : uint8_t { kUnknown, kEvent, kStreamWaitEvent, kStream, kContext };
+enum class RangeKind : uint8_t { kPushPop, kStartEnd, kMark, kOperator };
+enum class UnifiedMemoryKind : uint8_t {
+  kOther,
+  kBytesToDevice,
+  kBytesToHost,
+  kCpuFaults,
+  kGpuFaults,
+  kThrashing,
+  kThrottling,
+  kRemoteMap,
+  kBytesBetweenDevices
+};
+enum class OverheadKind : uint8_t {
+  kOther,
+  kTracer,
+  kCompiler,
+  kModuleLoading,
+  kFunctionLoading,
+  kCommandBufferFull
+};
+
+struct Process {
+  int64_t pid = 0;
+  int64_t parent_pid = kUnknown;
+  std::string host;
+  std::string command;
+  int64_t rank = kUnknown;
+  std::string run_id;
+  std::string source;  // gpuinject, nsys or torch
+  int64_t driver_version = kUnknown;
+  int64_t cupti_version = kUnknown;
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;  // until it is complete: the time up to which records are stored
+  std::string ending;
+  bool complete = false;
+};
+
+struct Device {
+  ProcessId process{};
+  int64_t device = 0;
+  std::string name;
+  std::string uuid;
+  int64_t compute_major = kUnknown;
+  int64_t compute_minor = kUnknown;
+  int64_t multiprocessors = kUnknown;
+  int64_t memory_bytes = kUnknown;
+  int64_t memory_bytes_per_second = kUnknown;
+  int64_t max_warps_per_sm = kUnknown;
+  int64_t max_blocks_per_sm = kUnknown;
+  int64_t registers_per_sm = kUnknown;
+  int64_t shared_bytes_per_sm = kUnknown;
+};
+
+struct Call {
+  SiteId site{};
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+};
+
+struct LaunchConfig {
+  KernelNameId name{};
+  int64_t grid_x = kUnknown, grid_y = kUnknown, grid_z = kUnknown;
+  int64_t block_x = kUnknown, block_y = kUnknown, block_z = kUnknown;
+  int64_t cluster_x = kUnknown, cluster_y = kUnknown, cluster_z = kUnknown;
+  int64_t registers = kUnknown;
+  int64_t static_shared_bytes = kUnknown;
+  int64_t dynamic_shared_bytes = kUnknown;
+  int64_t local_bytes = kUnknown;
+};
+
+// What all work on a GPU has in common.
+struct GpuWork {
+  StreamId stream{};
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  int64_t graph = kUnknown;
+  int64_t graph_node = kUnknown;
+};
+
+struct Kernel {
+  GpuWork work;
+  ConfigId config{};
+};
+
+struct Memcpy {
+  GpuWork work;
+  int64_t bytes = kUnknown;
+  CopyDirection direction{};
+  MemoryKind src_kind{};
+  MemoryKind dst_kind{};
+  int64_t src_device = kUnknown;
+  int64_t dst_device = kUnknown;
+};
+
+struct Memset {
+  GpuWork work;
+  int64_t bytes = kUnknown;
+  MemoryKind memory_kind{};
+  int64_t value = kUnknown;
+};
+
+struct GraphRun {
+  GpuWork work;
+};
+
+struct Sync {
+  StreamId stream{};
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  SyncKind kind{};
+  int64_t event = kUnknown;
+  int64_t event_sync_id = kUnknown;
+};
+
+struct EventRecord {
+  StreamId stream{};
+  int64_t correlation_id = kUnknown;
+  int64_t event = kUnknown;
+  int64_t event_sync_id = kUnknown;
+};
+
+struct Allocation {
+  ProcessId process{};
+  int64_t time_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  bool is_free = false;
+  MemoryKind memory_kind{};
+  int64_t device = kUnknown;
+  int64_t address = kUnknown;
+  int64_t bytes = kUnknown;
+  int64_t pool_address = kUnknown;
+};
+
+struct PoolEvent {
+  ProcessId process{};
+  int64_t time_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  std::string_view operation;  // created, destroyed or trimmed
+  int64_t device = kUnknown;
+  int64_t address = kUnknown;
+  int64_t bytes = kUnknown;
+  int64_t used_bytes = kUnknown;
+  int64_t release_threshold_bytes = kUnknown;
+};
+
+struct UnifiedMemory {
+  ProcessId process{};
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  UnifiedMemoryKind kind{};
+  int64_t device = kUnknown;
+  int64_t address = kUnknown;
+  int64_t amount = kUnknown;  // bytes, or a number of faults
+};
+
+// A range or, with its start alone, a mark.
+struct Range {
+  ThreadId thread{};
+  RangeKind kind{};
+  std::string_view name;
+  std::string_view domain;
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t category = kUnknown;
+  int64_t color = kUnknown;
+  std::variant<std::monostate, int64_t, double> payload;
+};
+
+struct Overhead {
+  ThreadId thread{};  // tid 0 where it belongs to no thread
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  OverheadKind kind{};
+  std::string_view detail;
+};
+
+struct Jit {
+  ThreadId thread{};
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  std::string_view operation;  // compile, cache_load or cache_store
+  std::string_view input;
+  int64_t device = kUnknown;
+  std::string_view cache_path;
+  int64_t cache_bytes = kUnknown;
+};
+
+// With a start, the stretch is a hole: reports draw no conclusion from it. Losses without one add up in a
+// single row for each kind and detail.
+struct Loss {
+  ProcessId process{};
+  std::string_view kind;
+  int64_t count = kUnknown;
+  std::string_view detail;
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+};
+
+// Reports print notes in their first lines.
+struct Note {
+  ProcessId process{};
+  int64_t time_ns = kUnknown;
+  std::string_view code;
+  std::string_view message;
+};
+
+struct Fact {
+  ProcessId process{};
+  std::string_view kind;  // variable or untraced_call
+  std::string_view name;
+  std::string_view value;
+};
+
+struct ClockReading {
+  ProcessId process{};
+  int64_t time_ns = 0;
+  int64_t realtime_ns = kUnknown;
+  int64_t monotonic_ns = kUnknown;
+};
+
+}  // namespace gpuinject::schema

@@ -1,0 +1,220 @@
+#include "schema/writer.h"
+
+#include "schema/call_names.h"
+#include "schema/range_name.h"
+
+namespace gpuinject::schema {
+namespace {
+
+bool is_time(int64_t time_ns) { return time_ns > -kLatestTime && time_ns < kLatestTime; }
+
+int64_t time_or_unknown(int64_t time_ns) { return is_time(time_ns) ? time_ns : kUnknown; }
+
+int64_t duration(int64_t start_ns, int64_t end_ns) {
+  return is_time(start_ns) && is_time(end_ns) && end_ns >= start_ns ? end_ns - start_ns : kUnknown;
+}
+
+// A start with no duration means "unfinished", so a record whose end precedes its start keeps neither.
+int64_t stored_start(int64_t start_ns, int64_t end_ns, int64_t duration_ns) {
+  return duration_ns != kUnknown || end_ns == kUnknown ? time_or_unknown(start_ns) : kUnknown;
+}
+
+}  // namespace
+
+Writer::Writer(Database& database)
+    : database_(database),
+      catalog_(database),
+      calls_(database),
+      stacks_(database),
+      kernels_(database, "raw_kernel", 7),
+      copies_(database, "raw_memcpy", 12),
+      memsets_(database, "raw_memset", 9),
+      graph_runs_(database, "raw_graph_run", 6),
+      syncs_(database, "raw_sync", 7),
+      event_records_(database, "raw_event_record", 4),
+      allocations_(database, "raw_allocation", 9),
+      unified_memory_(database, "raw_unified_memory", 7),
+      ranges_(database, "raw_range (label_id, start_ns, duration_ns, sequence, op_id, suffix_id)", 6),
+      overheads_(database, "raw_overhead", 6),
+      insert_range_(database, "INSERT INTO raw_range VALUES (?, ?, ?, ?, ?, ?, ?)"),
+      insert_pool_event_(database, "INSERT INTO raw_pool_event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)") {
+  database_.execute("BEGIN");
+}
+
+SiteId Writer::site(ThreadId thread, std::string_view name, int64_t result) {
+  name = plain_call_name(name);
+  const StringId name_id = catalog_.string(name);
+  const std::array key{static_cast<int64_t>(thread), static_cast<int64_t>(name_id), result};
+  if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
+  Statement(database_, "INSERT INTO raw_site VALUES (NULL, ?, ?, ?)").run(thread, name_id, result);
+  calls_.add_site(thread, name);
+  return sites_[key] = SiteId{database_.last_row_id()};
+}
+
+// The duration of a record that should have one, counting a loss where it has not.
+int64_t Writer::checked_duration(int64_t start_ns, int64_t end_ns, ProcessId process, std::string_view what) {
+  const int64_t duration_ns = duration(start_ns, end_ns);
+  if (duration_ns != kUnknown) return duration_ns;
+  const bool unfinished = is_time(start_ns) && end_ns == kUnknown;
+  add(Loss{.process = process, .kind = unfinished ? "unfinished" : "no_times", .count = 1, .detail = what});
+  return kUnknown;
+}
+
+void Writer::add(const Call& call) {
+  int64_t duration_ns = duration(call.start_ns, call.end_ns);
+  if (duration_ns != kUnknown) return calls_.add(call, duration_ns);
+  checked_duration(call.start_ns, call.end_ns, catalog_.process_of(calls_.thread_of(call.site)), "calls");
+  Call partial = call;
+  partial.start_ns = stored_start(call.start_ns, call.end_ns, duration_ns);
+  calls_.add(partial, kUnknown);
+}
+
+template <class... Extra>
+void Writer::add_work(BatchInserter& table, std::string_view what, const GpuWork& work, Extra... extra) {
+  const int64_t duration_ns =
+      checked_duration(work.start_ns, work.end_ns, catalog_.process_of(work.stream), what);
+  table.add(work.stream, stored_start(work.start_ns, work.end_ns, duration_ns), duration_ns,
+            work.correlation_id, work.graph, work.graph_node, extra...);
+}
+
+void Writer::add(const Kernel& kernel) { add_work(kernels_, "kernels", kernel.work, kernel.config); }
+
+void Writer::add(const Memcpy& copy) {
+  add_work(copies_, "copies", copy.work, copy.bytes, copy.direction, copy.src_kind, copy.dst_kind,
+           copy.src_device, copy.dst_device);
+}
+
+void Writer::add(const Memset& memset) {
+  add_work(memsets_, "memsets", memset.work, memset.bytes, memset.memory_kind, memset.value);
+}
+
+void Writer::add(const GraphRun& run) { add_work(graph_runs_, "graphs", run.work); }
+
+void Writer::add(const Sync& sync) {
+  syncs_.add(sync.stream, time_or_unknown(sync.start_ns), duration(sync.start_ns, sync.end_ns),
+             sync.correlation_id, sync.kind, sync.event, sync.event_sync_id);
+}
+
+void Writer::add(const EventRecord& record) {
+  event_records_.add(record.stream, record.correlation_id, record.event, record.event_sync_id);
+}
+
+void Writer::add(const Allocation& allocation) {
+  allocations_.add(allocation.process, time_or_unknown(allocation.time_ns), allocation.correlation_id,
+                   allocation.is_free, allocation.memory_kind, allocation.device, allocation.address,
+                   allocation.bytes, allocation.pool_address);
+}
+
+void Writer::add(const PoolEvent& event) {
+  insert_pool_event_.run(event.process, time_or_unknown(event.time_ns), event.correlation_id,
+                         ExactText{event.operation}, event.device, event.address, event.bytes,
+                         event.used_bytes, event.release_threshold_bytes);
+}
+
+void Writer::add(const UnifiedMemory& event) {
+  unified_memory_.add(event.process, time_or_unknown(event.start_ns), duration(event.start_ns, event.end_ns),
+                      event.kind, event.device, event.address, event.amount);
+}
+
+std::array<int64_t, 6> Writer::range_columns(const Range& range) {
+  const RangeName name = split_range_name(range.name);
+  const int64_t duration_ns = range.kind == RangeKind::kMark ? 0 : duration(range.start_ns, range.end_ns);
+  return {catalog_.label(range, name.base),
+          stored_start(range.start_ns, range.end_ns, duration_ns),
+          duration_ns,
+          name.sequence,
+          name.op_id,
+          name.suffix.empty() ? kUnknown : static_cast<int64_t>(catalog_.string(name.suffix))};
+}
+
+void Writer::add(const Range& range) {
+  if (std::holds_alternative<std::monostate>(range.payload)) {
+    std::apply([this](auto... values) { ranges_.add(values...); }, range_columns(range));
+  } else {
+    open_range(range);
+  }
+}
+
+OpenRangeId Writer::open_range(const Range& range) {
+  std::apply([this](auto... values) { insert_range_.bind(values..., kUnknown); }, range_columns(range));
+  constexpr int kPayload = 7;
+  if (const auto* integer = std::get_if<int64_t>(&range.payload)) insert_range_.bind_at(kPayload, *integer);
+  if (const auto* real = std::get_if<double>(&range.payload)) insert_range_.bind_at(kPayload, *real);
+  insert_range_.step();
+  return OpenRangeId{database_.last_row_id()};
+}
+
+void Writer::close_range(OpenRangeId range, int64_t end_ns) {
+  Statement(database_, "UPDATE raw_range SET duration_ns = max(? - start_ns, 0) WHERE rowid = ?")
+      .run(time_or_unknown(end_ns), range);
+}
+
+void Writer::add(const Overhead& overhead) {
+  overheads_.add(overhead.thread, time_or_unknown(overhead.start_ns),
+                 duration(overhead.start_ns, overhead.end_ns), overhead.correlation_id, overhead.kind,
+                 overhead.detail.empty() ? kUnknown : static_cast<int64_t>(catalog_.string(overhead.detail)));
+}
+
+void Writer::add(const Jit& jit) {
+  Statement(database_, "INSERT INTO raw_jit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .run(jit.thread, time_or_unknown(jit.start_ns), duration(jit.start_ns, jit.end_ns), jit.correlation_id,
+           jit.operation, jit.input, jit.device, jit.cache_path, jit.cache_bytes);
+}
+
+void Writer::add(const Loss& loss) {
+  if (loss.start_ns == kUnknown && loss.count != kUnknown) {
+    loss_totals_[{loss.process, std::string(loss.kind), std::string(loss.detail)}].count += loss.count;
+    return;
+  }
+  Statement(database_, "INSERT INTO raw_loss VALUES (?, ?, ?, ?, ?, ?)")
+      .run(loss.process, ExactText{loss.kind}, loss.count, loss.detail, loss.start_ns, loss.end_ns);
+}
+
+void Writer::store_loss_totals() {
+  for (auto& [key, total] : loss_totals_) {
+    if (total.count == total.stored_count) continue;
+    const auto& [process, kind, detail] = key;
+    Statement(database_,
+              "REPLACE INTO raw_loss (rowid, process_id, kind, count, detail) VALUES (?, ?, ?, ?, ?)")
+        .run(total.row != 0 ? total.row : kUnknown, process, ExactText{kind}, total.count, detail);
+    total.row = database_.last_row_id();
+    total.stored_count = total.count;
+  }
+}
+
+void Writer::add(const Note& note) {
+  Statement(database_, "INSERT INTO raw_note VALUES (?, ?, ?, ?)")
+      .run(note.process, note.time_ns, ExactText{note.code}, ExactText{note.message});
+}
+
+void Writer::add(const Fact& fact) {
+  Statement(database_, "INSERT INTO raw_fact VALUES (?, ?, ?, ?)")
+      .run(fact.process, ExactText{fact.kind}, ExactText{fact.name}, ExactText{fact.value});
+}
+
+void Writer::add(const ClockReading& reading) {
+  Statement(database_, "INSERT INTO raw_clock VALUES (?, ?, ?, ?)")
+      .run(reading.process, reading.time_ns, reading.realtime_ns, reading.monotonic_ns);
+}
+
+CaptureId Writer::open_capture(ProcessId process, int64_t start_ns) {
+  Statement(database_, "INSERT INTO raw_capture VALUES (?, ?, NULL)").run(process, start_ns);
+  return CaptureId{database_.last_row_id()};
+}
+
+void Writer::close_capture(CaptureId capture, int64_t end_ns) {
+  Statement(database_, "UPDATE raw_capture SET end_ns = ? WHERE rowid = ?").run(end_ns, capture);
+}
+
+void Writer::commit() {
+  calls_.flush();
+  stacks_.flush();
+  for (BatchInserter* table : {&kernels_, &copies_, &memsets_, &graph_runs_, &syncs_, &event_records_,
+                               &allocations_, &unified_memory_, &ranges_, &overheads_}) {
+    table->flush();
+  }
+  store_loss_totals();
+  database_.execute("COMMIT; BEGIN");
+}
+
+}  // namespace gpuinject::schema

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "schema/batch_inserter.h"
+#include "schema/call_writer.h"
+#include "schema/catalog_writer.h"
+#include "schema/database.h"
+#include "schema/records.h"
+#include "schema/stack_writer.h"
+
+namespace gpuinject::schema {
+
+// The one way into a trace, for live records and imported ones alike. It keeps a transaction open on a
+// database that create_trace has just laid out; what is not committed is lost with it.
+//
+// Calls and GPU work with a missing or reversed time are stored, and also counted in `losses`.
+// After a DatabaseError other than SQLITE_BUSY from commit(), the writer is of no further use.
+class Writer {
+ public:
+  explicit Writer(Database& database);
+
+  CatalogWriter& catalog() { return catalog_; }
+  StackWriter& stacks() { return stacks_; }
+  // `name` may carry suffixes such as _v7000. This hashes the name: on a hot path, keep the id.
+  SiteId site(ThreadId thread, std::string_view name, int64_t result);
+
+  void add(const Call& call);
+  void add(const Kernel& kernel);
+  void add(const Memcpy& copy);
+  void add(const Memset& memset);
+  void add(const GraphRun& run);
+  void add(const Sync& sync);
+  void add(const EventRecord& record);
+  void add(const Allocation& allocation);
+  void add(const PoolEvent& event);
+  void add(const UnifiedMemory& event);
+  void add(const Range& range);
+  void add(const Overhead& overhead);
+  void add(const Jit& jit);
+  void add(const Loss& loss);
+  void add(const Note& note);
+  void add(const Fact& fact);
+  void add(const ClockReading& reading);
+
+  // Stores a range that has not ended yet, so that a killed program's trace has it.
+  OpenRangeId open_range(const Range& range);
+  void close_range(OpenRangeId range, int64_t end_ns);
+
+  CaptureId open_capture(ProcessId process, int64_t start_ns);
+  void close_capture(CaptureId capture, int64_t end_ns);
+
+  // Makes all that was added visible to readers and safe from a kill.
+  void commit();
+
+ private:
+  struct LossTotal {
+    int64_t row = 0;
+    int64_t count = 0;
+    int64_t stored_count = -1;
+  };
+
+  int64_t checked_duration(int64_t start_ns, int64_t end_ns, ProcessId process, std::string_view what);
+  template <class... Extra>
+  void add_work(BatchInserter& table, std::string_view what, const GpuWork& work, Extra... extra);
+  std::array<int64_t, 6> range_columns(const Range& range);
+  void store_loss_totals();
+
+  Database& database_;
+  CatalogWriter catalog_;
+  CallWriter calls_;
+  StackWriter stacks_;
+  BatchInserter kernels_, copies_, memsets_, graph_runs_, syncs_, event_records_, allocations_,
+      unified_memory_, ranges_, overheads_;
+  Statement insert_range_;
+  Statement insert_pool_event_;
+  IntegersMap<3, SiteId> sites_;
+  std::map<std::tuple<ProcessId, std::string, std::string>, LossTotal> loss_totals_;
+};
+
+}  // namespace gpuinject::schema
