@@ -1,0 +1,33 @@
+// From the path that the user gave to databases in our format.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "schema/database.h"
+
+namespace gpuinject::analyze {
+
+class TraceFile {
+ public:
+  virtual ~TraceFile() = default;
+
+  // The user's file, for messages.
+  virtual const std::string& path() const = 0;
+  // Whether a process is still writing it. If so, two connections may see different amounts of it.
+  virtual bool is_live() const = 0;
+  // A new read-only connection. Safe from any thread.
+  virtual schema::Database connect() const = 0;
+};
+
+struct TraceFiles {
+  std::vector<std::shared_ptr<const TraceFile>> files;  // at least one, in a stable order
+  std::vector<std::string> unreadable;                  // a sentence for each file that is left out
+};
+
+// All files of the run that `path` belongs to, or those in the folder `path`. Other tools' traces are imported
+// into temporary files. Throws UserError if nothing can be read.
+TraceFiles open_trace_files(const std::string& path);
+
+}  // namespace gpuinject::analyze
