@@ -1,0 +1,164 @@
+"""Traces the twins and the five questions: python3 -m recordings.record_twins FOLDER [NAME_PATTERN]."""
+
+import csv
+import gzip
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from workloads import programs
+from workloads.programs import SetupError
+
+SHARED_TWINS = {
+    name: name
+    for name in (
+        "round_trips",
+        "early_wait",
+        "pageable_copy",
+        "allocation_churn",
+        "tiny_launches",
+        "host_work",
+        "slow_call",
+        "small_grid",
+        "full_queue",
+    )
+} | {"graph_rebuild": "repeated_setup"}
+CUDA_TWINS = SHARED_TWINS | {
+    "pageable_upload": "pageable_copy",
+    "pinned_churn": "allocation_churn",
+    "pool_churn": "allocation_churn",
+    "module_reload": "repeated_setup",
+    "low_occupancy": "low_occupancy",
+    "serialized_streams": "serialized_streams",
+    "failed_calls": "failed_calls",
+    "page_faults": "page_faults",
+}
+TORCH_TWINS = SHARED_TWINS | {"small_uploads": "round_trips"}
+QUESTION_TWINS = {"question1": "round_trips", "question2": "early_wait"}
+QUESTIONS = {"question3.failed": "failed_calls", "question4": "low_occupancy", "question5": "full_queue"}
+
+
+@dataclass(frozen=True)
+class Case:
+    trace: str
+    argument: str
+    cause: str
+
+
+def twins(prefix: str, causes: dict[str, str]) -> list[Case]:
+    return [
+        Case(f"{prefix}{name}.{variant}", f"{name}.{variant}", cause)
+        for name, cause in causes.items()
+        for variant in ("slow", "fixed")
+    ]
+
+
+class Run:
+    """One process in a folder of its own."""
+
+    def __init__(self, command: Sequence[str], cases: Sequence[Case], top: Path, traced: bool) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=top))
+        variables = {"CUDA_INJECTION64_PATH": str(programs.built("libgpuinject.so"))} if traced else {}
+        if traced and cases[0].cause == "page_faults":
+            variables["GPUINJECT_UNIFIED_MEMORY"] = "on"
+        self.child = subprocess.Popen(
+            [*command, *(case.argument for case in cases)],
+            cwd=self.folder,
+            env=os.environ | variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def read_line(self) -> str:
+        assert self.child.stdout is not None
+        if not (line := self.child.stdout.readline()):
+            raise SetupError(f"{self.child.args!r} ended early")
+        return str(line)
+
+    def go(self) -> None:
+        assert self.child.stdin is not None
+        self.child.stdin.close()
+
+    def run_ms(self) -> str:
+        return f"{int(self.read_line().removeprefix('run_ns')) / 1e6:.2f}"
+
+
+def store(run: Run, target: Path) -> None:
+    """Compresses a trace, less what would identify the machine."""
+    if run.child.wait() != 0:
+        raise SetupError(f"{run.child.args!r} ended with status {run.child.returncode}")
+    path = run.folder / "trace.db"
+    with closing(sqlite3.connect(path, isolation_level=None)) as trace:
+        (command,) = trace.execute("SELECT command FROM raw_process").fetchone()
+        command = " ".join(Path(word).name for word in command.split() if word != "--wait")
+        trace.execute(
+            "UPDATE raw_process SET host = 'gpu-host', command = ?, run_id = ?", (command, target.name)
+        )
+        trace.executescript(
+            """UPDATE raw_device SET uuid = NULL; DELETE FROM raw_fact WHERE kind = 'variable';
+               UPDATE raw_jit SET cache_path = NULL; VACUUM"""
+        )
+    target.write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+
+
+def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -> list[list[str]]:
+    if not cases:
+        return []
+    takes_turns = "--wait" in command
+    plans = [(cases, False), *(([case], True) for case in cases)]
+    started = [Run(command, chosen, scratch, traced) for chosen, traced in plans] if takes_turns else []
+    for run in started:
+        run.read_line()
+    runs = (
+        iter(started) if takes_turns else (Run(command, chosen, scratch, traced) for chosen, traced in plans)
+    )
+
+    untraced = next(runs)
+    untraced.go()
+    rows = [[case.trace, case.cause, untraced.run_ms()] for case in cases]
+    with ThreadPoolExecutor() as pool:
+        stored = []
+        for row, run in zip(rows, runs, strict=True):
+            run.go()
+            row.append(run.run_ms())
+            stored.append(pool.submit(store, run, folder / f"{row[0]}.db.gz"))
+            print(*row, flush=True)
+    for future in stored:
+        future.result()
+    untraced.child.wait()
+    return rows
+
+
+def update_table(path: Path, rows: list[list[str]]) -> None:
+    earlier = [line.split("\t") for line in path.read_text().splitlines()[1:]] if path.exists() else []
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(["trace", "cause", "untraced_ms", "traced_ms"])
+        table.writerows(sorted({row[0]: row for row in earlier + rows}.values()))
+
+
+def main(folder: Path, pattern: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    programs.build_all()
+    questions = twins("", QUESTION_TWINS) + [Case(name, name, cause) for name, cause in QUESTIONS.items()]
+    for command, cases in (
+        ([str(programs.cuda_program("questions"))], questions),
+        ([str(programs.cuda_program("twins"))], twins("cuda-", CUDA_TWINS)),
+        ([*programs.python_program("torch_twins"), "--wait"], twins("torch-", TORCH_TWINS)),
+    ):
+        chosen = [case for case in cases if re.search(pattern, case.trace)]
+        with tempfile.TemporaryDirectory() as scratch:
+            update_table(folder / "times.tsv", record(command, chosen, folder, Path(scratch)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "")
