@@ -1,0 +1,187 @@
+#include "schema/settings.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "schema/environment.h"
+
+namespace gpuinject::schema {
+namespace {
+
+struct Unit {
+  std::string_view suffix;
+  double factor;
+};
+constexpr Unit kTimeUnits[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+constexpr Unit kSizeUnits[] = {{"", 1},         {"K", 1e3},      {"KB", 1e3},    {"kB", 1e3},
+                               {"M", 1e6},      {"MB", 1e6},     {"G", 1e9},     {"GB", 1e9},
+                               {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
+constexpr int64_t kSmallestSize = 1'000'000;
+
+template <class Target>
+bool set_quantity(std::string_view text, std::span<const Unit> units, int64_t least, Target& target) {
+  constexpr double kLargest = 1e18;
+  double number = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (parsed.ec != std::errc{}) return false;
+  for (const Unit& unit : units) {
+    const double value = number * unit.factor;
+    if (unit.suffix == text.substr(parsed.ptr - text.data()) && value >= static_cast<double>(least) &&
+        value < kLargest) {
+      target = static_cast<int64_t>(value);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool set_choice(std::string_view value, std::string_view no, std::string_view yes, bool& target) {
+  if (value != no && value != yes) return false;
+  target = value == yes;
+  return true;
+}
+
+bool set_switch(std::string_view value, bool& target) {
+  return set_choice(value, "off", "on", target) || set_choice(value, "0", "1", target);
+}
+
+bool set_output(std::string_view value, Settings& settings) {
+  if (!expand_output_pattern(value)) return false;
+  settings.output = value;
+  return true;
+}
+
+bool set_stacks(std::string_view value, Settings& settings) {
+  if (value != "sampled" && value != "all" && value != "off") return false;
+  settings.stacks = value;
+  return true;
+}
+
+bool set_capture_range(std::string_view value, Settings& settings) {
+  settings.capture_range = value;
+  const size_t slash = value.rfind('/');
+  if (slash == std::string_view::npos || slash == 0) return true;
+  const auto occurrence = parse_integer(value.substr(slash + 1));
+  if (occurrence && *occurrence > 0) {
+    settings.capture_range.resize(slash);
+    settings.capture_occurrence = *occurrence;
+  }
+  return true;
+}
+
+bool set_journal(std::string_view value, Settings& settings) {
+  if (value != "auto" && value != "wal" && value != "rollback") return false;
+  settings.journal = value == "auto" ? Journal::kAuto : value == "wal" ? Journal::kWal : Journal::kRollback;
+  return true;
+}
+
+constexpr Setting kSettings[] = {
+    {"GPUINJECT_OUTPUT", "-o,--output", "FILE",
+     "The trace to write, trace.db by default. %p is the process id, %h the host, %q{VAR} a variable and %% "
+     "a "
+     "percent sign.",
+     set_output},
+    {"GPUINJECT_RUN", "--run", "NAME", "Processes with the same name here form one run.",
+     [](std::string_view, Settings&) { return true; }},
+    {"GPUINJECT_API", "--api", "default|all", "Whether to trace the getters that cannot block as well.",
+     [](std::string_view value, Settings& to) {
+       return set_choice(value, "default", "all", to.trace_getters);
+     }},
+    {"GPUINJECT_STACKS", "--stacks", "sampled|all|off", "Which calls get a call stack.", set_stacks},
+    {"GPUINJECT_GRAPHS", "--graphs", "nodes|whole",
+     "Whether to record each kernel in a CUDA graph, or one cheaper record for each launch of the graph.",
+     [](std::string_view value, Settings& to) {
+       return set_choice(value, "nodes", "whole", to.whole_graphs);
+     }},
+    {"GPUINJECT_UNIFIED_MEMORY", "--unified-memory", "off|on",
+     "Whether to record the faults and migrations of managed memory, which is costly.",
+     [](std::string_view value, Settings& to) { return set_switch(value, to.unified_memory); }},
+    {"GPUINJECT_CAPTURE", "--capture", "all|profiler-api",
+     "With profiler-api, record only between cudaProfilerStart and cudaProfilerStop.",
+     [](std::string_view value, Settings& to) {
+       return set_choice(value, "all", "profiler-api", to.capture_by_profiler_api);
+     }},
+    {"GPUINJECT_CAPTURE_RANGE", "--capture-range", "NAME",
+     "Record only while an NVTX range of this name is open. NAME/3 selects the third one.",
+     set_capture_range},
+    {"GPUINJECT_DELAY", "--delay", "TIME",
+     "Start recording this long after CUDA starts, such as 30s or 500ms.",
+     [](std::string_view value, Settings& to) { return set_quantity(value, kTimeUnits, 0, to.delay_ns); }},
+    {"GPUINJECT_DURATION", "--duration", "TIME",
+     "Stop recording this long after it starts, such as 10s or 2min.",
+     [](std::string_view value, Settings& to) { return set_quantity(value, kTimeUnits, 1, to.duration_ns); }},
+    {"GPUINJECT_MAX_SIZE", "--max-size", "SIZE",
+     "Stop tracing when a process's trace reaches this size, such as 500MB; at least 1MB.",
+     [](std::string_view value, Settings& to) {
+       return set_quantity(value, kSizeUnits, kSmallestSize, to.max_bytes);
+     }},
+    {"GPUINJECT_QUEUE_SIZE", "--queue-size", "SIZE",
+     "Memory for records that wait to be written, 32MiB by default; at least 1MB.",
+     [](std::string_view value, Settings& to) {
+       return set_quantity(value, kSizeUnits, kSmallestSize, to.queue_bytes);
+     }},
+    {"GPUINJECT_OVERFLOW", "--overflow", "wait|drop",
+     "When that memory is full, whether the program waits for the writer or records are counted and dropped.",
+     [](std::string_view value, Settings& to) {
+       return set_choice(value, "wait", "drop", to.drop_on_overflow);
+     }},
+    {"GPUINJECT_JOURNAL", "--journal", "auto|wal|rollback",
+     "SQLite's journal mode. By default it is wal on a local disk and rollback on a network file system.",
+     set_journal},
+    {"GPUINJECT_CUPTI", "--cupti", "FILE", "The libcupti to load, unless the program has loaded one already.",
+     [](std::string_view value, Settings& to) {
+       to.cupti = value;
+       return true;
+     }},
+    {"GPUINJECT_QUIET", "--quiet", "off|on",
+     "Whether to leave out the line that says where the trace is. Problems are always reported.",
+     [](std::string_view value, Settings& to) { return set_switch(value, to.quiet); }},
+};
+
+}  // namespace
+
+std::span<const Setting> all_settings() { return kSettings; }
+
+std::optional<std::string> setting_problem(const Setting& setting, std::string_view value) {
+  Settings scratch;
+  if (setting.apply(value, scratch)) return std::nullopt;
+  return fmt::format("'{}' is not valid. It takes {}: {}", value, setting.values, setting.help);
+}
+
+Settings settings_from_environment(std::vector<std::string>& problems) {
+  Settings settings;
+  for (const Setting& setting : kSettings) {
+    const std::string value = variable(setting.variable);
+    if (value.empty() || setting.apply(value, settings)) continue;
+    problems.push_back(fmt::format("{} is ignored, because {}", setting.variable,
+                                   setting_problem(setting, value).value_or("")));
+  }
+  return settings;
+}
+
+std::optional<std::string> expand_output_pattern(std::string_view pattern) {
+  std::string path;
+  for (size_t percent = pattern.find('%'); percent != std::string_view::npos; percent = pattern.find('%')) {
+    path += pattern.substr(0, percent);
+    pattern.remove_prefix(percent + 1);
+    size_t length = 1;
+    if (pattern.starts_with('%')) {
+      path += '%';
+    } else if (pattern.starts_with('p')) {
+      path += std::to_string(getpid());
+    } else if (pattern.starts_with('h')) {
+      path += host_name();
+    } else if (pattern.starts_with("q{") && pattern.find('}') != std::string_view::npos) {
+      length = pattern.find('}') + 1;
+      path += variable(std::string(pattern.substr(2, length - 3)).c_str());
+    } else {
+      return std::nullopt;
+    }
+    pattern.remove_prefix(length);
+  }
+  return path += pattern;
+}
+
+}  // namespace gpuinject::schema

@@ -1,0 +1,61 @@
+// The tracer's settings, stated once for the tracer, the flags of `gpuanalyze run` and the manual.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuinject::schema {
+
+enum class Journal : uint8_t { kAuto, kWal, kRollback };
+
+struct Settings {
+  std::string output = "trace.db";
+  bool trace_getters = false;
+  std::string stacks = "sampled";
+  bool whole_graphs = false;
+  bool unified_memory = false;
+  bool capture_by_profiler_api = false;
+  std::string capture_range;
+  int64_t capture_occurrence = 0;  // from 1; 0 stands for all
+  int64_t delay_ns = 0;
+  std::optional<int64_t> duration_ns;
+  std::optional<int64_t> max_bytes;
+  int64_t queue_bytes = int64_t{32} << 20;
+  bool drop_on_overflow = false;
+  Journal journal = Journal::kAuto;
+  std::string cupti;
+  bool quiet = false;
+
+  bool limits_capture() const {
+    return capture_by_profiler_api || !capture_range.empty() || delay_ns > 0 || duration_ns;
+  }
+};
+
+struct Setting {
+  const char* variable;
+  const char* flag;
+  const char* values;  // a placeholder, or the choices with the default first
+  const char* help;
+  // Returns false, and changes nothing, if the value is not valid.
+  bool (*apply)(std::string_view value, Settings& settings);
+};
+
+std::span<const Setting> all_settings();
+
+// Why `value` cannot be used, or nothing if it can.
+std::optional<std::string> setting_problem(const Setting& setting, std::string_view value);
+
+// A variable that cannot be used leaves its default in place and adds a sentence to `problems`.
+Settings settings_from_environment(std::vector<std::string>& problems);
+
+// Replaces %p, %h, %q{VAR} and %%. Gives nothing for any other use of %.
+std::optional<std::string> expand_output_pattern(std::string_view pattern);
+
+// `gpuanalyze run` names a file here, to which each traced process appends "RUN_ID\0PATH\0".
+inline constexpr const char* kManifestVariable = "GPUINJECT_MANIFEST";
+
+}  // namespace gpuinject::schema
