@@ -24,10 +24,14 @@ class TraceFile {
 struct TraceFiles {
   std::vector<std::shared_ptr<const TraceFile>> files;  // at least one, in a stable order
   std::vector<std::string> unreadable;                  // a sentence for each file that is left out
+  std::vector<std::string> notices;  // sentences for stderr, such as which of several runs was taken
 };
 
-// All files of the run that `path` belongs to, or those in the folder `path`. Other tools' traces are imported
-// into temporary files. Throws UserError if nothing can be read.
+// All files of the run that `path` belongs to, or those in the folder `path`. Other tools' traces are
+// imported into temporary files. Throws UserError if nothing can be read.
 TraceFiles open_trace_files(const std::string& path);
+
+// The file's name, the cause and the remedy, for a failure while reading it.
+std::string describe_failure(const std::string& path, const schema::DatabaseError& error);
 
 }  // namespace gpuinject::analyze

@@ -1,0 +1,150 @@
+#include "analyze/files/load_trace.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <set>
+
+#include "analyze/files/bad_file.h"
+#include "analyze/files/content.h"
+#include "analyze/files/merge.h"
+#include "analyze/files/scratch_database.h"
+#include "analyze/files/sqlite_source.h"
+#include "analyze/import/nsys_import.h"
+#include "analyze/import/torch_import.h"
+#include "schema/format.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+class SourceTraceFile : public TraceFile {
+ public:
+  SourceTraceFile(std::string path, SqliteSource source)
+      : path_(std::move(path)), source_(std::move(source)) {}
+
+  const std::string& path() const override { return path_; }
+  bool is_live() const override { return source_.live; }
+  schema::Database connect() const override { return source_.connect(); }
+
+ private:
+  std::string path_;
+  SqliteSource source_;
+};
+
+std::set<std::string> table_names(schema::Database& database) {
+  std::set<std::string> names;
+  schema::Statement query(database, "SELECT name FROM sqlite_master WHERE type = 'table'");
+  while (query.step()) names.emplace(query.text(0));
+  return names;
+}
+
+const std::set<std::string>& tables_of_format() {
+  static const std::set<std::string> names = [] {
+    schema::Database empty(":memory:", SQLITE_OPEN_READWRITE);
+    schema::create_trace(empty, 0);
+    return table_names(empty);
+  }();
+  return names;
+}
+
+void check_format(schema::Database& database) {
+  const int64_t version = database.query_integer("PRAGMA user_version");
+  if (version > schema::kFormatVersion) {
+    throw BadFile(
+        fmt::format("has format {}, which is newer than format {} of this gpuanalyze. Upgrade "
+                    "gpuanalyze.",
+                    version, schema::kFormatVersion));
+  }
+  const std::set<std::string> present = table_names(database);
+  for (const std::string& table : tables_of_format()) {
+    if (!present.contains(table)) throw schema::DatabaseError(SQLITE_CORRUPT, "it has no table " + table);
+  }
+}
+
+TraceIdentity read_identity(schema::Database& database) {
+  schema::Statement trace(database, "SELECT origin_unix_ns, writer FROM raw_trace");
+  if (!trace.step()) throw schema::DatabaseError(SQLITE_CORRUPT, "raw_trace is empty");
+  TraceIdentity identity{.origin_unix_ns = trace.integer(0), .merged = trace.text(1).ends_with(kMergedMark)};
+  schema::Statement process(database,
+                            "SELECT run_id, rank, json_array(source, host, pid, rank, start_ns) "
+                            "FROM raw_process ORDER BY id");
+  if (!process.step()) return identity;
+  if (!identity.merged) identity.run_id = process.text(0);
+  identity.rank = process.integer(1);
+  identity.process = fmt::format("{} {}", identity.origin_unix_ns, process.text(2));
+  return identity;
+}
+
+SqliteSource imported(const std::function<void(schema::Database&)>& import) {
+  const auto file = std::make_shared<ScratchFile>();
+  schema::Database database = write_scratch_database(file);
+  import(database);
+  return {[file] { return read_scratch_database(file); }, file->size()};
+}
+
+SqliteSource open_source(const std::string& path, Progress& progress) {
+  std::error_code not_regular;
+  const auto bytes = static_cast<int64_t>(std::filesystem::file_size(path, not_regular));
+  // Unpacking a database is a small part of the work, so only JSON reports progress by its bytes.
+  bool counts_bytes = false;
+  Content content = open_content(path, [&](int64_t count) { progress.advance(counts_bytes ? count : 0); });
+  if (content.kind == ContentKind::kEmpty) {
+    throw BadFile(
+        "is empty: its program ended before it wrote anything, or a copy failed. Trace or copy it "
+        "again.");
+  }
+  if (content.kind == ContentKind::kOther) throw BadFile(advice_on_other_content(path, *content.bytes));
+  if (content.kind == ContentKind::kJson) {
+    counts_bytes = true;
+    return imported([&](schema::Database& target) { import_torch(*content.bytes, target); });
+  }
+  SqliteSource source = content.gzipped || not_regular ? sqlite_copy(*content.bytes) : sqlite_file(path);
+  // Closing any descriptor of a file drops the locks that SQLite holds on it, so this one goes first.
+  content.bytes.reset();
+  if (content.kind == ContentKind::kOwnTrace) {
+    progress.advance(bytes);
+    return source;
+  }
+  const auto advance = [&](double share) { progress.advance(static_cast<int64_t>(share * bytes)); };
+  return imported([&](schema::Database& target) { import_nsys(source, target, advance); });
+}
+
+}  // namespace
+
+std::string describe_failure(const std::string& path, const schema::DatabaseError& error) {
+  switch (error.code()) {
+    case SQLITE_FULL:
+      return fmt::format("{} cannot be read: {}", path, scratch_full_message());
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+      return fmt::format("{} is locked by the program that writes it. Try again when that has ended.", path);
+    case SQLITE_CANTOPEN:
+    case SQLITE_READONLY:
+    case SQLITE_PERM:
+    case SQLITE_IOERR:
+      return fmt::format(
+          "{} cannot be read ({}). Check its permissions and those of its side files, or copy "
+          "them all to a local disk.",
+          path, error.what());
+    default:
+      return fmt::format(
+          "{} is damaged ({}). Copy it again together with any -wal or -journal file beside it, "
+          "or trace again.",
+          path, error.what());
+  }
+}
+
+LoadedTrace load_trace(const std::string& path, Progress& progress) {
+  try {
+    auto file = std::make_shared<SourceTraceFile>(path, open_source(path, progress));
+    schema::Database database = file->connect();
+    check_format(database);
+    return {.file = std::move(file), .identity = read_identity(database)};
+  } catch (const BadFile& error) {
+    return {.problem = path + " " + error.what()};
+  } catch (const schema::DatabaseError& error) {
+    return {.problem = describe_failure(path, error)};
+  }
+}
+
+}  // namespace gpuinject::analyze

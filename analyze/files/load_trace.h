@@ -1,0 +1,31 @@
+// From one file of any kind to a database in our format.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "analyze/files/trace_files.h"
+#include "analyze/support/progress.h"
+
+namespace gpuinject::analyze {
+
+// What decides which files belong together, and their order.
+struct TraceIdentity {
+  std::string run_id;   // empty for an import, and for a merged file, which stands alone
+  std::string process;  // the same in copies of one file
+  int64_t rank = schema::kUnknown;
+  int64_t origin_unix_ns = 0;
+  bool merged = false;
+};
+
+struct LoadedTrace {
+  std::shared_ptr<const TraceFile> file;  // null if it cannot be read
+  TraceIdentity identity;
+  std::string problem;  // if so: its name, the cause and the remedy
+};
+
+// Advances `progress` by up to the file's size.
+LoadedTrace load_trace(const std::string& path, Progress& progress);
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,27 @@
+// What the tables' own definitions say about their columns, so that code which copies or shifts a trace needs
+// no list of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "schema/database.h"
+
+namespace gpuinject::analyze {
+
+struct ColumnLayout {
+  std::string name;
+  std::string id_of;  // the table whose ids it holds, as its key or as a reference; else empty
+  bool is_key = false;
+  bool is_instant = false;
+};
+
+struct TableLayout {
+  std::string name;
+  std::vector<ColumnLayout> columns;
+};
+
+// The tables that a writer fills. Those that create_trace fills are the same in every trace, and left out.
+const std::vector<TableLayout>& record_tables();
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,218 @@
+#include "analyze/files/trace_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "analyze/files/bad_file.h"
+#include "analyze/files/content.h"
+#include "analyze/files/load_trace.h"
+#include "analyze/support/error.h"
+#include "analyze/support/parallel.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Paths = std::vector<fs::path>;
+using Traces = std::vector<LoadedTrace>;
+
+// In the order of their names. An empty `folder` is the current one.
+Paths files_in(const fs::path& folder, std::error_code& error) {
+  Paths files;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (entry->is_regular_file(ignored)) files.push_back(folder / entry->path().filename());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+struct Sniffed {
+  ContentKind kind = ContentKind::kOther;
+  bool gzipped = false;
+};
+
+Sniffed sniff(const fs::path& path) {
+  try {
+    const Content content = open_content(path);
+    return {content.kind, content.gzipped};
+  } catch (const BadFile&) {
+    return {};  // Loading it says why, if its name is that of a trace.
+  }
+}
+
+Traces load_all(const Paths& paths) {
+  int64_t bytes = 0;
+  for (const fs::path& path : paths) {
+    std::error_code error;
+    const auto size = fs::file_size(path, error);
+    if (!error) bytes += static_cast<int64_t>(size);
+  }
+  Progress progress("Reading", std::max<int64_t>(bytes, 1));
+  Traces traces(paths.size());
+  parallel_for(paths.size(), [&](size_t index) { traces[index] = load_trace(paths[index], progress); });
+  return traces;
+}
+
+// Of copies of one file, the first counts.
+TraceFiles collect(Traces traces) {
+  TraceFiles result;
+  std::set<std::string> processes;
+  std::erase_if(traces, [&](const LoadedTrace& trace) {
+    if (!trace.file) result.unreadable.push_back(trace.problem);
+    const std::string& process = trace.identity.process;
+    return !trace.file || (!process.empty() && !processes.insert(process).second);
+  });
+  std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
+    return std::tie(left.identity.rank, left.identity.origin_unix_ns) <
+           std::tie(right.identity.rank, right.identity.origin_unix_ns);
+  });
+  for (LoadedTrace& trace : traces) result.files.push_back(std::move(trace.file));
+  return result;
+}
+
+std::string first_word(const fs::path& path) {
+  const std::string name = path.filename();
+  return name.substr(0, name.find('.'));
+}
+
+// Whether `other` is named like trace.HOST.PID.db beside trace.db. A number in place of the host marks the
+// files of an earlier run.
+bool is_named_after(const fs::path& first, const fs::path& other) {
+  const std::string prefix = first.stem().string() + ".";
+  const std::string stem = other.stem();
+  if (other.extension() != first.extension() || !stem.starts_with(prefix)) return false;
+  const std::string middle = stem.substr(prefix.size());
+  const size_t dot = middle.find('.');
+  return dot != std::string::npos && middle.find_first_not_of("0123456789") < dot;
+}
+
+// GPUINJECT_OUTPUT can give a run's files any names, so the run's id decides.
+Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool gzipped) {
+  std::error_code unlisted;  // A folder that cannot be listed still gives the named file.
+  Paths candidates = files_in(path.parent_path(), unlisted);
+  std::erase_if(candidates, [&](const fs::path& other) {
+    if (other.filename() == path.filename()) return true;
+    if (other.extension() != path.extension() && first_word(other) != first_word(path)) return true;
+    const Sniffed sniffed = sniff(other);
+    if (sniffed.kind == ContentKind::kOwnTrace) return sniffed.gzipped && !gzipped;
+    return sniffed.kind == ContentKind::kJson || sniffed.kind == ContentKind::kOtherSqlite ||
+           !is_named_after(path, other);
+  });
+  Traces loaded = load_all(candidates);
+  Traces others;
+  for (size_t index = 0; index < loaded.size(); ++index) {
+    if (loaded[index].file ? loaded[index].identity.run_id == run_id
+                           : is_named_after(path, candidates[index])) {
+      others.push_back(std::move(loaded[index]));
+    }
+  }
+  return others;
+}
+
+TraceFiles open_run(const fs::path& path) {
+  Traces traces = load_all({path});
+  if (!traces[0].file) throw UserError(traces[0].problem);
+  const std::string run_id = traces[0].identity.run_id;
+  if (!run_id.empty() && fs::is_regular_file(path)) {
+    for (LoadedTrace& other : other_files_of_run(path, run_id, path.extension() == ".gz")) {
+      traces.push_back(std::move(other));
+    }
+  }
+  return collect(std::move(traces));
+}
+
+// Such a file is reported if it cannot be read; other files are not meant for us.
+bool is_named_like_trace(const fs::path& path) {
+  const fs::path name = path.extension() == ".gz" ? path.stem() : path.filename();
+  if (name.extension() == ".nsys-rep" || name.extension() == ".qdrep") {
+    const std::string exported = fs::path(path).replace_extension(".sqlite");
+    return !fs::exists(exported) && !fs::exists(exported + ".gz");
+  }
+  return name.extension() == ".db" || name.extension() == ".sqlite" || name.extension() == ".json";
+}
+
+// Keeps the files of the run that began last, and returns a notice if there were others.
+std::optional<std::string> keep_newest_run(Traces& traces, const fs::path& folder) {
+  const LoadedTrace* newest = nullptr;
+  std::set<std::string> runs;
+  for (const LoadedTrace& trace : traces) {
+    if (trace.identity.run_id.empty()) continue;
+    runs.insert(trace.identity.run_id);
+    if (newest == nullptr || trace.identity.origin_unix_ns > newest->identity.origin_unix_ns) newest = &trace;
+  }
+  const std::string run_id = newest->identity.run_id;
+  const std::string notice =
+      fmt::format("{} holds {} runs. This is the newest, that of {}; name a file to read another.",
+                  folder.string(), runs.size(), newest->file->path());
+  std::erase_if(traces,
+                [&](const LoadedTrace& trace) { return trace.file && trace.identity.run_id != run_id; });
+  return runs.size() > 1 ? std::optional(notice) : std::nullopt;
+}
+
+// Ranks are separate processes, so two files with one rank are two jobs, or two windows of one.
+std::optional<std::string> notice_of_repeated_rank(const Traces& traces) {
+  std::set<int64_t> ranks;
+  for (const LoadedTrace& trace : traces) {
+    if (trace.identity.rank == schema::kUnknown || ranks.insert(trace.identity.rank).second) continue;
+    return fmt::format(
+        "Several files are rank {}, and all are read as one job. Name a file to read it alone.",
+        trace.identity.rank);
+  }
+  return std::nullopt;
+}
+
+TraceFiles open_folder(const fs::path& folder) {
+  std::error_code error;
+  Paths own, foreign;
+  for (const fs::path& path : files_in(folder, error)) {
+    const ContentKind kind = sniff(path).kind;
+    const bool importable = kind == ContentKind::kJson || kind == ContentKind::kOtherSqlite;
+    if (importable) foreign.push_back(path);
+    if (kind == ContentKind::kOwnTrace || (!importable && is_named_like_trace(path))) own.push_back(path);
+  }
+  if (error) throw UserError(fmt::format("cannot list the folder {}: {}.", folder.string(), error.message()));
+
+  Traces traces = load_all(own);
+  std::optional<std::string> notice;
+  if (std::any_of(traces.begin(), traces.end(),
+                  [](const auto& one) { return !one.identity.run_id.empty(); })) {
+    notice = keep_newest_run(traces, folder);
+  } else {
+    Traces imports = load_all(foreign);
+    for (size_t index = 0; index < imports.size(); ++index) {
+      if (imports[index].file || is_named_like_trace(foreign[index]))
+        traces.push_back(std::move(imports[index]));
+    }
+    // A merged file repeats the files that it was made from.
+    if (std::any_of(traces.begin(), traces.end(),
+                    [](const auto& one) { return one.file && !one.identity.merged; })) {
+      std::erase_if(traces, [](const LoadedTrace& trace) { return trace.identity.merged; });
+    }
+    notice = notice_of_repeated_rank(traces);
+  }
+
+  TraceFiles result = collect(std::move(traces));
+  if (notice) result.notices.push_back(*notice);
+  if (!result.files.empty()) return result;
+  std::string message = fmt::format("the folder {} holds no readable trace.", folder.string());
+  if (result.unreadable.empty()) message += " Name a trace, or the folder that it is in.";
+  for (const std::string& problem : result.unreadable) message += "\n" + problem;
+  throw UserError(message);
+}
+
+}  // namespace
+
+TraceFiles open_trace_files(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) ? open_folder(path) : open_run(path);
+}
+
+}  // namespace gpuinject::analyze

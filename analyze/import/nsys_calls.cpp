@@ -1,0 +1,106 @@
+// Calls with their call chains, and overheads.
+#include <algorithm>
+#include <vector>
+
+#include "analyze/import/nsys_export.h"
+
+namespace gpuinject::analyze::nsys {
+namespace {
+
+using schema::kUnknown;
+using Stacks = std::unordered_map<int64_t, schema::StackId>;
+
+Stacks import_call_chains(Export& source) {
+  std::map<int64_t, std::vector<std::pair<int64_t, schema::FrameId>>> chains;
+  source.tables.scan("CUDA_CALLCHAINS", {"id", "stackDepth", "symbol", "module", "unresolved"}, [&](Row row) {
+    const int64_t chain = row.integer();
+    const int64_t depth = row.integer();
+    schema::Frame frame{.language = "native"};
+    frame.function = source.text(row);
+    frame.module = source.text(row);
+    if (row.integer() > 0) frame.function.clear();  // The "symbol" is then an address in the dead process.
+    if (chain != kUnknown) chains[chain].emplace_back(depth, source.writer.stacks().frame(frame));
+  });
+  Stacks stacks;
+  for (auto& [chain, entries] : chains) {
+    std::stable_sort(entries.begin(), entries.end(),
+                     [](auto left, auto right) { return left.first < right.first; });
+    std::vector<schema::FrameId> frames;
+    for (const auto& entry : entries) frames.push_back(entry.second);
+    stacks[chain] = source.writer.stacks().stack(frames);
+  }
+  return stacks;
+}
+
+class CallImporter {
+ public:
+  explicit CallImporter(Export& source) : source_(source), stacks_(import_call_chains(source)) {}
+
+  void scan(const std::string& table) {
+    source_.tables.scan(
+        table, {"start", "end", "correlationId", "globalTid", "nameId|name", "returnValue", "callchainId"},
+        [this](Row row) { add(row); });
+  }
+
+ private:
+  schema::SiteId site(int64_t global_tid, Row& row) {
+    const auto make = [&](std::string_view name, int64_t result) {
+      return source_.writer.site(source_.thread(global_tid), name.empty() ? "unknown call" : name, result);
+    };
+    if (row.next_is_text()) {
+      const std::string_view name = row.text();
+      return make(name, row.integer());
+    }
+    const std::array key{global_tid, row.integer(), row.integer()};
+    const auto [entry, is_new] = sites_.try_emplace(key);
+    if (is_new) entry->second = make(source_.string(key[1]), key[2]);
+    return entry->second;
+  }
+
+  void add(Row row) {
+    schema::Call call{.start_ns = row.integer(), .end_ns = row.integer(), .correlation_id = row.integer()};
+    const int64_t global_tid = row.integer();
+    call.site = site(global_tid, row);
+    source_.process(pid_of(global_tid)).cover(call.start_ns, call.end_ns);
+    source_.writer.add(call);
+    if (stacks_.empty() || call.correlation_id == kUnknown) return;
+    if (const auto stack = stacks_.find(row.integer()); stack != stacks_.end()) {
+      source_.writer.stacks().add(
+          schema::CallStack{source_.thread(global_tid), call.correlation_id, stack->second});
+    }
+  }
+
+  Export& source_;
+  Stacks stacks_;
+  schema::IntegersMap<3, schema::SiteId> sites_;
+};
+
+}  // namespace
+
+void import_calls(Export& source) {
+  CallImporter importer(source);
+  importer.scan("CUPTI_ACTIVITY_KIND_RUNTIME");
+  importer.scan("CUPTI_ACTIVITY_KIND_DRIVER");
+}
+
+void import_overheads(Export& source) {
+  for (const std::string_view table : {"CUPTI_ACTIVITY_KIND_OVERHEAD", "PROFILER_OVERHEAD"}) {
+    source.tables.scan(std::string(table), {"start", "end", "correlationId", "globalTid", "nameId|name"},
+                       [&](Row row) {
+                         schema::Overhead overhead{.start_ns = row.integer(),
+                                                   .end_ns = row.integer(),
+                                                   .correlation_id = positive_or_unknown(row.integer())};
+                         const int64_t global_tid = row.integer();
+                         if (source.find_process(pid_of(global_tid)) == nullptr) return;
+                         overhead.thread = source.thread(global_tid);
+                         overhead.detail = source.text(row);
+                         overhead.kind = overhead_kind_named(overhead.detail);
+                         if (overhead.kind == schema::OverheadKind::kOther && table == "PROFILER_OVERHEAD") {
+                           overhead.kind = schema::OverheadKind::kTracer;
+                         }
+                         source.writer.add(overhead);
+                       });
+  }
+}
+
+}  // namespace gpuinject::analyze::nsys
