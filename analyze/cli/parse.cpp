@@ -1,0 +1,130 @@
+#include "analyze/cli/parse.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "analyze/output/units.h"
+#include "analyze/support/error.h"
+#include "analyze/support/suggest.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+UserError usage_error(const Command& command, const std::string& problem) {
+  return UserError{fmt::format("{}\nSee 'gpuanalyze {} --help'.", problem, command.name)};
+}
+
+// The index of the first word of a traced program's command line, which is not ours to parse.
+size_t program_start(const std::vector<Option>& options, const std::vector<std::string>& words) {
+  size_t index = 0;
+  while (index < words.size() && words[index] != "--" && words[index].starts_with('-')) {
+    const bool takes_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
+      return !option.value.empty() && (words[index] == option.name || words[index] == option.short_name);
+    });
+    index += takes_value ? 2 : 1;
+  }
+  return std::min(index, words.size());
+}
+
+void reject_unknown_options(const Command& command, const std::vector<Option>& options,
+                            const std::vector<std::string>& unknown) {
+  for (const std::string& word : unknown) {
+    if (word == "--") continue;
+    std::vector<std::string> names;
+    names.reserve(options.size());
+    for (const Option& option : options) names.push_back(option.name);
+    throw usage_error(command,
+                      fmt::format("{} has no option '{}'.{}", command.name, word, did_you_mean(word, names)));
+  }
+}
+
+Invocation parse_words(const Command& command, const std::vector<Option>& options,
+                       std::vector<std::string> words) {
+  Invocation invocation;
+  CLI::App parser;
+  parser.set_help_flag();
+  parser.allow_extras();
+  parser.add_option("arguments", invocation.arguments);
+  for (const Option& option : options) {
+    const std::string names = option.short_name.empty() ? option.name : option.short_name + "," + option.name;
+    CLI::Option* added = option.value.empty() ? parser.add_flag(names) : parser.add_option(names)->take_all();
+    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+    added->required(option.required);
+  }
+  std::reverse(words.begin(), words.end());
+  try {
+    parser.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw usage_error(command, error.what());
+  }
+  reject_unknown_options(command, options, parser.remaining());
+  for (const Option& option : options) {
+    const CLI::Option* parsed = parser.get_option(option.name);
+    if (parsed->count() > 0) invocation.options[option.name] = parsed->results();
+  }
+  return invocation;
+}
+
+void check_argument_count(const Command& command, const std::vector<std::string>& given) {
+  const std::vector<std::string>& wanted = command.arguments;
+  if (given.size() < wanted.size() && !wanted[given.size()].starts_with('[')) {
+    throw usage_error(command, fmt::format("{} needs {}.", command.name, wanted[given.size()]));
+  }
+  if (given.size() > wanted.size() && command.parsing == Parsing::kNormal) {
+    throw usage_error(command, fmt::format("{} does not expect '{}'.", command.name, given[wanted.size()]));
+  }
+}
+
+std::optional<int64_t> whole_number(const Invocation& invocation, const std::string& option) {
+  if (!invocation.has(option)) return {};
+  const std::string text = invocation.value(option);
+  int64_t number = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (parsed.ec != std::errc{} || parsed.ptr != text.data() + text.size() || number < 0) {
+    throw UserError(fmt::format("{} takes a whole number, not '{}'", option, text));
+  }
+  return number;
+}
+
+OutputOptions output_options(const Invocation& invocation) {
+  const std::string format = invocation.value("--format");
+  return {.format = format == "json"  ? Format::kJson
+                    : format == "csv" ? Format::kCsv
+                                      : Format::kText,
+          .top = whole_number(invocation, "--top"),
+          .table = invocation.value("--table")};
+}
+
+Filter filter_options(const Invocation& invocation) {
+  Filter filter{.range = invocation.value("--range"),
+                .pid = whole_number(invocation, "--pid"),
+                .device = whole_number(invocation, "--device"),
+                .kernel = invocation.value("--kernel")};
+  if (invocation.has("--start")) filter.start_ns = parse_duration("--start", invocation.value("--start"));
+  if (invocation.has("--end")) filter.end_ns = parse_duration("--end", invocation.value("--end"));
+  if (filter.start_ns && filter.end_ns && *filter.start_ns >= *filter.end_ns) {
+    throw UserError("--start must be earlier than --end");
+  }
+  return filter;
+}
+
+}  // namespace
+
+Invocation parse_invocation(const Command& command, const std::vector<std::string>& words) {
+  if (command.parsing == Parsing::kRaw) return {.arguments = words};
+  const std::vector<Option> options = options_of(command);
+  auto program = words.end();
+  if (command.parsing == Parsing::kCommandLine) program = words.begin() + program_start(options, words);
+  Invocation invocation = parse_words(command, options, {words.begin(), program});
+  if (program != words.end() && *program == "--") ++program;
+  invocation.arguments.insert(invocation.arguments.end(), program, words.end());
+  check_argument_count(command, invocation.arguments);
+  if (command.takes_format) invocation.output = output_options(invocation);
+  if (command.takes_filters) invocation.filter = filter_options(invocation);
+  return invocation;
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,22 @@
+// Names in a trace are untrusted bytes. These make them safe to show, and measure and cut the result.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gpuinject::analyze {
+
+// With U+FFFD for each byte that is not valid UTF-8.
+std::string valid_utf8(std::string_view text);
+
+// With control characters and invalid bytes written out, like \x1b. With `ascii`, the rest of Unicode is too,
+// except that our own symbols get plain spellings.
+std::string terminal_text(std::string_view text, bool ascii);
+
+// These take what terminal_text returns.
+size_t display_width(std::string_view text);
+std::string cut_in_middle(std::string_view text, size_t width, bool ascii);
+// The length in bytes of the longest beginning that fits `width`.
+size_t fitting_prefix(std::string_view text, size_t width);
+
+}  // namespace gpuinject::analyze
