@@ -11,11 +11,12 @@
 #include "analyze/files/descriptor.h"
 #include "analyze/files/scratch_database.h"
 #include "analyze/support/error.h"
+#include "schema/liveness.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-constexpr int kPatienceMs = 10'000;
+constexpr int kPatienceMs = 3000;
 
 struct stat status_of(const std::string& path) {
   struct stat status {};
@@ -60,8 +61,8 @@ schema::Database connect_with_abandoned_log(const std::string& path) {
   return database;
 }
 
-schema::Database connect_to_file(const std::string& path, bool live) {
-  if (live) return connect_beside_writer(path);
+schema::Database connect_to_file(const std::string& path, bool in_use) {
+  if (in_use) return connect_beside_writer(path);
   if (status_of(path + "-wal").st_size > 0) return connect_with_abandoned_log(path);
   return open_read_only(path, "immutable=1");
 }
@@ -93,14 +94,15 @@ SqliteSource rolled_back_copy(const std::string& path) {
 SqliteSource sqlite_file(const std::string& path) {
   // Side files lie beside the real file, not beside a link to it.
   const std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  const bool live = is_held_by_another_process(real);
-  if (!live && has_hot_journal(real)) return rolled_back_copy(real);
+  const bool live = schema::is_live(real);
+  const bool in_use = live || is_held_by_another_process(real);
+  if (!in_use && has_hot_journal(real)) return rolled_back_copy(real);
   const struct stat status = status_of(real);
-  const auto connect = [path, real, live, inode = status.st_ino] {
+  const auto connect = [path, real, in_use, inode = status.st_ino] {
     if (status_of(real).st_ino != inode) {
       throw UserError(path + " was moved or replaced while it was being read. Run the command again.");
     }
-    return connect_to_file(real, live);
+    return connect_to_file(real, in_use);
   };
   return {connect, status.st_size + status_of(real + "-wal").st_size, live};
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -13,6 +14,7 @@
 #include "analyze/files/load_trace.h"
 #include "analyze/support/error.h"
 #include "analyze/support/parallel.h"
+#include "schema/liveness.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -28,7 +30,9 @@ Paths files_in(const fs::path& folder, std::error_code& error) {
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; !error && entry != end;
        entry.increment(error)) {
     std::error_code ignored;
-    if (entry->is_regular_file(ignored)) files.push_back(folder / entry->path().filename());
+    const std::string name = entry->path().filename();
+    // Hidden files are the tracer's unfinished ones, and those that editors and copying tools leave.
+    if (!name.starts_with('.') && entry->is_regular_file(ignored)) files.push_back(folder / name);
   }
   std::sort(files.begin(), files.end());
   return files;
@@ -64,11 +68,13 @@ Traces load_all(const Paths& paths) {
 // Of copies of one file, the first counts.
 TraceFiles collect(Traces traces) {
   TraceFiles result;
-  std::set<std::string> processes;
+  std::map<std::string, std::string> path_of_process;
   std::erase_if(traces, [&](const LoadedTrace& trace) {
     if (!trace.file) result.unreadable.push_back(trace.problem);
-    const std::string& process = trace.identity.process;
-    return !trace.file || (!process.empty() && !processes.insert(process).second);
+    if (!trace.file || trace.identity.process.empty()) return !trace.file;
+    const auto [first, is_new] = path_of_process.emplace(trace.identity.process, trace.file->path());
+    if (!is_new) result.notices.push_back(fmt::format("{} is a copy of {}, and is left out.", trace.file->path(), first->second));
+    return !is_new;
   });
   std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
     return std::tie(left.identity.rank, left.identity.origin_unix_ns) <
@@ -102,15 +108,18 @@ Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool 
     if (other.filename() == path.filename()) return true;
     if (other.extension() != path.extension() && first_word(other) != first_word(path)) return true;
     const Sniffed sniffed = sniff(other);
-    if (sniffed.kind == ContentKind::kOwnTrace) return sniffed.gzipped && !gzipped;
+    if (sniffed.kind == ContentKind::kOwnTrace) {
+      return sniffed.gzipped ? !gzipped : schema::run_id_of(other).value_or(run_id) != run_id;
+    }
     return sniffed.kind == ContentKind::kJson || sniffed.kind == ContentKind::kOtherSqlite ||
            !is_named_after(path, other);
   });
   Traces loaded = load_all(candidates);
   Traces others;
   for (size_t index = 0; index < loaded.size(); ++index) {
-    if (loaded[index].file ? loaded[index].identity.run_id == run_id
-                           : is_named_after(path, candidates[index])) {
+    const bool belongs = loaded[index].file ? loaded[index].identity.run_id == run_id
+        : is_named_after(path, candidates[index]) || schema::run_id_of(candidates[index]) == run_id;
+    if (belongs) {
       others.push_back(std::move(loaded[index]));
     }
   }

@@ -15,6 +15,11 @@ namespace gpuinject::analyze {
 struct ImportedProcess {
   schema::ProcessId id{};
   schema::Process record;
+  int64_t last_call_ns = schema::kUnknown;
+  int64_t last_kernel_ns = schema::kUnknown;
+
+  void note(const schema::Call& call) { last_call_ns = std::max(last_call_ns, call.end_ns); }
+  void note(const schema::Kernel& kernel) { last_kernel_ns = std::max(last_kernel_ns, kernel.work.end_ns); }
 
   // Widens the process's life to hold a record.
   void cover(int64_t start_ns, int64_t end_ns) {

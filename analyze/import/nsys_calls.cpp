@@ -1,5 +1,6 @@
 // Calls with their call chains, and overheads.
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "analyze/import/nsys_export.h"
@@ -36,13 +37,38 @@ class CallImporter {
  public:
   explicit CallImporter(Export& source) : source_(source), stacks_(import_call_chains(source)) {}
 
-  void scan(const std::string& table) {
-    source_.tables.scan(
-        table, {"start", "end", "correlationId", "globalTid", "nameId|name", "returnValue", "callchainId"},
-        [this](Row row) { add(row); });
+  // With --cudabacktrace a call can have a second row, which holds its call chain and is not another call.
+  void import_table(const std::string& table) {
+    std::set<CallKey> traced_back;
+    scan(table, [&](Row row, int64_t event_class) {
+      add_stack(row);
+      if (event_class != kBacktraceClass) return add_call(row);
+      traced_back.insert(key_of(row));
+    });
+    if (traced_back.empty()) return;
+    scan(table, [&](Row row, int64_t event_class) {
+      if (event_class != kBacktraceClass) traced_back.erase(key_of(row));
+    });
+    scan(table, [&](Row row, int64_t event_class) {
+      if (event_class == kBacktraceClass && traced_back.contains(key_of(row))) add_call(row);
+    });
   }
 
  private:
+  static constexpr int64_t kBacktraceClass = 67;
+  using CallKey = std::array<int64_t, 2>;
+
+  template <class Visit>
+  void scan(const std::string& table, Visit visit) {
+    source_.tables.scan(table, {"eventClass", "globalTid", "correlationId", "callchainId", "start", "end", "nameId|name", "returnValue"},
+        [&](Row row) {
+          const int64_t event_class = row.integer();
+          visit(row, event_class);
+        });
+  }
+
+  static CallKey key_of(Row& row) { return {row.integer(), row.integer()}; }
+
   schema::SiteId site(int64_t global_tid, Row& row) {
     const auto make = [&](std::string_view name, int64_t result) {
       return source_.writer.site(source_.thread(global_tid), name.empty() ? "unknown call" : name, result);
@@ -57,17 +83,23 @@ class CallImporter {
     return entry->second;
   }
 
-  void add(Row row) {
-    schema::Call call{.start_ns = row.integer(), .end_ns = row.integer(), .correlation_id = row.integer()};
-    const int64_t global_tid = row.integer();
+  void add_call(Row row) {
+    const auto [global_tid, correlation_id] = key_of(row);
+    row.integer();  // the call chain
+    schema::Call call{.start_ns = row.integer(), .end_ns = row.integer(), .correlation_id = correlation_id};
     call.site = site(global_tid, row);
-    source_.process(pid_of(global_tid)).cover(call.start_ns, call.end_ns);
+    ImportedProcess& process = source_.process(pid_of(global_tid));
+    process.cover(call.start_ns, call.end_ns);
+    process.note(call);
     source_.writer.add(call);
-    if (stacks_.empty() || call.correlation_id == kUnknown) return;
-    if (const auto stack = stacks_.find(row.integer()); stack != stacks_.end()) {
-      source_.writer.stacks().add(
-          schema::CallStack{source_.thread(global_tid), call.correlation_id, stack->second});
-    }
+  }
+
+  void add_stack(Row row) {
+    if (stacks_.empty()) return;
+    const auto [global_tid, correlation_id] = key_of(row);
+    const auto stack = stacks_.find(row.integer());
+    if (stack == stacks_.end() || correlation_id == kUnknown) return;
+    source_.writer.stacks().add(schema::CallStack{source_.thread(global_tid), correlation_id, stack->second});
   }
 
   Export& source_;
@@ -79,8 +111,8 @@ class CallImporter {
 
 void import_calls(Export& source) {
   CallImporter importer(source);
-  importer.scan("CUPTI_ACTIVITY_KIND_RUNTIME");
-  importer.scan("CUPTI_ACTIVITY_KIND_DRIVER");
+  importer.import_table("CUPTI_ACTIVITY_KIND_RUNTIME");
+  importer.import_table("CUPTI_ACTIVITY_KIND_DRIVER");
 }
 
 void import_overheads(Export& source) {

@@ -73,13 +73,16 @@ void import_kernels(Export& source) {
        "blockY", "blockZ", "clusterX", "clusterY", "clusterZ", "registersPerThread", "staticSharedMemory",
        "dynamicSharedMemory", "localMemoryPerThread"},
       [&](Row row) {
-        const schema::GpuWork work = read_work(source, row);
+        const Placement place(row);
+const schema::GpuWork work = make_work(source, place, row);
         const auto cluster = [&] { return positive_or_unknown(row.integer()); };
         const schema::LaunchConfig config{names.read(row), row.integer(), row.integer(), row.integer(),
                                           row.integer(),   row.integer(), row.integer(), cluster(),
                                           cluster(),       cluster(),     row.integer(), row.integer(),
                                           row.integer(),   row.integer()};
-        source.writer.add(schema::Kernel{work, source.writer.catalog().config(config)});
+        const schema::Kernel kernel{work, source.writer.catalog().config(config)};
+source.process(place.pid).note(kernel);
+source.writer.add(kernel);
       });
 }
 

@@ -111,7 +111,9 @@ void RecordWriter::add_call(const Event& event) {
   const Times times = times_of(event);
   const schema::SiteId site = writer_.site(
       thread_of(event), event.name.empty() ? "unknown call" : std::string_view(event.name), kUnknown);
-  writer_.add(schema::Call{site, times.start_ns, times.end_ns, event.correlation});
+  const schema::Call call{site, times.start_ns, times.end_ns, event.correlation};
+process_.note(call);
+writer_.add(call);
 }
 
 void RecordWriter::add_kernel(const Event& event) {
@@ -127,7 +129,9 @@ void RecordWriter::add_kernel(const Event& event) {
                                     // The file has only the sum of the two.
                                     .static_shared_bytes = event.shared_bytes,
                                     .dynamic_shared_bytes = event.shared_bytes == kUnknown ? kUnknown : 0};
-  writer_.add(schema::Kernel{work_of(event), writer_.catalog().config(config)});
+  const schema::Kernel kernel{work_of(event), writer_.catalog().config(config)};
+process_.note(kernel);
+writer_.add(kernel);
 }
 
 // The name is like "Memcpy HtoD (Pageable -> Device)".
