@@ -136,14 +136,4 @@ void merge_traces(const TraceFiles& files, Database& target) {
   target.execute("COMMIT");
 }
 
-void shift_times(Database& trace, int64_t shift_ns) {
-  for (const TableLayout& table : record_tables()) {
-    for (const ColumnLayout& column : table.columns) {
-      if (!column.is_instant) continue;
-      Statement(trace, fmt::format("UPDATE {0} SET {1} = {1} + ?", table.name, column.name)).run(shift_ns);
-    }
-  }
-  Statement(trace, "UPDATE raw_trace SET origin_unix_ns = origin_unix_ns - ?").run(shift_ns);
-}
-
 }  // namespace gpuinject::analyze

@@ -16,7 +16,4 @@ inline constexpr std::string_view kMergedMark = ", merged";
 // the earliest origin. Processes are numbered from 1 in the order of the files.
 void merge_traces(const TraceFiles& files, schema::Database& target);
 
-// Adds `shift_ns` to every instant in a trace, and takes it from the origin.
-void shift_times(schema::Database& trace, int64_t shift_ns);
-
 }  // namespace gpuinject::analyze

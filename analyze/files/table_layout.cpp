@@ -1,5 +1,7 @@
 #include "analyze/files/table_layout.h"
 
+#include <fmt/core.h>
+
 #include "schema/format.h"
 
 namespace gpuinject::analyze {
@@ -40,6 +42,16 @@ std::vector<TableLayout> read_layouts() {
 const std::vector<TableLayout>& record_tables() {
   static const std::vector<TableLayout> layouts = read_layouts();
   return layouts;
+}
+
+void shift_times(schema::Database& trace, int64_t shift_ns) {
+  for (const TableLayout& table : record_tables()) {
+    for (const ColumnLayout& column : table.columns) {
+      if (!column.is_instant) continue;
+      schema::Statement(trace, fmt::format("UPDATE {0} SET {1} = {1} + ?", table.name, column.name)).run(shift_ns);
+    }
+  }
+  schema::Statement(trace, "UPDATE raw_trace SET origin_unix_ns = origin_unix_ns - ?").run(shift_ns);
 }
 
 }  // namespace gpuinject::analyze

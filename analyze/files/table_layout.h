@@ -24,4 +24,7 @@ struct TableLayout {
 // The tables that a writer fills. Those that create_trace fills are the same in every trace, and left out.
 const std::vector<TableLayout>& record_tables();
 
+// Adds `shift_ns` to every instant in a trace, and takes it from the origin.
+void shift_times(schema::Database& trace, int64_t shift_ns);
+
 }  // namespace gpuinject::analyze

@@ -9,11 +9,12 @@
 namespace gpuinject::analyze {
 namespace {
 
+
 constexpr const char* kLargeTables[] = {"CUPTI_ACTIVITY_KIND_RUNTIME",         "CUPTI_ACTIVITY_KIND_KERNEL",
                                         "CUPTI_ACTIVITY_KIND_MEMCPY",          "CUPTI_ACTIVITY_KIND_MEMSET",
                                         "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "NVTX_EVENTS"};
 
-void check_is_export(TableScanner& tables) {
+void check_is_export(nsys::TableScanner& tables) {
   if (tables.has_table("StringTable") && tables.has_table("CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL")) {
     throw BadFile(
         "is a profile from nvprof or the Visual Profiler, which only they can read (`nvprof -i FILE`). "
@@ -25,10 +26,10 @@ void check_is_export(TableScanner& tables) {
   throw BadFile("is a SQLite database, but not a trace. Give a gpuinject trace or a Nsight Systems export.");
 }
 
-int64_t session_start(TableScanner& tables) {
+int64_t session_start(nsys::TableScanner& tables) {
   int64_t origin = 0;
   tables.scan("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs"},
-              [&](Row row) { origin = std::clamp<int64_t>(row.integer(), 0, schema::kLatestTime); });
+              [&](nsys::Row row) { origin = std::clamp<int64_t>(row.integer(), 0, schema::kLatestTime); });
   return origin;
 }
 
@@ -45,7 +46,7 @@ void explain_missing_records(nsys::Export& source) {
 void import_nsys(const SqliteSource& source, schema::Database& target,
                  const std::function<void(double)>& on_progress) {
   double share_of_row = 0;
-  TableScanner tables(source, [&](int64_t rows) { on_progress(static_cast<double>(rows) * share_of_row); });
+  nsys::TableScanner tables(source, [&](int64_t rows) { on_progress(static_cast<double>(rows) * share_of_row); });
   check_is_export(tables);
   schema::create_trace(target, session_start(tables));
   schema::Writer writer(target);

@@ -10,7 +10,7 @@
 
 #include "analyze/import/batch_pipe.h"
 
-namespace gpuinject::analyze {
+namespace gpuinject::analyze::nsys {
 namespace {
 
 constexpr size_t kCellsInBatch = size_t{1} << 16;
@@ -213,4 +213,4 @@ void TableScanner::scan(const std::string& table, Columns columns, const std::fu
   if (!run(database_, sql, collector)) damaged_ = true;
 }
 
-}  // namespace gpuinject::analyze
+}  // namespace gpuinject::analyze::nsys

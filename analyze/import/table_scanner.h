@@ -12,7 +12,7 @@
 #include "analyze/files/sqlite_source.h"
 #include "schema/database.h"
 
-namespace gpuinject::analyze {
+namespace gpuinject::analyze::nsys {
 
 struct Cell {
   enum class Type : uint8_t { kInteger, kReal, kText };
@@ -76,4 +76,4 @@ class TableScanner {
   bool damaged_ = false;
 };
 
-}  // namespace gpuinject::analyze
+}  // namespace gpuinject::analyze::nsys

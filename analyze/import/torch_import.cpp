@@ -1,7 +1,7 @@
 #include "analyze/import/torch_import.h"
 
 #include "analyze/files/bad_file.h"
-#include "analyze/files/merge.h"
+#include "analyze/files/table_layout.h"
 #include "analyze/import/torch_records.h"
 #include "schema/format.h"
 

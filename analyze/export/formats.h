@@ -1,0 +1,27 @@
+// The formats of `export`. Each is one file in this folder and one line in formats.cpp.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyze/cli/command.h"
+#include "analyze/files/output_file.h"
+#include "analyze/files/trace_files.h"
+
+namespace gpuinject::analyze {
+
+struct ExportFormat {
+  std::string name;  // after --to
+  std::string summary;
+  std::string extension;  // of an output that chooses this format without --to
+  std::vector<Option> options;
+  // The caller commits the output.
+  void (*write)(const Invocation& invocation, const TraceFiles& files, OutputFile& output);
+};
+
+const std::vector<ExportFormat>& export_formats();
+
+// The options -o and --force.
+std::vector<Option> output_options();
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,31 @@
+"""Writes the first inputs for a fuzzer: python3 -m tests.fuzz.seeds nsys|torch FOLDER"""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+from tests.support.foreign_traces import nsys_tables, torch_trace, write_nsys
+
+
+def write_nsys_seeds(folder: Path) -> None:
+    """The whole sample, and each table beside only the calls, so that mutations often hit its rows."""
+    tables = nsys_tables()
+    calls = {"CUPTI_ACTIVITY_KIND_RUNTIME": tables["CUPTI_ACTIVITY_KIND_RUNTIME"]}
+    for name, seed in {"all": tables, **{name: {**calls, name: rows} for name, rows in tables.items()}}.items():
+        (folder / name).unlink(missing_ok=True)
+        write_nsys(folder / name, seed)
+
+
+def write_torch_seeds(folder: Path) -> None:
+    trace = torch_trace()
+    text = json.dumps(trace)
+    (folder / "plain").write_text(text)
+    (folder / "gzip").write_bytes(gzip.compress(text.encode(), mtime=0))
+    (folder / "utf-16").write_text(json.dumps(trace["traceEvents"][:2], ensure_ascii=False), encoding="utf-16")
+    for index, event in enumerate(trace["traceEvents"]):
+        (folder / f"event-{index}").write_text(json.dumps([trace["traceEvents"][3], event]))
+
+
+if __name__ == "__main__":
+    {"nsys": write_nsys_seeds, "torch": write_torch_seeds}[sys.argv[1]](Path(sys.argv[2]))
