@@ -1,5 +1,10 @@
 #include "analyze/export/formats.h"
 
+#include <fmt/core.h>
+
+#include "analyze/output/units.h"
+#include "analyze/support/error.h"
+
 namespace gpuinject::analyze {
 
 ExportFormat sqlite_format();
@@ -12,8 +17,30 @@ const std::vector<ExportFormat>& export_formats() {
 }
 
 std::vector<Option> output_options() {
-  return {{.name = "--output", .value = "FILE", .help = "The file to write, or - for standard output", .short_name = "-o", .required = true},
+  return {{.name = "--output",
+           .value = "FILE",
+           .help = "The file to write, or - for standard output",
+           .short_name = "-o",
+           .required = true},
           {.name = "--force", .help = "Replace FILE if it exists"}};
+}
+
+int write_output(const Invocation& invocation, WriteOutput write) {
+  OutputFile output(invocation.value("--output"), invocation.has("--force"));
+  const TraceFiles files = open_trace_files(invocation.trace);
+  output.check_is_not_among(files);
+  for (const std::string& notice : files.notices) print_message(notice);
+  for (const std::string& problem : files.unreadable) print_message("left out: " + problem);
+  try {
+    write(invocation, files, output);
+  } catch (const schema::DatabaseError& error) {
+    throw UserError(describe_failure(invocation.trace, error));
+  }
+  output.commit();
+  if (output.path() != "-") {
+    print_message(fmt::format("wrote {} from {}", output.path(), counted(std::ssize(files.files), "file")));
+  }
+  return kExitDone;
 }
 
 }  // namespace gpuinject::analyze

@@ -10,18 +10,22 @@
 
 namespace gpuinject::analyze {
 
+using WriteOutput = void (*)(const Invocation& invocation, const TraceFiles& files, OutputFile& output);
+
 struct ExportFormat {
   std::string name;  // after --to
   std::string summary;
   std::string extension;  // of an output that chooses this format without --to
   std::vector<Option> options;
-  // The caller commits the output.
-  void (*write)(const Invocation& invocation, const TraceFiles& files, OutputFile& output);
+  WriteOutput write = nullptr;
 };
 
 const std::vector<ExportFormat>& export_formats();
 
 // The options -o and --force.
 std::vector<Option> output_options();
+
+// Opens the trace and the output that those options name, calls `write` and commits. Returns the exit status.
+int write_output(const Invocation& invocation, WriteOutput write);
 
 }  // namespace gpuinject::analyze

@@ -98,25 +98,26 @@ auto reading(const TraceFile& file, Read read) {
   }
 }
 
-void append_trace(const TraceFile& file, Database& target, Progress& progress) {
+void append_trace(const TraceFile& file, Database& target, const TableChoice& is_needed, Progress& progress) {
   Database source = reading(file, [&] { return file.connect(); });
   // One transaction gives one moment of a file that is still growing.
   source.execute("BEGIN");
   const int64_t shift_ns = reading(file, [&] { return origin_of(source); }) - origin_of(target);
   const IdOffsets offsets = highest_ids(target);
   for (const TableLayout& table : record_tables()) {
+    progress.advance(1);
+    if (is_needed && !offsets.contains(table.name) && !is_needed(table.name)) continue;
     Statement rows =
         reading(file, [&] { return Statement(source, select_shifted(table, offsets, shift_ns)); });
     TableCopier copier(target, table);
     while (reading(file, [&] { return rows.step(); })) copier.add(rows);
     copier.flush();
-    progress.advance(1);
   }
 }
 
 }  // namespace
 
-void merge_traces(const TraceFiles& files, Database& target) {
+void merge_traces(const TraceFiles& files, Database& target, const TableChoice& is_needed) {
   int64_t origin = std::numeric_limits<int64_t>::max();
   for (const auto& file : files.files) {
     origin = std::min(origin, reading(*file, [&] {
@@ -128,7 +129,7 @@ void merge_traces(const TraceFiles& files, Database& target) {
   target.execute("BEGIN");
   Statement(target, "UPDATE raw_trace SET writer = writer || ?").run(kMergedMark);
   Progress progress("Merging", static_cast<int64_t>(files.files.size() * record_tables().size()));
-  for (const auto& file : files.files) append_trace(*file, target, progress);
+  for (const auto& file : files.files) append_trace(*file, target, is_needed, progress);
   for (const std::string& problem : files.unreadable) {
     Statement(target, "INSERT INTO raw_note SELECT id, NULL, 'unreadable_file', ? FROM raw_process LIMIT 1")
         .run("Left out of this merged file: " + problem);

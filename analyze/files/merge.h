@@ -1,9 +1,9 @@
 // Several traces as one database.
 #pragma once
 
-#include <cstdint>
+#include <functional>
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "analyze/files/trace_files.h"
 
@@ -12,8 +12,11 @@ namespace gpuinject::analyze {
 // Ends raw_trace.writer in a merged file. Such a file stands alone: it is not one more file of its run.
 inline constexpr std::string_view kMergedMark = ", merged";
 
+using TableChoice = std::function<bool(const std::string& table)>;
+
 // Copies every table of `files` into the empty database `target`, with new ids and with times counted from
 // the earliest origin. Processes are numbered from 1 in the order of the files.
-void merge_traces(const TraceFiles& files, schema::Database& target);
+// Tables that no other refers to stay empty where `is_needed` says so.
+void merge_traces(const TraceFiles& files, schema::Database& target, const TableChoice& is_needed = {});
 
 }  // namespace gpuinject::analyze

@@ -25,7 +25,8 @@ void check_may_replace(const std::string& path, bool force) {
   std::error_code ignored;
   if (!fs::exists(fs::symlink_status(path, ignored))) return;
   if (!force) throw UserError(path + " exists. Choose another name, or add --force to replace it.");
-  if (schema::is_live(path)) throw UserError(path + " is a trace that is still being written. Choose another name.");
+  if (schema::is_live(path))
+    throw UserError(path + " is a trace that is still being written. Choose another name.");
 }
 
 }  // namespace
@@ -45,7 +46,9 @@ OutputFile::OutputFile(std::string path, bool force) : path_(std::move(path)), f
     check_may_replace(path_, force_);
     // A file without a name vanishes even on a kill. It is named through /proc.
     const fs::path folder = fs::absolute(path_).parent_path();
-    file_.emplace(fs::exists("/proc/self/fd", ignored) ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kMode) : -1);
+    file_.emplace(fs::exists("/proc/self/fd", ignored)
+                      ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kMode)
+                      : -1);
     if (file_->number() < 0) {
       temporary_path_ = hidden_name_beside(path_);
       file_.emplace(open(temporary_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kMode));
@@ -59,8 +62,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::fail() const {
-  throw UserError(fmt::format("cannot write {}: {}. Check that its folder exists, is writable and has room.", path_,
-                              std::strerror(errno)));
+  throw UserError(fmt::format("cannot write {}: {}. Check that its folder exists, is writable and has room.",
+                              path_, std::strerror(errno)));
 }
 
 void OutputFile::check_is_not_among(const TraceFiles& inputs) const {

@@ -48,7 +48,8 @@ void shift_times(schema::Database& trace, int64_t shift_ns) {
   for (const TableLayout& table : record_tables()) {
     for (const ColumnLayout& column : table.columns) {
       if (!column.is_instant) continue;
-      schema::Statement(trace, fmt::format("UPDATE {0} SET {1} = {1} + ?", table.name, column.name)).run(shift_ns);
+      schema::Statement(trace, fmt::format("UPDATE {0} SET {1} = {1} + ?", table.name, column.name))
+          .run(shift_ns);
     }
   }
   schema::Statement(trace, "UPDATE raw_trace SET origin_unix_ns = origin_unix_ns - ?").run(shift_ns);

@@ -11,7 +11,7 @@
 
 #include "analyze/files/bad_file.h"
 #include "analyze/files/content.h"
-#include "analyze/files/load_trace.h"
+#include "analyze/files/load_file.h"
 #include "analyze/support/error.h"
 #include "analyze/support/parallel.h"
 #include "schema/liveness.h"
@@ -61,7 +61,7 @@ Traces load_all(const Paths& paths) {
   }
   Progress progress("Reading", std::max<int64_t>(bytes, 1));
   Traces traces(paths.size());
-  parallel_for(paths.size(), [&](size_t index) { traces[index] = load_trace(paths[index], progress); });
+  parallel_for(paths.size(), [&](size_t index) { traces[index] = load_file(paths[index], progress); });
   return traces;
 }
 
@@ -73,7 +73,9 @@ TraceFiles collect(Traces traces) {
     if (!trace.file) result.unreadable.push_back(trace.problem);
     if (!trace.file || trace.identity.process.empty()) return !trace.file;
     const auto [first, is_new] = path_of_process.emplace(trace.identity.process, trace.file->path());
-    if (!is_new) result.notices.push_back(fmt::format("{} is a copy of {}, and is left out.", trace.file->path(), first->second));
+    if (!is_new)
+      result.notices.push_back(
+          fmt::format("{} is a copy of {}, and is left out.", trace.file->path(), first->second));
     return !is_new;
   });
   std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
@@ -118,7 +120,8 @@ Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool 
   Traces others;
   for (size_t index = 0; index < loaded.size(); ++index) {
     const bool belongs = loaded[index].file ? loaded[index].identity.run_id == run_id
-        : is_named_after(path, candidates[index]) || schema::run_id_of(candidates[index]) == run_id;
+                                            : is_named_after(path, candidates[index]) ||
+                                                  schema::run_id_of(candidates[index]) == run_id;
     if (belongs) {
       others.push_back(std::move(loaded[index]));
     }

@@ -15,7 +15,8 @@ void finish_process(schema::Writer& writer, ImportedProcess& process, std::strin
   // From where either the calls or the kernels stop, their absence must not be read as idleness.
   const int64_t hole_ns = std::clamp(std::min(process.last_call_ns, process.last_kernel_ns),
                                      process.record.start_ns, process.record.end_ns);
-  writer.add(schema::Loss{.process = process.id, .kind = "cut_short", .detail = "the rest of the file", .start_ns = hole_ns});
+  writer.add(schema::Loss{
+      .process = process.id, .kind = "cut_short", .detail = "the rest of the file", .start_ns = hole_ns});
 }
 
 schema::StreamId StreamCatalog::stream(schema::ProcessId process, int64_t device, int64_t context,

@@ -60,11 +60,13 @@ class CallImporter {
 
   template <class Visit>
   void scan(const std::string& table, Visit visit) {
-    source_.tables.scan(table, {"eventClass", "globalTid", "correlationId", "callchainId", "start", "end", "nameId|name", "returnValue"},
-        [&](Row row) {
-          const int64_t event_class = row.integer();
-          visit(row, event_class);
-        });
+    source_.tables.scan(table,
+                        {"eventClass", "globalTid", "correlationId", "callchainId", "start", "end",
+                         "nameId|name", "returnValue"},
+                        [&](Row row) {
+                          const int64_t event_class = row.integer();
+                          visit(row, event_class);
+                        });
   }
 
   static CallKey key_of(Row& row) { return {row.integer(), row.integer()}; }

@@ -74,15 +74,15 @@ void import_kernels(Export& source) {
        "dynamicSharedMemory", "localMemoryPerThread"},
       [&](Row row) {
         const Placement place(row);
-const schema::GpuWork work = make_work(source, place, row);
+        const schema::GpuWork work = make_work(source, place, row);
         const auto cluster = [&] { return positive_or_unknown(row.integer()); };
         const schema::LaunchConfig config{names.read(row), row.integer(), row.integer(), row.integer(),
                                           row.integer(),   row.integer(), row.integer(), cluster(),
                                           cluster(),       cluster(),     row.integer(), row.integer(),
                                           row.integer(),   row.integer()};
         const schema::Kernel kernel{work, source.writer.catalog().config(config)};
-source.process(place.pid).note(kernel);
-source.writer.add(kernel);
+        source.process(place.pid).note(kernel);
+        source.writer.add(kernel);
       });
 }
 

@@ -9,7 +9,6 @@
 namespace gpuinject::analyze {
 namespace {
 
-
 constexpr const char* kLargeTables[] = {"CUPTI_ACTIVITY_KIND_RUNTIME",         "CUPTI_ACTIVITY_KIND_KERNEL",
                                         "CUPTI_ACTIVITY_KIND_MEMCPY",          "CUPTI_ACTIVITY_KIND_MEMSET",
                                         "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "NVTX_EVENTS"};
@@ -46,7 +45,8 @@ void explain_missing_records(nsys::Export& source) {
 void import_nsys(const SqliteSource& source, schema::Database& target,
                  const std::function<void(double)>& on_progress) {
   double share_of_row = 0;
-  nsys::TableScanner tables(source, [&](int64_t rows) { on_progress(static_cast<double>(rows) * share_of_row); });
+  nsys::TableScanner tables(source,
+                            [&](int64_t rows) { on_progress(static_cast<double>(rows) * share_of_row); });
   check_is_export(tables);
   schema::create_trace(target, session_start(tables));
   schema::Writer writer(target);

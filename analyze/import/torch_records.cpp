@@ -112,8 +112,8 @@ void RecordWriter::add_call(const Event& event) {
   const schema::SiteId site = writer_.site(
       thread_of(event), event.name.empty() ? "unknown call" : std::string_view(event.name), kUnknown);
   const schema::Call call{site, times.start_ns, times.end_ns, event.correlation};
-process_.note(call);
-writer_.add(call);
+  process_.note(call);
+  writer_.add(call);
 }
 
 void RecordWriter::add_kernel(const Event& event) {
@@ -130,8 +130,8 @@ void RecordWriter::add_kernel(const Event& event) {
                                     .static_shared_bytes = event.shared_bytes,
                                     .dynamic_shared_bytes = event.shared_bytes == kUnknown ? kUnknown : 0};
   const schema::Kernel kernel{work_of(event), writer_.catalog().config(config)};
-process_.note(kernel);
-writer_.add(kernel);
+  process_.note(kernel);
+  writer_.add(kernel);
 }
 
 // The name is like "Memcpy HtoD (Pageable -> Device)".

@@ -1,4 +1,4 @@
-#include "analyze/files/load_trace.h"
+#include "analyze/files/load_file.h"
 
 #include <fmt/core.h>
 
@@ -134,7 +134,7 @@ std::string describe_failure(const std::string& path, const schema::DatabaseErro
   }
 }
 
-LoadedTrace load_trace(const std::string& path, Progress& progress) {
+LoadedTrace load_file(const std::string& path, Progress& progress) {
   try {
     auto file = std::make_shared<SourceTraceFile>(path, open_source(path, progress));
     schema::Database database = file->connect();

@@ -26,6 +26,6 @@ struct LoadedTrace {
 };
 
 // Advances `progress` by up to the file's size.
-LoadedTrace load_trace(const std::string& path, Progress& progress);
+LoadedTrace load_file(const std::string& path, Progress& progress);
 
 }  // namespace gpuinject::analyze

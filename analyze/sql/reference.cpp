@@ -1,0 +1,99 @@
+#include "analyze/sql/reference.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "analyze/support/resources.h"
+#include "schema/format.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+constexpr std::string_view kComment = "-- ";
+
+constexpr std::string_view kIntroduction = R"(# Schema
+
+A trace is a SQLite file. These views need no extension, so `sqlite3` and pandas read them as they are.
+`gpuanalyze schema` prints the same text, and `gpuanalyze schema --markdown` writes this page from the comments
+in the `.sql` files.
+
+Times are integer nanoseconds after `processes.origin_unix_ns`, and NULL means unknown. Correlation ids repeat
+across processes, so join on `process_id` too. Tables named `raw_*` are storage, and may change with the format.
+)";
+
+std::string_view first_word(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_first_of(" ,("));
+}
+
+// A column is "EXPRESSION AS name, -- text" in a view, and "name TYPE, -- text" in a table.
+void read_column(std::string_view line, ViewReference& view) {
+  const size_t comment = line.find(" -- ");
+  if (comment == std::string_view::npos) return;
+  const std::string_view code = line.substr(0, comment);
+  const size_t as = code.rfind(" AS ");
+  view.columns.push_back({std::string(first_word(as == std::string_view::npos ? code : code.substr(as + 4))),
+                          std::string(line.substr(comment + 1 + kComment.size()))});
+}
+
+void read_script(std::string_view script, bool derived, std::vector<ViewReference>& views) {
+  std::string comment;
+  bool in_public_view = false;
+  while (!script.empty()) {
+    const std::string_view line = script.substr(0, script.find('\n'));
+    script.remove_prefix(std::min(line.size() + 1, script.size()));
+    if (line.starts_with(kComment)) {
+      comment.append(comment.empty() ? "" : " ").append(line.substr(kComment.size()));
+      continue;
+    }
+    if (line.starts_with("CREATE ")) {
+      const std::string_view kind = derived ? "CREATE TABLE " : "CREATE VIEW ";
+      const std::string_view name = line.starts_with(kind) ? first_word(line.substr(kind.size())) : "";
+      in_public_view = !name.empty() && !name.starts_with("raw_");
+      if (in_public_view) views.push_back({std::string(name), comment, {}, derived});
+    } else if (in_public_view) {
+      read_column(line, views.back());
+    }
+    comment.clear();
+  }
+}
+
+std::vector<ViewReference> read_references() {
+  std::vector<ViewReference> views;
+  // The views that most people want come first.
+  constexpr std::string_view kMainFile = "v1/views.sql";
+  read_script(embedded_text(schema_files(), kMainFile), false, views);
+  for (const EmbeddedFile& file : schema_files()) {
+    if (file.name != kMainFile) read_script(file.text, false, views);
+  }
+  // DERIVED
+  return views;
+}
+
+}  // namespace
+
+const std::vector<ViewReference>& view_references() {
+  static const std::vector<ViewReference> views = read_references();
+  return views;
+}
+
+std::string reference_markdown() {
+  std::string page(kIntroduction);
+  page += "\n| View | Rows |\n| --- | --- |\n";
+  for (const ViewReference& view : view_references()) {
+    page += fmt::format("| [`{0}`](#{0}) | {1} |\n", view.name, view.description);
+  }
+  for (const ViewReference& view : view_references()) {
+    page += fmt::format("\n## {}\n\n", view.name);
+    if (view.derived) page += "Only in `gpuanalyze sql` and in a file from `export --to sqlite`.\n\n";
+    page += "| Column | Meaning |\n| --- | --- |\n";
+    for (const ColumnReference& column : view.columns) {
+      page += fmt::format("| `{}` | {} |\n", column.name, column.description);
+    }
+  }
+  return page;
+}
+
+}  // namespace gpuinject::analyze
