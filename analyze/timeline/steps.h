@@ -1,0 +1,28 @@
+// The iterations of a program's main loop: its own NVTX steps, or else the period of its launches.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyze/timeline/timeline.h"
+
+namespace gpuinject::analyze {
+
+struct Step {
+  Interval host;  // its calls start in here
+  // From the moment that the step before it was done, on the host and on the GPU, until it is.
+  Interval time;
+};
+
+struct Steps {
+  BigVector<Step> all;     // in the process's selection; empty if it has no loop
+  size_t warm_up = 0;      // how many of them come before the steady state
+  std::string range_name;  // of the ranges that mark them; empty if they were found from the launches
+  Time median = 0;         // of the steady ones
+
+  std::span<const Step> steady() const { return {all.begin() + warm_up, all.end()}; }
+};
+
+Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline);
+
+}  // namespace gpuinject::analyze
