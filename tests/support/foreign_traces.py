@@ -23,10 +23,16 @@ def global_id(pid: int, tid: int = 0) -> int:
 
 def string_id(start: str) -> int:
     """The id of the string that is, or else begins with, `start`."""
-    return STRINGS.index(start) if start in STRINGS else next(i for i, s in enumerate(STRINGS) if s.startswith(start))
+    return (
+        STRINGS.index(start)
+        if start in STRINGS
+        else next(i for i, s in enumerate(STRINGS) if s.startswith(start))
+    )
 
 
-def nsys_call(name: str, start: int, end: int, correlation: int, pid: int = PID, **more: Any) -> dict[str, Any]:
+def nsys_call(
+    name: str, start: int, end: int, correlation: int, pid: int = PID, **more: Any
+) -> dict[str, Any]:
     return {
         "start": start, "end": end, "eventClass": 0, "globalTid": global_id(pid, pid), "correlationId": correlation,
         "nameId": string_id(name), "returnValue": 0, **more,
@@ -50,7 +56,14 @@ def nsys_kernel(start: int, end: int, correlation: int, **more: Any) -> dict[str
 
 
 def nvtx(event_type: int, start: int, end: int | None, **more: Any) -> dict[str, Any]:
-    return {"start": start, "end": end, "eventType": event_type, "globalTid": global_id(PID, PID), "domainId": 0, **more}
+    return {
+        "start": start,
+        "end": end,
+        "eventType": event_type,
+        "globalTid": global_id(PID, PID),
+        "domainId": 0,
+        **more,
+    }
 
 
 def nsys_records() -> Tables:
@@ -91,7 +104,9 @@ def nsys_records() -> Tables:
             {**memory, "start": 1010, "memoryOperationType": 0},
             {**memory, "start": 2900, "memoryOperationType": 1},
         ],
-        "CUDA_GPU_MEMORY_POOL_EVENTS": [{**memory, "start": 1005, "operationType": 1, "localMemoryPoolSize": 2048}],
+        "CUDA_GPU_MEMORY_POOL_EVENTS": [
+            {**memory, "start": 1005, "operationType": 1, "localMemoryPoolSize": 2048}
+        ],
         "CUDA_UM_CPU_PAGE_FAULT_EVENTS": [{**process, "start": 1400, "address": 8192}],
         "CUDA_UM_GPU_PAGE_FAULT_EVENTS": [{**memory, "start": 1500, "end": 1540, "numberOfPageFaults": 3}],
         "NVTX_EVENTS": [
@@ -149,7 +164,16 @@ def write_nsys(path: Path, tables: Tables, encoding: str = "UTF-8") -> Path:
 
 
 def host_event(category: str, name: str, ts: float, dur: float, **args: Any) -> dict[str, Any]:
-    return {"ph": "X", "cat": category, "name": name, "pid": PID, "tid": PID, "ts": ts, "dur": dur, "args": args}
+    return {
+        "ph": "X",
+        "cat": category,
+        "name": name,
+        "pid": PID,
+        "tid": PID,
+        "ts": ts,
+        "dur": dur,
+        "args": args,
+    }
 
 
 def gpu_event(category: str, name: str, ts: float, dur: float, **args: Any) -> dict[str, Any]:
@@ -163,7 +187,9 @@ def torch_trace(rank: int = 0) -> dict[str, Any]:
     events = [
         host_event("user_annotation", "step \u00e9\U0001f680", 100, 100),
         host_event("cpu_op", "aten::mul", 110, 10),
-        host_event("cpu_op", "aten::item", 210, 30, **{"Call stack": "model.py(9): loss;train.py(3): <module>;"}),
+        host_event(
+            "cpu_op", "aten::item", 210, 30, **{"Call stack": "model.py(9): loss;train.py(3): <module>;"}
+        ),
         host_event("cuda_runtime", "cudaLaunchKernel", 112, 5, correlation=1),
         host_event("cuda_runtime", "cudaMemcpyAsync", 215, 20, correlation=2),
         host_event("cuda_driver", "cuMemsetD8_v2", 150, 2, correlation=6),
