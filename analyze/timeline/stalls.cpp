@@ -79,7 +79,8 @@ Time work_resumes(const Process& process, const Stall& stall, Index gpu, Index& 
   return stall.end;
 }
 
-void measure(const Process& process, const std::vector<IntervalSet>& busy, BigVector<Stall>& stalls) {
+void measure(const Process& process, const Waits& waits, const std::vector<IntervalSet>& busy,
+             BigVector<Stall>& stalls) {
   std::vector<OverlapCursor> cursors(busy.begin(), busy.end());
   std::vector<Time> counted_until(busy.size(), -kForever);
   Index next_operation = 0;
@@ -91,8 +92,9 @@ void measure(const Process& process, const std::vector<IntervalSet>& busy, BigVe
     stall.gpu_work = cursors[gpu].overlap({stall.start, stall.end});
     stall.awaited = kernel_behind(process, stall, std::exchange(previous_end, stall.end));
     if (!process.threads[stall.thread].submits_work) continue;
-    // A wait that found its work done held nothing up, so what comes after it is not its doing.
-    const bool blocked = last.end > stall.start;
+    // A wait that found its work done held nothing up, so what comes after it is not its doing. Nor does a
+    // full queue let the GPU run dry.
+    const bool blocked = last.end > stall.start && waits.all[stall.first_wait].kind != WaitKind::kFullQueue;
     const Interval after{
         std::max(stall.start, counted_until[gpu]),
         blocked ? std::max(stall.end, work_resumes(process, stall, gpu, next_operation)) : stall.end};
@@ -112,7 +114,7 @@ void measure(const Process& process, const std::vector<IntervalSet>& busy, BigVe
 
 BigVector<Stall> find_stalls(const Process& process, Waits& waits, const std::vector<IntervalSet>& busy) {
   BigVector<Stall> stalls = join_waits(process, waits);
-  measure(process, busy, stalls);
+  measure(process, waits, busy, stalls);
   return stalls;
 }
 

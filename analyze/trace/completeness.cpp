@@ -165,8 +165,11 @@ Completeness check_completeness(const Trace& trace) {
     state.complete &= process.info.complete;
     if (!process.info.complete) sentences.add(process, describe_ending(process));
     for (const Loss& loss : summed_losses(process)) sentences.add(process, describe_loss(loss));
-    const int64_t missing =
-        process.live || trace.filter.device ? 0 : count_launches(trace, process).without_kernel;
+    const auto counts_launches = [](const Loss& loss) { return loss.kind == "no_kernel_record"; };
+    const bool counted_by_tracer = std::any_of(process.losses.begin(), process.losses.end(), counts_launches);
+    const int64_t missing = process.live || trace.filter.device || counted_by_tracer
+                                ? 0
+                                : count_launches(trace, process).without_kernel;
     if (missing > 0)
       sentences.add(process,
                     fmt::format("No kernel was recorded for {}.", counted(missing, "launch", "launches")));
