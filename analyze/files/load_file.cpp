@@ -65,13 +65,16 @@ TraceIdentity read_identity(schema::Database& database) {
   schema::Statement trace(database, "SELECT origin_unix_ns, writer FROM raw_trace");
   if (!trace.step()) throw schema::DatabaseError(SQLITE_CORRUPT, "raw_trace is empty");
   TraceIdentity identity{.origin_unix_ns = trace.integer(0), .merged = trace.text(1).ends_with(kMergedMark)};
-  schema::Statement process(database,
-                            "SELECT run_id, rank, json_array(source, host, pid, rank, start_ns) "
-                            "FROM raw_process ORDER BY id");
-  if (!process.step()) return identity;
-  if (!identity.merged) identity.run_id = process.text(0);
-  identity.rank = process.integer(1);
-  identity.process = fmt::format("{} {}", identity.origin_unix_ns, process.text(2));
+  if (identity.origin_unix_ns < -schema::kLatestTime || identity.origin_unix_ns > 2 * schema::kLatestTime) {
+ throw schema::DatabaseError(SQLITE_CORRUPT, "its origin is no time");
+}
+  schema::Statement process(database, "SELECT run_id, rank, json_array(source, host, pid, rank, start_ns + ?) FROM raw_process ORDER BY id DESC");
+  process.bind(identity.origin_unix_ns);
+  while (process.step()) {  // The first process comes last, and speaks for the file.
+    identity.run_id = process.text(0);
+    identity.rank = process.integer(1);
+    identity.processes.emplace_back(process.text(2));
+  }
   return identity;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "analyze/files/trace_files.h"
 #include "analyze/support/progress.h"
@@ -12,8 +13,8 @@ namespace gpuinject::analyze {
 
 // What decides which files belong together, and their order.
 struct TraceIdentity {
-  std::string run_id;   // empty for an import, and for a merged file, which stands alone
-  std::string process;  // the same in copies of one file
+  std::string run_id;  // empty for an import
+  std::vector<std::string> processes;  // each the same in every file that holds that process
   int64_t rank = schema::kUnknown;
   int64_t origin_unix_ns = 0;
   bool merged = false;

@@ -65,19 +65,46 @@ Traces load_all(const Paths& paths) {
   return traces;
 }
 
-// Of copies of one file, the first counts.
-TraceFiles collect(Traces traces) {
-  TraceFiles result;
+// A process must count once, although a copy, an export or a merged file may lie beside its own file.
+std::vector<std::string> drop_repeats(Traces& traces) {
+  std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
+    if (left.identity.merged != right.identity.merged) return right.identity.merged;
+    return left.identity.processes.size() > right.identity.processes.size();
+  });
+  std::vector<std::string> notices;
   std::map<std::string, std::string> path_of_process;
   std::erase_if(traces, [&](const LoadedTrace& trace) {
-    if (!trace.file) result.unreadable.push_back(trace.problem);
-    if (!trace.file || trace.identity.process.empty()) return !trace.file;
-    const auto [first, is_new] = path_of_process.emplace(trace.identity.process, trace.file->path());
-    if (!is_new)
-      result.notices.push_back(
-          fmt::format("{} is a copy of {}, and is left out.", trace.file->path(), first->second));
-    return !is_new;
+    for (const std::string& process : trace.identity.processes) {
+      const auto first = path_of_process.find(process);
+      if (first == path_of_process.end()) continue;
+      notices.push_back(fmt::format("{} repeats {}, and is left out.", trace.file->path(), first->second));
+      return true;
+    }
+    for (const std::string& process : trace.identity.processes) path_of_process[process] = trace.file->path();
+    return false;
   });
+  return notices;
+}
+
+// Ranks are separate processes, so two files with one rank are two jobs, or two windows of one.
+std::optional<std::string> notice_of_repeated_rank(const Traces& traces) {
+  std::set<int64_t> ranks;
+  for (const LoadedTrace& trace : traces) {
+    const TraceIdentity& identity = trace.identity;
+    if (!identity.run_id.empty() || identity.rank == schema::kUnknown || ranks.insert(identity.rank).second) continue;
+    return fmt::format("Several files are rank {}, and all are read as one job. Name a file to read it alone.", identity.rank);
+  }
+  return std::nullopt;
+}
+
+TraceFiles collect(Traces traces) {
+  TraceFiles result;
+  std::erase_if(traces, [&](const LoadedTrace& trace) {
+    if (!trace.file) result.unreadable.push_back(trace.problem);
+    return !trace.file;
+  });
+  result.notices = drop_repeats(traces);
+  if (const auto notice = notice_of_repeated_rank(traces)) result.notices.push_back(*notice);
   std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
     return std::tie(left.identity.rank, left.identity.origin_unix_ns) <
            std::tie(right.identity.rank, right.identity.origin_unix_ns);
@@ -119,7 +146,7 @@ Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool 
   Traces loaded = load_all(candidates);
   Traces others;
   for (size_t index = 0; index < loaded.size(); ++index) {
-    const bool belongs = loaded[index].file ? loaded[index].identity.run_id == run_id
+    const bool belongs = loaded[index].file ? loaded[index].identity.run_id == run_id && !loaded[index].identity.merged
                                             : is_named_after(path, candidates[index]) ||
                                                   schema::run_id_of(candidates[index]) == run_id;
     if (belongs) {
@@ -133,7 +160,7 @@ TraceFiles open_run(const fs::path& path) {
   Traces traces = load_all({path});
   if (!traces[0].file) throw UserError(traces[0].problem);
   const std::string run_id = traces[0].identity.run_id;
-  if (!run_id.empty() && fs::is_regular_file(path)) {
+  if (!run_id.empty() && !traces[0].identity.merged && fs::is_regular_file(path)) {
     for (LoadedTrace& other : other_files_of_run(path, run_id, path.extension() == ".gz")) {
       traces.push_back(std::move(other));
     }
@@ -169,18 +196,6 @@ std::optional<std::string> keep_newest_run(Traces& traces, const fs::path& folde
   return runs.size() > 1 ? std::optional(notice) : std::nullopt;
 }
 
-// Ranks are separate processes, so two files with one rank are two jobs, or two windows of one.
-std::optional<std::string> notice_of_repeated_rank(const Traces& traces) {
-  std::set<int64_t> ranks;
-  for (const LoadedTrace& trace : traces) {
-    if (trace.identity.rank == schema::kUnknown || ranks.insert(trace.identity.rank).second) continue;
-    return fmt::format(
-        "Several files are rank {}, and all are read as one job. Name a file to read it alone.",
-        trace.identity.rank);
-  }
-  return std::nullopt;
-}
-
 TraceFiles open_folder(const fs::path& folder) {
   std::error_code error;
   Paths own, foreign;
@@ -203,12 +218,6 @@ TraceFiles open_folder(const fs::path& folder) {
       if (imports[index].file || is_named_like_trace(foreign[index]))
         traces.push_back(std::move(imports[index]));
     }
-    // A merged file repeats the files that it was made from.
-    if (std::any_of(traces.begin(), traces.end(),
-                    [](const auto& one) { return one.file && !one.identity.merged; })) {
-      std::erase_if(traces, [](const LoadedTrace& trace) { return trace.identity.merged; });
-    }
-    notice = notice_of_repeated_rank(traces);
   }
 
   TraceFiles result = collect(std::move(traces));
