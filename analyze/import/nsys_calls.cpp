@@ -69,7 +69,8 @@ class CallImporter {
                         });
   }
 
-  static CallKey key_of(Row& row) { return {row.integer(), row.integer()}; }
+  static CallKey take_key(Row& row) { return {row.integer(), row.integer()}; }
+  static CallKey key_of(Row row) { return take_key(row); }
 
   schema::SiteId site(int64_t global_tid, Row& row) {
     const auto make = [&](std::string_view name, int64_t result) {
@@ -86,7 +87,7 @@ class CallImporter {
   }
 
   void add_call(Row row) {
-    const auto [global_tid, correlation_id] = key_of(row);
+    const auto [global_tid, correlation_id] = take_key(row);
     row.integer();  // the call chain
     schema::Call call{.start_ns = row.integer(), .end_ns = row.integer(), .correlation_id = correlation_id};
     call.site = site(global_tid, row);
@@ -98,7 +99,7 @@ class CallImporter {
 
   void add_stack(Row row) {
     if (stacks_.empty()) return;
-    const auto [global_tid, correlation_id] = key_of(row);
+    const auto [global_tid, correlation_id] = take_key(row);
     const auto stack = stacks_.find(row.integer());
     if (stack == stacks_.end() || correlation_id == kUnknown) return;
     source_.writer.stacks().add(schema::CallStack{source_.thread(global_tid), correlation_id, stack->second});

@@ -148,9 +148,9 @@ def nsys_tables() -> Tables:
     }  # fmt: skip
 
 
-def write_nsys(path: Path, tables: Tables, encoding: str = "UTF-8") -> Path:
+def write_nsys(path: Path, tables: Tables, encoding: str = "UTF-8", page_size: int = 512) -> Path:
     with closing(sqlite3.connect(path)) as database, database:
-        database.executescript(f"PRAGMA page_size = 512; PRAGMA encoding = '{encoding}'; BEGIN")
+        database.executescript(f"PRAGMA page_size = {page_size}; PRAGMA encoding = '{encoding}'; BEGIN")
         for table, rows in tables.items():
             columns = list(dict.fromkeys(column for row in rows for column in row))
             if not columns:
