@@ -5,6 +5,7 @@
 #include "analyze/files/merge.h"
 #include "analyze/files/scratch_database.h"
 #include "analyze/output/units.h"
+#include "analyze/sql/derived_tables.h"
 #include "analyze/sql/user_query.h"
 #include "schema/format.h"
 
@@ -24,6 +25,7 @@ schema::Database database_for(const TraceFiles& files, const std::string& sql) {
   if (files.files.size() == 1) return files.files[0]->connect();
   schema::Database empty(":memory:", SQLITE_OPEN_READWRITE);
   schema::create_trace(empty, 0);
+  create_derived_tables(empty, Lifetime::kConnection);
   std::set<std::string> tables = UserQuery(empty, sql, "").tables();
   tables.insert("raw_loss");
   schema::Database merged = write_scratch_database(std::make_shared<ScratchFile>());
@@ -48,7 +50,10 @@ int run(const Invocation& invocation) {
   const TraceFiles files = open_trace_files(invocation.trace);
   for (const std::string& notice : files.notices) print_message(notice);
   schema::Database database = database_for(files, sql);
+  create_derived_tables(database, Lifetime::kConnection);
   UserQuery query(database, sql, invocation.trace);
+  fill_derived_tables(database, files,
+                      [&](const std::string& table) { return query.tables().contains(table); });
 
   Report report{.warnings = warnings_about(files, database)};
   if (report.add(query.results()).rows.empty()) report.say("No rows.");

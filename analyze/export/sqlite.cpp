@@ -1,6 +1,7 @@
 #include "analyze/export/formats.h"
 #include "analyze/files/merge.h"
 #include "analyze/files/scratch_database.h"
+#include "analyze/sql/derived_tables.h"
 #include "analyze/support/error.h"
 
 namespace gpuinject::analyze {
@@ -14,6 +15,8 @@ void write(const Invocation& invocation, const TraceFiles& files, OutputFile& ou
   const auto scratch = std::make_shared<ScratchFile>();
   schema::Database exported = write_scratch_database(scratch);
   merge_traces(files, exported);
+  create_derived_tables(exported, Lifetime::kFile);
+  fill_derived_tables(exported, files, [](const std::string&) { return true; });
   output.write(*scratch);
 }
 

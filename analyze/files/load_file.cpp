@@ -66,9 +66,11 @@ TraceIdentity read_identity(schema::Database& database) {
   if (!trace.step()) throw schema::DatabaseError(SQLITE_CORRUPT, "raw_trace is empty");
   TraceIdentity identity{.origin_unix_ns = trace.integer(0), .merged = trace.text(1).ends_with(kMergedMark)};
   if (identity.origin_unix_ns < -schema::kLatestTime || identity.origin_unix_ns > 2 * schema::kLatestTime) {
- throw schema::DatabaseError(SQLITE_CORRUPT, "its origin is no time");
-}
-  schema::Statement process(database, "SELECT run_id, rank, json_array(source, host, pid, rank, start_ns + ?) FROM raw_process ORDER BY id DESC");
+    throw schema::DatabaseError(SQLITE_CORRUPT, "its origin is no time");
+  }
+  schema::Statement process(database,
+                            "SELECT run_id, rank, json_array(source, host, pid, rank, start_ns + ?) FROM "
+                            "raw_process ORDER BY id DESC");
   process.bind(identity.origin_unix_ns);
   while (process.step()) {  // The first process comes last, and speaks for the file.
     identity.run_id = process.text(0);

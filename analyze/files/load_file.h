@@ -13,7 +13,7 @@ namespace gpuinject::analyze {
 
 // What decides which files belong together, and their order.
 struct TraceIdentity {
-  std::string run_id;  // empty for an import
+  std::string run_id;                  // empty for an import
   std::vector<std::string> processes;  // each the same in every file that holds that process
   int64_t rank = schema::kUnknown;
   int64_t origin_unix_ns = 0;

@@ -91,8 +91,11 @@ std::optional<std::string> notice_of_repeated_rank(const Traces& traces) {
   std::set<int64_t> ranks;
   for (const LoadedTrace& trace : traces) {
     const TraceIdentity& identity = trace.identity;
-    if (!identity.run_id.empty() || identity.rank == schema::kUnknown || ranks.insert(identity.rank).second) continue;
-    return fmt::format("Several files are rank {}, and all are read as one job. Name a file to read it alone.", identity.rank);
+    if (!identity.run_id.empty() || identity.rank == schema::kUnknown || ranks.insert(identity.rank).second)
+      continue;
+    return fmt::format(
+        "Several files are rank {}, and all are read as one job. Name a file to read it alone.",
+        identity.rank);
   }
   return std::nullopt;
 }
@@ -146,9 +149,10 @@ Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool 
   Traces loaded = load_all(candidates);
   Traces others;
   for (size_t index = 0; index < loaded.size(); ++index) {
-    const bool belongs = loaded[index].file ? loaded[index].identity.run_id == run_id && !loaded[index].identity.merged
-                                            : is_named_after(path, candidates[index]) ||
-                                                  schema::run_id_of(candidates[index]) == run_id;
+    const bool belongs =
+        loaded[index].file
+            ? loaded[index].identity.run_id == run_id && !loaded[index].identity.merged
+            : is_named_after(path, candidates[index]) || schema::run_id_of(candidates[index]) == run_id;
     if (belongs) {
       others.push_back(std::move(loaded[index]));
     }

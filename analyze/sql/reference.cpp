@@ -12,6 +12,7 @@ namespace gpuinject::analyze {
 namespace {
 
 constexpr std::string_view kComment = "-- ";
+constexpr std::string_view kCreateView = "CREATE VIEW ";
 
 constexpr std::string_view kIntroduction = R"(# Schema
 
@@ -28,14 +29,14 @@ std::string_view first_word(std::string_view text) {
   return text.substr(0, text.find_first_of(" ,("));
 }
 
-// A column is "EXPRESSION AS name, -- text" in a view, and "name TYPE, -- text" in a table.
+// A column is "EXPRESSION AS name, -- text".
 void read_column(std::string_view line, ViewReference& view) {
-  const size_t comment = line.find(" -- ");
-  if (comment == std::string_view::npos) return;
-  const std::string_view code = line.substr(0, comment);
-  const size_t as = code.rfind(" AS ");
-  view.columns.push_back({std::string(first_word(as == std::string_view::npos ? code : code.substr(as + 4))),
-                          std::string(line.substr(comment + 1 + kComment.size()))});
+  constexpr std::string_view kAs = " AS ";
+  const size_t comment = line.find(kComment);
+  const size_t as = line.rfind(kAs, comment);
+  if (comment == std::string_view::npos || as == std::string_view::npos) return;
+  view.columns.push_back({std::string(first_word(line.substr(as + kAs.size()))),
+                          std::string(line.substr(comment + kComment.size()))});
 }
 
 void read_script(std::string_view script, bool derived, std::vector<ViewReference>& views) {
@@ -49,8 +50,8 @@ void read_script(std::string_view script, bool derived, std::vector<ViewReferenc
       continue;
     }
     if (line.starts_with("CREATE ")) {
-      const std::string_view kind = derived ? "CREATE TABLE " : "CREATE VIEW ";
-      const std::string_view name = line.starts_with(kind) ? first_word(line.substr(kind.size())) : "";
+      const std::string_view name =
+          line.starts_with(kCreateView) ? first_word(line.substr(kCreateView.size())) : "";
       in_public_view = !name.empty() && !name.starts_with("raw_");
       if (in_public_view) views.push_back({std::string(name), comment, {}, derived});
     } else if (in_public_view) {
@@ -68,7 +69,7 @@ std::vector<ViewReference> read_references() {
   for (const EmbeddedFile& file : schema_files()) {
     if (file.name != kMainFile) read_script(file.text, false, views);
   }
-  // DERIVED
+  read_script(resource("sql/derived.sql"), true, views);
   return views;
 }
 

@@ -43,7 +43,9 @@ def test_a_merge_remembers_what_it_left_out(tmp_path, template):
 def test_export_keeps_an_import(nsys, tmp_path):
     analyze(nsys, "export", "--to", "sqlite", "-o", tmp_path / "kept")
     analyze(tmp_path / "kept", "export", "-o", tmp_path / "again.db")
-    assert contents(tmp_path / "again.db") == contents(tmp_path / "kept") == contents(converted(nsys))
+    kept = contents(tmp_path / "kept")
+    assert contents(tmp_path / "again.db") == kept
+    assert {view: kept[view] for view in kept.keys() - {"waits", "gaps", "range_gpu_work"}} == contents(converted(nsys))
 
 
 @pytest.mark.parametrize("command", [["merge"], ["export", "--to", "sqlite"]])

@@ -1,0 +1,79 @@
+-- The results of the timeline sweeps. The analyzer adds them to a connection or to an exported file.
+
+CREATE TABLE raw_derived_name (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+
+CREATE TABLE raw_wait (
+  process_id INTEGER, tid INTEGER, start_ns INTEGER, duration_ns INTEGER, name_id INTEGER, kind_id INTEGER,
+  calls INTEGER, correlation_id INTEGER, awaited_id INTEGER, awaited_correlation_id INTEGER, range_id INTEGER,
+  stall INTEGER, idle_after_ns INTEGER);
+
+CREATE TABLE raw_gap (
+  process_id INTEGER, device INTEGER, start_ns INTEGER, duration_ns INTEGER, launching_ns INTEGER,
+  waiting_ns INTEGER, other_calls_ns INTEGER, outside_cuda_ns INTEGER, tracer_ns INTEGER, next_id INTEGER,
+  next_correlation_id INTEGER);
+
+CREATE TABLE raw_range_work (
+  process_id INTEGER, tid INTEGER, start_ns INTEGER, duration_ns INTEGER, name_id INTEGER, domain_id INTEGER,
+  number INTEGER, parent INTEGER, operations INTEGER, kernels INTEGER, gpu_ns INTEGER, gpu_start_ns INTEGER,
+  gpu_end_ns INTEGER);
+
+-- Each time that a thread waited for the GPU, also in a call that does not say so.
+CREATE VIEW waits AS
+SELECT
+  (SELECT text FROM raw_derived_name WHERE id = r.name_id) AS name, -- The call that waited.
+  (SELECT text FROM raw_derived_name WHERE id = r.kind_id) AS kind, -- explicit, polling, handed_off, blocking_copy, pageable_copy, allocation, module_load, full_queue, blocking_launch or other.
+  r.start_ns AS start_ns, -- When the wait began.
+  r.start_ns + r.duration_ns AS end_ns, -- When it ended; the call itself can last longer.
+  r.duration_ns AS duration_ns, -- How long the thread waited.
+  r.calls AS calls, -- How many calls it took; more than one for polling.
+  r.correlation_id AS correlation_id, -- Joins the first of those in api_calls, within one process.
+  (SELECT text FROM raw_derived_name WHERE id = r.awaited_id) AS awaited_name, -- The last GPU work that had to end.
+  r.awaited_correlation_id AS awaited_correlation_id, -- Joins that work in kernels, memcpys or memsets.
+  (SELECT text FROM raw_derived_name WHERE id = r.range_id) AS range_name, -- The innermost range around the wait.
+  r.stall AS stall, -- The same for waits of one thread with nothing launched between them.
+  r.idle_after_ns AS idle_after_ns, -- The GPU's idle time until the next work began; on a stall's last wait, and 0 on the others.
+  r.tid AS tid, -- The thread that was held up.
+  p.pid AS pid, -- The process.
+  p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
+FROM raw_wait r
+LEFT JOIN raw_process p ON p.id = r.process_id;
+
+-- Each stretch in which a GPU was idle, split by what the host was doing. The five parts sum to its duration.
+CREATE VIEW gaps AS
+SELECT
+  r.start_ns AS start_ns, -- When the GPU fell idle.
+  r.start_ns + r.duration_ns AS end_ns, -- When work began again, or the trace ended.
+  r.duration_ns AS duration_ns, -- How long it was idle.
+  r.launching_ns AS launching_ns, -- The part in which the host was launching work.
+  r.waiting_ns AS waiting_ns, -- The part in which it was waiting for a GPU.
+  r.other_calls_ns AS other_calls_ns, -- The part in which it was in another CUDA call.
+  r.outside_cuda_ns AS outside_cuda_ns, -- The part in which it was outside CUDA.
+  r.tracer_ns AS tracer_ns, -- The part in which the tracer held it up.
+  (SELECT text FROM raw_derived_name WHERE id = r.next_id) AS next_name, -- The work that ended the gap.
+  r.next_correlation_id AS next_correlation_id, -- Joins that work in kernels, memcpys or memsets.
+  r.device AS device, -- The GPU's number in its process.
+  p.pid AS pid, -- The process whose work ended the gap, or ran last.
+  p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
+FROM raw_gap r
+LEFT JOIN raw_process p ON p.id = r.process_id;
+
+-- Each range with the GPU work that its thread launched inside it, nested ranges included.
+CREATE VIEW range_gpu_work AS
+SELECT
+  (SELECT text FROM raw_derived_name WHERE id = r.name_id) AS name, -- The range's name without PyTorch's per-call suffixes.
+  (SELECT text FROM raw_derived_name WHERE id = r.domain_id) AS domain, -- The NVTX domain; NULL for the default one.
+  r.start_ns AS start_ns, -- When the range began on the host.
+  r.start_ns + r.duration_ns AS end_ns, -- When it ended; the end of its process if it never did.
+  r.duration_ns AS duration_ns, -- How long it took on the host.
+  r.operations AS operations, -- How many kernels, copies, memsets and whole graphs it launched.
+  r.kernels AS kernels, -- How many of those were kernels.
+  r.gpu_ns AS gpu_ns, -- The sum of their durations.
+  r.gpu_start_ns AS gpu_start_ns, -- When the first of them began; NULL if there were none.
+  r.gpu_end_ns AS gpu_end_ns, -- When the last of them ended.
+  r.number AS id, -- Identifies this row.
+  r.parent AS parent_id, -- The id of the range around it; NULL at the top.
+  r.tid AS tid, -- The thread's id in the operating system.
+  p.pid AS pid, -- The process.
+  p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
+FROM raw_range_work r
+LEFT JOIN raw_process p ON p.id = r.process_id;

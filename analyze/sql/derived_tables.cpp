@@ -1,0 +1,153 @@
+#include "analyze/sql/derived_tables.h"
+
+#include <map>
+#include <tuple>
+
+#include "analyze/support/resources.h"
+#include "analyze/timeline/gaps.h"
+#include "analyze/timeline/range_work.h"
+#include "analyze/trace/load.h"
+#include "schema/batch_inserter.h"
+#include "schema/intern_cache.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+class DerivedWriter {
+ public:
+  DerivedWriter(schema::Database& database, const Trace& trace)
+      : database_(database),
+        trace_(trace),
+        insert_name_(database, "INSERT INTO raw_derived_name VALUES (NULL, ?)") {
+    // The analyzer orders processes by rank, and does not keep their ids.
+    std::map<std::tuple<std::string, int64_t, int64_t, int64_t>, int64_t> ids;
+    for (schema::Statement row(database, "SELECT host, pid, rank, start_ns, id FROM raw_process");
+         row.step();) {
+      ids[{std::string(row.text(0)), row.integer(1), row.integer(2), row.integer(3)}] = row.integer(4);
+    }
+    for (const Process& process : trace.processes) {
+      process_ids_.push_back(
+          ids[{process.info.host, process.info.pid, process.info.rank, process.info.start_ns}]);
+    }
+  }
+
+  void write_waits(const Timeline& timeline) {
+    schema::BatchInserter rows(database_, "raw_wait", 13);
+    int64_t stall_number = 0;
+    for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
+      const Waits& waits = timeline.processes[owner].waits;
+      for (const Stall& stall : timeline.processes[owner].stalls) {
+        ++stall_number;
+        for_each_wait(waits, stall, [&](const Wait& wait) {
+          add_wait(rows, owner, wait, stall_number, wait.next == kNone ? stall.idle_after : 0);
+        });
+      }
+    }
+    rows.flush();
+  }
+
+  void write_gaps(const Timeline& timeline) {
+    schema::BatchInserter rows(database_, "raw_gap", 11);
+    for_each_gap(trace_, timeline, [&](const Gap& gap) {
+      const Process& process = trace_.processes[gap.process];
+      const auto [next_name, next_correlation] = operation(process, gap.next_operation);
+      rows.add(process_ids_[gap.process], device_number(process, gap.gpu), gap.time.start, gap.time.length(),
+               gap.launching, gap.waiting, gap.other_calls, gap.outside_cuda, gap.tracer, next_name,
+               next_correlation);
+    });
+    rows.flush();
+  }
+
+  void write_range_work() {
+    schema::BatchInserter rows(database_, "raw_range_work", 13);
+    int64_t number = 0;
+    for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
+      const Process& process = trace_.processes[owner];
+      for_each_range_work(process, [&](const RangeWork& work) {
+        const Range& range = process.threads[work.thread].ranges[work.range];
+        const RangeName& label = trace_.range_names[range.name];
+        const int64_t first_of_thread = ++number - work.range;
+        if (label.kind == schema::RangeKind::kMark) return;
+        const bool launched = work.operations > 0;
+        rows.add(process_ids_[owner], process.threads[work.thread].tid, range.start, range.duration(),
+                 name(label.name), label.domain.empty() ? kUnknown : name(label.domain), number,
+                 range.parent == kNone ? kUnknown : first_of_thread + range.parent, work.operations,
+                 work.kernels, work.gpu_time, launched ? work.projection.start : kUnknown,
+                 launched ? work.projection.end : kUnknown);
+      });
+    }
+    rows.flush();
+  }
+
+ private:
+  int64_t name(std::string_view text) {
+    return names_.id_of(text, [&] {
+      insert_name_.run(schema::ExactText{text});
+      return database_.last_row_id();
+    });
+  }
+
+  // Its name and its correlation id.
+  std::pair<int64_t, int64_t> operation(const Process& process, Index index) {
+    if (index == kNone) return {kUnknown, kUnknown};
+    return {name(trace_.name_of(process.operations[index]).name), process.operations[index].correlation_id};
+  }
+
+  // Processes that share a GPU can each have another number for it.
+  static int64_t device_number(const Process& process, Index gpu) {
+    for (const Stream& stream : process.streams) {
+      if (stream.gpu == gpu) return stream.device;
+    }
+    return kUnknown;
+  }
+
+  void add_wait(schema::BatchInserter& rows, Index owner, const Wait& wait, int64_t stall, Time idle_after) {
+    const Process& process = trace_.processes[owner];
+    const Call& call = process.calls[wait.call];
+    const Thread& thread = process.threads[wait.thread];
+    const Index range = thread.range_at(wait.start);
+    const auto [awaited_name, awaited_correlation] = operation(process, wait.awaited);
+    rows.add(process_ids_[owner], thread.tid, wait.start, wait.duration(),
+             name(trace_.name_of(process, call).name), name(wait_kind_name(wait.kind)), wait.calls,
+             call.correlation_id, awaited_name, awaited_correlation,
+             range == kNone ? kUnknown : name(trace_.range_names[thread.ranges[range].name].name), stall,
+             idle_after);
+  }
+
+  schema::Database& database_;
+  const Trace& trace_;
+  schema::Statement insert_name_;
+  schema::TextCache names_;
+  std::vector<int64_t> process_ids_;  // as in Trace::processes
+};
+
+}  // namespace
+
+void create_derived_tables(schema::Database& database, Lifetime lifetime) {
+  std::string script(resource("sql/derived.sql"));
+  constexpr std::string_view kCreate = "\nCREATE ";
+  for (size_t at = 0;
+       lifetime == Lifetime::kConnection && (at = script.find(kCreate, at)) != std::string::npos;) {
+    script.insert(at += kCreate.size(), "TEMP ");
+  }
+  database.execute(script);
+}
+
+void fill_derived_tables(schema::Database& database, const TraceFiles& files, const TableChoice& is_needed) {
+  const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"),
+             range_work = is_needed("raw_range_work");
+  if (!waits && !gaps && !range_work) return;
+  // The caller has shown the notices.
+  const Trace trace = load_trace(TraceFiles{.files = files.files});
+  database.execute("BEGIN");
+  DerivedWriter writer(database, trace);
+  if (waits || gaps) {
+    const Timeline timeline = build_timeline(trace);
+    if (waits) writer.write_waits(timeline);
+    if (gaps) writer.write_gaps(timeline);
+  }
+  if (range_work) writer.write_range_work();
+  database.execute("COMMIT");
+}
+
+}  // namespace gpuinject::analyze
