@@ -16,6 +16,7 @@
 namespace gpuinject::analyze {
 namespace {
 
+constexpr size_t kHeaderBytes = 100;
 constexpr int kPatienceMs = 3000;
 
 struct stat status_of(const std::string& path) {
@@ -78,6 +79,14 @@ std::shared_ptr<ScratchFile> copy_to_scratch(ByteStream& content) {
   return copy;
 }
 
+// SQLite would fill up a last page that is cut with zeros, and read wrong rows from it.
+int64_t bytes_in_whole_pages(int64_t bytes, std::string_view header) {
+  if (header.size() < kHeaderBytes) return bytes;
+  // The size is big-endian, with 1 for 65536.
+  const int64_t page_bytes = static_cast<uint8_t>(header[16]) << 8 | static_cast<uint8_t>(header[17]) << 16;
+  return page_bytes == 0 || bytes < page_bytes ? bytes : bytes - bytes % page_bytes;
+}
+
 SqliteSource source_of(const std::shared_ptr<ScratchFile>& file) {
   return {[file] { return read_scratch_database(file); }, file->size()};
 }
@@ -98,15 +107,26 @@ SqliteSource sqlite_file(const std::string& path) {
   const bool in_use = live || is_held_by_another_process(real);
   if (!in_use && has_hot_journal(real)) return rolled_back_copy(real);
   const struct stat status = status_of(real);
+  const int64_t log_bytes = status_of(real + "-wal").st_size;
+  if (!in_use && log_bytes == 0) {
+    const auto content = file_stream(real);
+    if (bytes_in_whole_pages(status.st_size, content->peek(kHeaderBytes)) != status.st_size)
+      return sqlite_copy(*content);
+  }
   const auto connect = [path, real, in_use, inode = status.st_ino] {
     if (status_of(real).st_ino != inode) {
       throw UserError(path + " was moved or replaced while it was being read. Run the command again.");
     }
     return connect_to_file(real, in_use);
   };
-  return {connect, status.st_size + status_of(real + "-wal").st_size, live};
+  return {connect, status.st_size + log_bytes, live};
 }
 
-SqliteSource sqlite_copy(ByteStream& content) { return source_of(copy_to_scratch(content)); }
+SqliteSource sqlite_copy(ByteStream& content) {
+  const std::string header(content.peek(kHeaderBytes));
+  const auto copy = copy_to_scratch(content);
+  copy->truncate(bytes_in_whole_pages(copy->size(), header));
+  return source_of(copy);
+}
 
 }  // namespace gpuinject::analyze

@@ -151,10 +151,6 @@ TableScanner::TableScanner(const SqliteSource& source, std::function<void(int64_
     // Makes SQLite accept a file that is shorter than its header says, with what remains of its schema.
     database_.execute("PRAGMA writable_schema = ON");
   }
-  // SQLite fills up a last page that is cut with zeros.
-  if (!source.live && bytes_ % 512 != 0 &&
-      database_.query_integer("PRAGMA page_count") * database_.query_integer("PRAGMA page_size") > bytes_)
-    damaged_ = true;
   database_.execute("PRAGMA cell_size_check = ON");
 }
 

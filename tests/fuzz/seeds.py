@@ -12,7 +12,10 @@ def write_nsys_seeds(folder: Path) -> None:
     """The whole sample, and each table beside only the calls, so that mutations often hit its rows."""
     tables = nsys_tables()
     calls = {"CUPTI_ACTIVITY_KIND_RUNTIME": tables["CUPTI_ACTIVITY_KIND_RUNTIME"]}
-    for name, seed in {"all": tables, **{name: {**calls, name: rows} for name, rows in tables.items()}}.items():
+    for name, seed in {
+        "all": tables,
+        **{name: {**calls, name: rows} for name, rows in tables.items()},
+    }.items():
         (folder / name).unlink(missing_ok=True)
         write_nsys(folder / name, seed)
 
@@ -22,7 +25,9 @@ def write_torch_seeds(folder: Path) -> None:
     text = json.dumps(trace)
     (folder / "plain").write_text(text)
     (folder / "gzip").write_bytes(gzip.compress(text.encode(), mtime=0))
-    (folder / "utf-16").write_text(json.dumps(trace["traceEvents"][:2], ensure_ascii=False), encoding="utf-16")
+    (folder / "utf-16").write_text(
+        json.dumps(trace["traceEvents"][:2], ensure_ascii=False), encoding="utf-16"
+    )
     for index, event in enumerate(trace["traceEvents"]):
         (folder / f"event-{index}").write_text(json.dumps([trace["traceEvents"][3], event]))
 

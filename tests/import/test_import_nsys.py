@@ -4,7 +4,14 @@ import random
 import pytest
 
 from tests.support.foreign_traces import (
-    OTHER_PID, PID, SESSION_START, STRINGS, nsys_call, nsys_kernel, nsys_tables, write_nsys,
+    OTHER_PID,
+    PID,
+    SESSION_START,
+    STRINGS,
+    nsys_call,
+    nsys_kernel,
+    nsys_tables,
+    write_nsys,
 )
 from tests.support.trace_files import analyze, answer, contents, converted, refusal, rows, stock_rows
 
@@ -43,7 +50,9 @@ EXPECTED = {
     ],
     "operation, bytes FROM pool_events": [("created", 2048)],
     "kind, amount, duration_ns FROM unified_memory": [
-        ("bytes_to_device", 4096, 50), ("cpu_faults", 1, 0), ("gpu_faults", 3, 40),
+        ("bytes_to_device", 4096, 50),
+        ("cpu_faults", 1, 0),
+        ("gpu_faults", 3, 40),
     ],
     "name, base_name, kind, domain, end_ns, payload FROM ranges": [
         ("aten::mul, op_id = 7", "aten::mul", "push_pop", None, 2900, None),
@@ -51,14 +60,20 @@ EXPECTED = {
         ("never popped", "never popped", "push_pop", None, None, None),
     ],
     "name, time_ns, payload FROM marks": [("here", 1250, -4)],
-    "kind, detail FROM overheads": [("function_loading", "Lazy Function Loading"), ("tracer", "Chunk Allocation")],
+    "kind, detail FROM overheads": [
+        ("function_loading", "Lazy Function Loading"),
+        ("tracer", "Chunk Allocation"),
+    ],
     "tid, name FROM threads": [(PID, "trainer"), (OTHER_PID, "main thread")],
     "pid, device, name, multiprocessors FROM devices": [(PID, 1, "GPU 5", 132), (OTHER_PID, 0, "GPU 4", 132)],
     f"stream, kind, priority, name FROM streams WHERE pid = {PID}": [
-        (7, "legacy_default", None, None), (13, "blocking", 0, None), (14, "non_blocking", -5, "copies"),
+        (7, "legacy_default", None, None),
+        (13, "blocking", 0, None),
+        (14, "non_blocking", -5, "copies"),
     ],
     "correlation_id, depth, function, module FROM call_stacks JOIN stacks USING (stack_id)": [
-        (2, 0, "copy_back", "/opt/app"), (2, 1, "main", "/opt/app"),
+        (2, 0, "copy_back", "/opt/app"),
+        (2, 1, "main", "/opt/app"),
     ],
     "pid, code FROM notes": [(OTHER_PID, "source_warning")],
     "* FROM losses": [],
@@ -75,9 +90,14 @@ def changed(tables, change):
 
 
 VARIANTS = {
-    "lower case": lambda t: {n.lower(): r for n, r in changed(t, lambda r: {k.lower(): v for k, v in r.items()}).items()},
+    "lower case": lambda t: {
+        n.lower(): r for n, r in changed(t, lambda r: {k.lower(): v for k, v in r.items()}).items()
+    },
     "other column order": lambda t: changed(t, lambda row: dict(reversed(row.items()))),
-    "new columns and tables": lambda t: {**changed(t, lambda row: {"new": "x", **row}), "NEW": [{"start": 1}]},
+    "new columns and tables": lambda t: {
+        **changed(t, lambda row: {"new": "x", **row}),
+        "NEW": [{"start": 1}],
+    },
     "nvtx in another order": lambda t: {**t, "NVTX_EVENTS": t["NVTX_EVENTS"][::-1]},
 }
 
@@ -107,7 +127,9 @@ def test_any_column_may_be_absent(tmp_path):
     for column in sorted(columns):
         tables = changed(nsys_tables(), lambda row, gone=column: {k: v for k, v in row.items() if k != gone})
         path = write_nsys(tmp_path / f"{column}.sqlite", tables)
-        assert rows(path, "SELECT (SELECT count(*) FROM kernels), min(complete) FROM processes") == [(2, 1)], column
+        assert rows(path, "SELECT (SELECT count(*) FROM kernels), min(complete) FROM processes") == [
+            (2, 1)
+        ], column
 
 
 def test_one_context_id_on_two_devices_becomes_two_contexts(tmp_path):
@@ -135,11 +157,17 @@ def long_export(tmp_path):
     kernels = [nsys_kernel(100 * i + 20, 100 * i + 27, i) for i in range(30_000)]
     path = tmp_path / "long.sqlite"
     strings = [{"id": index, "value": text} for index, text in enumerate(STRINGS)]
-    return write_nsys(path, {"StringIds": strings, "CUPTI_ACTIVITY_KIND_RUNTIME": calls, "CUPTI_ACTIVITY_KIND_KERNEL": kernels}, page_size=1024)
+    return write_nsys(
+        path,
+        {"StringIds": strings, "CUPTI_ACTIVITY_KIND_RUNTIME": calls, "CUPTI_ACTIVITY_KIND_KERNEL": kernels},
+        page_size=1024,
+    )
 
 
 def test_long_export(long_export):
-    assert rows(long_export, "SELECT count(*), sum(duration_ns), max(queue_ns) FROM launches") == [(30_000, 210_000, 9)]
+    assert rows(long_export, "SELECT count(*), sum(duration_ns), max(queue_ns) FROM launches") == [
+        (30_000, 210_000, 9)
+    ]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -161,7 +189,9 @@ def test_no_cut_passes_for_a_whole_file(nsys):
     whole = nsys.read_bytes()
     for size in [len(whole) - 1, *random.Random(1).sample(range(1, len(whole)), 30)]:
         nsys.write_bytes(whole[:size])
-        result = analyze(nsys, "sql", "SELECT max(complete) AS c FROM processes", "--format", "csv", status=None)
+        result = analyze(
+            nsys, "sql", "SELECT max(complete) AS c FROM processes", "--format", "csv", status=None
+        )
         assert (result.returncode, result.stdout) in [(0, "c\n0\n"), (2, "")], size
 
 
@@ -172,7 +202,10 @@ def test_export_without_cuda_says_why(tmp_path):
 
 def test_a_view_in_the_file_is_never_run(tmp_path):
     path = write_nsys(tmp_path / "report.sqlite", {**nsys_tables(), "NVTX_EVENTS": []})
-    stock_rows(path, "CREATE VIEW NVTX_EVENTS AS WITH c(start) AS (SELECT 1 UNION ALL SELECT start FROM c) SELECT * FROM c")
+    stock_rows(
+        path,
+        "CREATE VIEW NVTX_EVENTS AS WITH c(start) AS (SELECT 1 UNION ALL SELECT start FROM c) SELECT * FROM c",
+    )
     assert rows(path, "SELECT count(*), (SELECT count(*) FROM ranges) FROM kernels") == [(2, 0)]
 
 

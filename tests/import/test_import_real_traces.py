@@ -34,7 +34,9 @@ def test_statistics_equal_nsys_stats(name, report):
     ours = {key: (sum(d), len(d), statistics.median(d), min(d), max(d)) for key, d in durations.items()}
     with shared_trace(f"nsys/{name}.{report}.csv").open() as file:
         lines = list(csv.reader(file))[1:]
-    theirs = {re.sub(r"(_v\d+)+$", "", row[8]): tuple(float(row[i]) for i in (1, 2, 4, 5, 6)) for row in lines}
+    theirs = {
+        re.sub(r"(_v\d+)+$", "", row[8]): tuple(float(row[i]) for i in (1, 2, 4, 5, 6)) for row in lines
+    }
     assert ours == theirs
 
 
@@ -78,6 +80,8 @@ def test_torch_times_are_exact():
 
 def test_folder_of_two_ranks(tmp_path):
     for rank in (0, 1):
-        (tmp_path / f"{1 - rank}.json.gz").symlink_to(shared_trace(f"torch-profiler/sampled-rank-{rank}.json.gz"))
+        (tmp_path / f"{1 - rank}.json.gz").symlink_to(
+            shared_trace(f"torch-profiler/sampled-rank-{rank}.json.gz")
+        )
     query = "SELECT process_id, rank, count(*) FROM kernels JOIN processes USING (process_id) GROUP BY 1"
     assert rows(tmp_path, query) == [(1, 0, 1154), (2, 1, 1104)]

@@ -7,17 +7,27 @@ from tests.support.foreign_traces import PID, gpu_event, host_event, torch_trace
 from tests.support.trace_files import analyze, contents, converted, refusal, rows, write_json
 
 EXPECTED = {
-    "pid, rank, command, source, complete, origin_unix_ns FROM processes": [(PID, 0, "python3", "torch", 1, 17 * 10**17)],
+    "pid, rank, command, source, complete, origin_unix_ns FROM processes": [
+        (PID, 0, "python3", "torch", 1, 17 * 10**17)
+    ],
     "name, start_ns, duration_ns, device, stream, pid, grid_x, grid_y, block_x, registers, static_shared_bytes "
     "FROM kernels": [("void scale<float>(float*)", 120_001, 10_500, 1, 7, PID, 8, 2, 128, 32, 1024)],
     "name, api, correlation_id, result FROM api_calls": [
-        ("cudaLaunchKernel", "runtime", 1, None), ("cudaMemcpyAsync", "runtime", 2, None), ("cuMemsetD8", "driver", 6, None),
+        ("cudaLaunchKernel", "runtime", 1, None),
+        ("cudaMemcpyAsync", "runtime", 2, None),
+        ("cuMemsetD8", "driver", 6, None),
     ],
     "direction, src_kind, dst_kind, bytes FROM memcpys": [("DtoH", "device", "pageable", 64)],
     "memory_kind, bytes FROM memsets": [("device", 32)],
-    "name, kind FROM ranges": [("step \u00e9\U0001f680", "push_pop"), ("aten::mul", "operator"), ("aten::item", "operator")],
+    "name, kind FROM ranges": [
+        ("step \u00e9\U0001f680", "push_pop"),
+        ("aten::mul", "operator"),
+        ("aten::item", "operator"),
+    ],
     "kind, stream, event, event_sync_id FROM synchronizations": [
-        ("stream_wait_event", 20, 11, 3), ("event", None, 11, 3), ("context", None, None, None),
+        ("stream_wait_event", 20, 11, 3),
+        ("event", None, 11, 3),
+        ("context", None, None, None),
     ],
     "stream, correlation_id, event, event_sync_id FROM event_records": [(7, 3, 11, 3)],
     "correlation_id, depth, file, line, function FROM call_stacks JOIN stacks USING (stack_id)": [
@@ -70,7 +80,9 @@ VARIANTS = {
     "quoted numbers": lambda d: text(with_members(d, quoted_numbers)).encode(),
     "trailing commas": lambda d: text(d).replace("\n ]", ",\n ]").encode(),
     "bare inf": lambda d: text(d).replace('"bytes"', '"memory bandwidth (GB/s)": inf, "bytes"').encode(),
-    "key without a value": lambda d: text(d).replace('"bytes"', '"Process Group Description": , "bytes"').encode(),
+    "key without a value": lambda d: (
+        text(d).replace('"bytes"', '"Process Group Description": , "bytes"').encode()
+    ),
 }
 
 
@@ -94,7 +106,9 @@ def test_variants_give_the_same_trace(torch, variant):
 def test_times_lose_no_digits(tmp_path, spelling, nanoseconds):
     path = tmp_path / "trace.json"
     path.write_text(f'[{{"ph": "X", "cat": "kernel", "name": "k", "ts": {spelling}, "dur": 0.001}}]')
-    assert rows(path, "SELECT k.start_ns + origin_unix_ns, duration_ns FROM kernels k, processes") == [(nanoseconds, 1)]
+    assert rows(path, "SELECT k.start_ns + origin_unix_ns, duration_ns FROM kernels k, processes") == [
+        (nanoseconds, 1)
+    ]
 
 
 def test_order_of_events_does_not_move_the_clock(tmp_path):
@@ -109,7 +123,16 @@ def test_old_categories_and_lanes(tmp_path):
     events = [
         {**host_event("Operator", "ProfilerStep#3", 1, 50), "tid": "77"},
         {**host_event("Runtime", "cudaLaunchKernel", 2, 1, correlation=5), "tid": "77"},
-        {"ph": "X", "cat": "Kernel", "name": "k", "pid": 2, "tid": "stream 9", "ts": 4, "dur": 3, "args": {"correlation": 5}},
+        {
+            "ph": "X",
+            "cat": "Kernel",
+            "name": "k",
+            "pid": 2,
+            "tid": "stream 9",
+            "ts": 4,
+            "dur": 3,
+            "args": {"correlation": 5},
+        },
     ]
     path = write_json(tmp_path / "trace.json", events)
     assert rows(path, "SELECT device, stream, tid, pid, queue_ns FROM launches") == [(2, 9, 77, PID, 1000)]
@@ -124,13 +147,17 @@ def test_names_that_are_not_quite_json(tmp_path):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_cut_short_gives_the_whole_events(tmp_path, pack):
-    whole = pack(json.dumps({"traceEvents": [gpu_event("kernel", "k", 1 + i, 0.5) for i in range(5000)]}).encode())
+    whole = pack(
+        json.dumps({"traceEvents": [gpu_event("kernel", "k", 1 + i, 0.5) for i in range(5000)]}).encode()
+    )
     path = tmp_path / "trace.json"
     path.write_bytes(whole[: len(whole) // 2])
     ((count, total),) = rows(path, "SELECT count(*), sum(duration_ns) FROM kernels")
     assert 2000 < count < 3000
     assert total == 500 * count
-    assert rows(path, "SELECT complete, code FROM processes JOIN notes USING (process_id)") == [(0, "cut_short")]
+    assert rows(path, "SELECT complete, code FROM processes JOIN notes USING (process_id)") == [
+        (0, "cut_short")
+    ]
 
 
 def test_no_cut_passes_for_a_whole_file(torch):
@@ -147,7 +174,10 @@ def test_no_cut_passes_for_a_whole_file(torch):
         (b"[" * 100_000, "deeper than 64"),
         (b'{"name": "a package"}', "not a torch.profiler trace"),
         (b"[1, 2, 3]", "not a torch.profiler trace"),
-        (b'{"traceEvents": [{"ph": "X", "cat": "v8", "name": "gc", "ts": 1, "dur": 1}]}', "not a torch.profiler"),
+        (
+            b'{"traceEvents": [{"ph": "X", "cat": "v8", "name": "gc", "ts": 1, "dur": 1}]}',
+            "not a torch.profiler",
+        ),
         (b'{"traceEvents": [{"ph" "X"}]}', "a colon is missing at byte 23"),
         (gzip.compress(b'{"traceEvents": []}')[:-8] + b"12345678", "damaged gzip"),
     ],
@@ -174,4 +204,6 @@ def test_a_pipe_is_read(torch):
 
 def test_joined_ranks_in_one_file_are_pointed_out(tmp_path):
     events = [{**host_event("cuda_runtime", "cudaFree", 1, 1), "pid": pid} for pid in (10, 11)]
-    assert rows(write_json(tmp_path / "joined.json", events), "SELECT code FROM notes") == [("several_processes",)]
+    assert rows(write_json(tmp_path / "joined.json", events), "SELECT code FROM notes") == [
+        ("several_processes",)
+    ]

@@ -2,7 +2,14 @@ import pytest
 
 from tests.support.foreign_traces import SESSION_START, nsys_tables, torch_trace, write_nsys
 from tests.support.trace_files import (
-    analyze, contents, converted, refusal, rows, stock_rows, write_json, write_own_trace,
+    analyze,
+    contents,
+    converted,
+    refusal,
+    rows,
+    stock_rows,
+    write_json,
+    write_own_trace,
 )
 
 INSTANTS = {"start_ns", "end_ns", "time_ns", "call_start_ns"}
@@ -21,16 +28,26 @@ def test_every_view_of_a_merge_is_the_union_of_its_parts(tmp_path):
     job = tmp_path / "job"
     job.mkdir()
     later = {**nsys_tables(), "TARGET_INFO_SESSION_START_TIME": [{"utcEpochNs": SESSION_START + 12345}]}
-    sources = [write_nsys(job / "a.sqlite", nsys_tables()), write_nsys(job / "b.sqlite", later), write_json(job / "c.json", torch_trace(9))]
+    sources = [
+        write_nsys(job / "a.sqlite", nsys_tables()),
+        write_nsys(job / "b.sqlite", later),
+        write_json(job / "c.json", torch_trace(9)),
+    ]
     merged = converted(job)
     parts = [converted(source) for source in sources]
     for view in contents(merged):
-        assert sorted(on_unix_clock(merged, view)) == sorted(row for part in parts for row in on_unix_clock(part, view)), view
-    assert stock_rows(merged, "SELECT origin_unix_ns FROM raw_trace") == [(torch_trace()["baseTimeNanoseconds"],)]
+        assert sorted(on_unix_clock(merged, view)) == sorted(
+            row for part in parts for row in on_unix_clock(part, view)
+        ), view
+    assert stock_rows(merged, "SELECT origin_unix_ns FROM raw_trace") == [
+        (torch_trace()["baseTimeNanoseconds"],)
+    ]
     assert stock_rows(merged, "PRAGMA foreign_key_check") == []
     assert stock_rows(merged, "PRAGMA integrity_check") == [("ok",)]
     stacks = "SELECT function FROM call_stacks JOIN stacks USING (stack_id)"
-    assert sorted(stock_rows(merged, stacks)) == sorted(row for part in parts for row in stock_rows(part, stacks))
+    assert sorted(stock_rows(merged, stacks)) == sorted(
+        row for part in parts for row in stock_rows(part, stacks)
+    )
 
 
 def test_a_merge_remembers_what_it_left_out(tmp_path, template):
@@ -45,7 +62,9 @@ def test_export_keeps_an_import(nsys, tmp_path):
     analyze(tmp_path / "kept", "export", "-o", tmp_path / "again.db")
     kept = contents(tmp_path / "kept")
     assert contents(tmp_path / "again.db") == kept
-    assert {view: kept[view] for view in kept.keys() - {"waits", "gaps", "range_gpu_work"}} == contents(converted(nsys))
+    assert {view: kept[view] for view in kept.keys() - {"waits", "gaps", "range_gpu_work"}} == contents(
+        converted(nsys)
+    )
 
 
 @pytest.mark.parametrize("command", [["merge"], ["export", "--to", "sqlite"]])

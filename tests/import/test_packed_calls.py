@@ -22,7 +22,11 @@ def random_calls(seed):
 
     time, correlation = 10**9, 100
     for _ in range(60):
-        names, tid, result = chance.sample(NAMES, chance.choice([1, 1, 2])), chance.choice([1, 2]), chance.choice([0, 600])
+        names, tid, result = (
+            chance.sample(NAMES, chance.choice([1, 1, 2])),
+            chance.choice([1, 2]),
+            chance.choice([0, 600]),
+        )
         for _ in range(chance.choice([1, 2, 3, 127, 128, 129, 300])):
             start = time + mostly(chance.randrange(500), RARE_PAUSES)
             time = start + mostly(chance.randrange(3000), RARE_DURATIONS)
@@ -34,11 +38,20 @@ def random_calls(seed):
 def test_calls_come_back_exactly(tmp_path, seed):
     calls = list(random_calls(seed))
     table = [
-        {"nameId": NAMES.index(name), "start": start, "end": end, "correlationId": correlation, "returnValue": result, "globalTid": global_id(PID, tid)}
+        {
+            "nameId": NAMES.index(name),
+            "start": start,
+            "end": end,
+            "correlationId": correlation,
+            "returnValue": result,
+            "globalTid": global_id(PID, tid),
+        }
         for name, start, end, correlation, result, tid in calls
     ]
     strings = [{"id": index, "value": name} for index, name in enumerate(NAMES)]
-    trace = converted(write_nsys(tmp_path / "calls.sqlite", {"StringIds": strings, "CUPTI_ACTIVITY_KIND_RUNTIME": table}))
+    trace = converted(
+        write_nsys(tmp_path / "calls.sqlite", {"StringIds": strings, "CUPTI_ACTIVITY_KIND_RUNTIME": table})
+    )
 
     stored = stock_rows(trace, "SELECT name, start_ns, end_ns, correlation_id, result, tid FROM api_calls")
     assert sorted(stored, key=repr) == sorted(calls, key=repr)

@@ -7,7 +7,16 @@ import pytest
 
 from tests.support.foreign_traces import gpu_event, host_event
 from tests.support.trace_files import (
-    ANALYZER, ROOT, analyze, answer, converted, refusal, rows, stock_rows, write_json, write_own_trace,
+    ANALYZER,
+    ROOT,
+    analyze,
+    answer,
+    converted,
+    refusal,
+    rows,
+    stock_rows,
+    write_json,
+    write_own_trace,
 )
 
 
@@ -52,7 +61,9 @@ def test_a_wrong_query_is_explained(torch, query, expected):
 
 def test_values_of_every_type_and_repeated_names(torch):
     query = "SELECT 9007199254740993 AS a, 0.5 AS a, NULL AS n, 'x' AS t, x'00ff' AS b; -- done"
-    assert answer(torch, query)["rows"] == [{"a": 9007199254740993, "a_2": 0.5, "n": None, "t": "x", "b": "00ff"}]
+    assert answer(torch, query)["rows"] == [
+        {"a": 9007199254740993, "a_2": 0.5, "n": None, "t": "x", "b": "00ff"}
+    ]
 
 
 def test_table_functions_and_standard_input(torch):
@@ -63,7 +74,9 @@ def test_table_functions_and_standard_input(torch):
 
 def test_results_are_streamed(torch):
     endless = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
-    with subprocess.Popen([ANALYZER, torch, "sql", endless, "--format", "csv"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [ANALYZER, torch, "sql", endless, "--format", "csv"], stdout=subprocess.PIPE
+    ) as process:
         lines = [process.stdout.readline() for _ in range(3)]
         process.kill()
     assert lines == [b"i\n", b"1\n", b"2\n"]
@@ -72,7 +85,9 @@ def test_results_are_streamed(torch):
 
 def test_schema_page_is_current():
     page = analyze("schema", "--markdown").stdout
-    assert (ROOT / "docs/schema.md").read_text() == page, "run: build/gpuanalyze schema --markdown > docs/schema.md"
+    assert (ROOT / "docs/schema.md").read_text() == page, (
+        "run: build/gpuanalyze schema --markdown > docs/schema.md"
+    )
 
 
 def test_every_public_column_has_a_comment(torch, tmp_path):
@@ -98,15 +113,22 @@ def launches_and_polls(count):
         yield host_event("cuda_runtime", "cudaLaunchKernel", ts, 2, correlation=correlation)
         yield gpu_event("kernel", f"kernel {i % 5}", ts + 5, 10, correlation=correlation)
         yield host_event("cuda_runtime", "cudaMemcpyAsync", ts + 20, 2, correlation=correlation + 1)
-        yield gpu_event("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", ts + 25, 1, correlation=correlation + 1)
+        yield gpu_event(
+            "gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", ts + 25, 1, correlation=correlation + 1
+        )
         for poll in range(4):
-            yield host_event("cuda_runtime", "cudaStreamQuery", ts + 30 + poll, 0.5, correlation=correlation + 2 + poll)
+            yield host_event(
+                "cuda_runtime", "cudaStreamQuery", ts + 30 + poll, 0.5, correlation=correlation + 2 + poll
+            )
 
 
 @pytest.fixture(scope="module")
 def small_and_large(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plans")
-    return [converted(write_json(folder / f"{count}.json", list(launches_and_polls(count)))) for count in (200, 800)]
+    return [
+        converted(write_json(folder / f"{count}.json", list(launches_and_polls(count))))
+        for count in (200, 800)
+    ]
 
 
 def work(path, query):

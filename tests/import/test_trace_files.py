@@ -17,7 +17,14 @@ import pytest
 
 from tests.support.foreign_traces import torch_trace
 from tests.support.trace_files import (
-    ANALYZER, analyze, answer, refusal, rows, stock_rows, write_json, write_own_trace,
+    ANALYZER,
+    analyze,
+    answer,
+    refusal,
+    rows,
+    stock_rows,
+    write_json,
+    write_own_trace,
 )
 
 PIDS = "SELECT pid FROM kernels ORDER BY pid"
@@ -37,6 +44,7 @@ SPOILERS = {
     "is a program": lambda path: path.write_text("#!/bin/sh\n"),
     "but not a trace": lambda path: stock_rows(path, "PRAGMA application_id = 7"),
     "is damaged": lambda path: path.write_bytes(path.read_bytes()[:30_000]),
+    "is damaged (database": lambda path: path.write_bytes(path.read_bytes()[:-1]),
     "no table raw_kernel": lambda path: stock_rows(path, "DROP TABLE raw_kernel"),
     "raw_trace is empty": lambda path: stock_rows(path, "DELETE FROM raw_trace"),
     "Upgrade gpuanalyze": lambda path: stock_rows(path, "PRAGMA user_version = 99"),
@@ -134,7 +142,9 @@ def leave_as_if_killed(source, folder, state):
         writer.executescript(f"PRAGMA journal_mode = {mode}; PRAGMA cache_size = 2; {MORE_KERNELS}")
         if state != "wal mode alone":
             writer.executescript("BEGIN; UPDATE raw_kernel SET duration_ns = NULL")
-            for suffix in {"wal": ["", "-wal", "-shm"], "wal without shm": ["", "-wal"]}.get(state, ["", "-journal"]):
+            for suffix in {"wal": ["", "-wal", "-shm"], "wal without shm": ["", "-wal"]}.get(
+                state, ["", "-journal"]
+            ):
                 shutil.copy(f"{source}{suffix}", folder)
             return
     shutil.copy(source, folder)
@@ -155,14 +165,18 @@ def test_a_killed_trace_opens_whole_and_unchanged(tmp_path, template, state, rea
             options = {"user": 65534, "executable": shutil.copy(ANALYZER, name), "env": {}}
             os.chmod(name, 0o755)
         before = snapshot(folder)
-        assert rows(folder / "trace.db", "SELECT count(*), count(duration_ns) FROM kernels", **options) == [(5001, 5001)]
+        assert rows(folder / "trace.db", "SELECT count(*), count(duration_ns) FROM kernels", **options) == [
+            (5001, 5001)
+        ]
         assert snapshot(folder) == before
 
 
 def test_a_live_trace_shows_what_is_committed_and_cannot_be_replaced(tmp_path, template, torch):
     path = write_own_trace(tmp_path / "trace.db", template, "a", 1)
     with path.open("rb") as mark, closing(sqlite3.connect(path, isolation_level=None)) as writer:
-        fcntl.fcntl(mark, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, 1 << 50, 1, 0))
+        fcntl.fcntl(
+            mark, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, 1 << 50, 1, 0)
+        )
         writer.executescript(f"PRAGMA journal_mode = WAL; {MORE_KERNELS}; BEGIN; {MORE_KERNELS}")
         assert rows(path, "SELECT count(*) FROM kernels") == [(5001,)]
         writer.execute("COMMIT")
@@ -180,7 +194,10 @@ def test_imports_leave_their_input_as_it_was(tmp_path, nsys, torch):
 def test_an_interrupted_import_leaves_nothing(tmp_path, ending):
     command = [ANALYZER, "/dev/stdin", "merge", "-o", tmp_path / "out.db"]
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, bufsize=0, env={"TMPDIR": str(tmp_path)},
+        command,
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        env={"TMPDIR": str(tmp_path)},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         # More than a pipe holds, so the import is under way when this returns.

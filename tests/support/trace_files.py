@@ -24,7 +24,9 @@ def shared_trace(name: str) -> Path:
 
 
 def analyze(*words: str | Path, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
-    result = subprocess.run([ANALYZER, *words], capture_output=True, text=True, timeout=120, check=False, **options)
+    result = subprocess.run(
+        [ANALYZER, *words], capture_output=True, text=True, timeout=120, check=False, **options
+    )
     assert status in (None, result.returncode), result.stderr
     return result
 
@@ -78,6 +80,8 @@ def write_own_trace(path: Path, template: bytes, run: str, pid: int, origin: int
     path.write_bytes(template)
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA synchronous = OFF")
-        database.execute("UPDATE raw_process SET source = 'gpuinject', run_id = ?, pid = ?, rank = NULL", (run, pid))
+        database.execute(
+            "UPDATE raw_process SET source = 'gpuinject', run_id = ?, pid = ?, rank = NULL", (run, pid)
+        )
         database.execute("UPDATE raw_trace SET origin_unix_ns = ?", (origin,))
     return path
