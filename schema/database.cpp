@@ -18,10 +18,10 @@ void configure_library() {
 
 }  // namespace
 
-Database::Database(const std::string& path, int flags) {
+Database::Database(const std::string& path, int flags, const char* vfs) {
   configure_library();
   sqlite3* opened = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &opened, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int code = sqlite3_open_v2(path.c_str(), &opened, flags | SQLITE_OPEN_NOMUTEX, vfs);
   handle_.reset(opened);
   if (code != SQLITE_OK) throw last_error(opened, code);
 }

@@ -28,8 +28,8 @@ class DatabaseError : public std::runtime_error {
 // For use by one thread at a time.
 class Database {
  public:
-  // `flags` are those of sqlite3_open_v2.
-  Database(const std::string& path, int flags);
+  // `flags` and `vfs` are those of sqlite3_open_v2.
+  Database(const std::string& path, int flags, const char* vfs = nullptr);
 
   void execute(std::string_view script);
   // The first column of the first row, or kUnknown.

@@ -131,6 +131,7 @@ struct GpuWork {
   int64_t correlation_id = kUnknown;
   int64_t graph = kUnknown;
   int64_t graph_node = kUnknown;
+  bool unfinished = false;  // known to be so, even without a start
 };
 
 struct Kernel {

@@ -71,8 +71,10 @@ void Writer::add(const Call& call) {
 
 template <class... Extra>
 void Writer::add_work(BatchInserter& table, std::string_view what, const GpuWork& work, Extra... extra) {
+  const ProcessId process = catalog_.process_of(work.stream);
+  if (work.unfinished) add(Loss{.process = process, .kind = "unfinished", .count = 1, .detail = what});
   const int64_t duration_ns =
-      checked_duration(work.start_ns, work.end_ns, catalog_.process_of(work.stream), what);
+      work.unfinished ? kUnknown : checked_duration(work.start_ns, work.end_ns, process, what);
   table.add(work.stream, stored_start(work.start_ns, work.end_ns, duration_ns), duration_ns,
             work.correlation_id, work.graph, work.graph_node, extra...);
 }

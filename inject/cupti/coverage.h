@@ -1,0 +1,56 @@
+// Which kinds of record and which calls CUPTI is asked for.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "inject/cupti/library.h"
+#include "inject/record_queue.h"
+#include "schema/settings.h"
+
+namespace gpuinject::inject {
+
+struct ApiFunction {
+  CUpti_CallbackDomain domain;
+  CUpti_CallbackId id;
+  std::string_view name;  // without suffixes
+};
+
+// Every runtime and driver function that this CUPTI knows.
+std::vector<ApiFunction> list_api_functions(const Cupti& cupti);
+
+// The flusher calls this function to see whether records still come to us, so it is traced at all times.
+inline constexpr std::string_view kProbeFunction = "cuDriverGetVersion";
+
+class Coverage {
+ public:
+  Coverage(const Cupti& cupti, const schema::Settings& settings, RecordQueue& queue);
+
+  const std::vector<ApiFunction>& functions() const { return functions_; }
+  bool traces_getters() const { return settings_.trace_getters || !has_switch_for_each_call(); }
+  bool traces_probe() const { return traces_probe_; }
+
+  // Devices, contexts, streams and names, which records of any later capture refer to.
+  void enable_descriptions();
+  void set_recording(bool on);
+  // CUPTI accepts this only once the driver has started.
+  void enable_unified_memory();
+
+ private:
+  bool has_switch_for_each_call() const {
+    return cupti_.enable_runtime_call != nullptr && cupti_.enable_driver_call != nullptr;
+  }
+  void set_kind(CUpti_ActivityKind kind, std::string_view what, bool on);
+  CUptiResult set_call(const ApiFunction& function, bool on) const;
+  void set_calls(bool on);
+  void report(std::string_view what, CUptiResult result);
+
+  const Cupti& cupti_;
+  const schema::Settings& settings_;
+  RecordQueue& queue_;
+  const std::vector<ApiFunction> functions_;
+  bool traces_probe_ = false;
+};
+
+}  // namespace gpuinject::inject

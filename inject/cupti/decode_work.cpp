@@ -1,0 +1,95 @@
+// Work on the GPU.
+#include <algorithm>
+
+#include "inject/cupti/decoder.h"
+#include "inject/cupti/enums.h"
+
+namespace gpuinject::inject {
+
+using schema::kUnknown;
+
+template <class Record>
+schema::GpuWork Decoder::work(const Record& record) {
+  schema::GpuWork work{.stream = stream_of(record.deviceId, record.contextId, record.streamId),
+                       .start_ns = recorder_.time(record.start),
+                       .end_ns = recorder_.time(record.end),
+                       .correlation_id = recorder_.correlation(record.correlationId),
+                       .graph = unless_zero(record.graphId)};
+  if constexpr (requires { record.graphNodeId; }) {
+    // The upper half repeats the graph's id.
+    if (record.graphNodeId != 0) work.graph_node = static_cast<uint32_t>(record.graphNodeId);
+  }
+  if (work.end_ns != kUnknown) {
+    first_end_in_buffer_ns_ = std::min(first_end_in_buffer_ns_, work.end_ns);
+    last_end_in_buffer_ns_ = std::max(last_end_in_buffer_ns_, work.end_ns);
+    int64_t& last_end_ns = last_end_in_stream_ns_[work.stream];
+    last_end_ns = std::max(last_end_ns, work.end_ns);
+  } else if (buffer_->may_be_unfinished && record.end == 0) {
+    work.unfinished = true;
+    if (work.start_ns == kUnknown) {
+      unfinished_since_ns_.try_emplace(work.stream, recorder_.time(buffer_->issued_unix_ns));
+    }
+  }
+  return work;
+}
+
+void Decoder::account_for_unfinished_work() {
+  if (unfinished_since_ns_.empty()) return;
+  int64_t start_ns = INT64_MAX;
+  for (const auto& [stream, since_ns] : unfinished_since_ns_) {
+    start_ns = std::min(start_ns, std::max(since_ns, last_end_in_stream_ns_[stream]));
+  }
+  unfinished_since_ns_.clear();
+  writer().add(schema::Loss{.process = Recorder::kProcess,
+                            .kind = "unfinished",
+                            .detail = "the GPU had work in flight at the end",
+                            .start_ns = start_ns,
+                            .end_ns = std::max(start_ns, recorder_.process().end_ns)});
+}
+
+void Decoder::kernel(const CUpti_ActivityKernel9& record) {
+  schema::CatalogWriter& catalog = writer().catalog();
+  const schema::LaunchConfig config{
+      .name = catalog.kernel_name(record.name != nullptr ? record.name : "(unnamed)"),
+      .grid_x = record.gridX,
+      .grid_y = record.gridY,
+      .grid_z = record.gridZ,
+      .block_x = record.blockX,
+      .block_y = record.blockY,
+      .block_z = record.blockZ,
+      .cluster_x = unless_zero(record.clusterX),
+      .cluster_y = unless_zero(record.clusterY),
+      .cluster_z = unless_zero(record.clusterZ),
+      .registers = record.registersPerThread,
+      .static_shared_bytes = record.staticSharedMemory,
+      .dynamic_shared_bytes = record.dynamicSharedMemory,
+      .local_bytes = record.localMemoryPerThread};
+  writer().add(schema::Kernel{work(record), catalog.config(config)});
+  ++recorder_.totals().kernels;
+  if (record.graphId == 0) ++recorder_.totals().kernels_outside_graphs;
+}
+
+void Decoder::copy(const CUpti_ActivityMemcpy5& record) {
+  writer().add(schema::Memcpy{work(record), static_cast<int64_t>(record.bytes),
+                              enum_up_to<schema::CopyDirection::kPtoP>(record.copyKind),
+                              memory_kind(record.srcKind), memory_kind(record.dstKind)});
+  ++recorder_.totals().copies;
+}
+
+void Decoder::peer_copy(const CUpti_ActivityMemcpyPtoP4& record) {
+  writer().add(schema::Memcpy{work(record), static_cast<int64_t>(record.bytes), schema::CopyDirection::kPtoP,
+                              memory_kind(record.srcKind), memory_kind(record.dstKind), record.srcDeviceId,
+                              record.dstDeviceId});
+  ++recorder_.totals().copies;
+}
+
+void Decoder::memset(const CUpti_ActivityMemset4& record) {
+  writer().add(schema::Memset{work(record), static_cast<int64_t>(record.bytes),
+                              memory_kind(record.memoryKind), record.value});
+}
+
+void Decoder::graph_run(const CUpti_ActivityGraphTrace& record) {
+  writer().add(schema::GraphRun{work(record)});
+}
+
+}  // namespace gpuinject::inject

@@ -1,0 +1,191 @@
+// NVTX offers each call for narrow text, wide text and attributes, with and without a domain.
+#include "inject/nvtx/function_tables.h"
+
+#include <cstddef>
+#include <initializer_list>
+
+#include "inject/nvtx/annotations.h"
+#include "inject/support/guest.h"
+
+namespace gpuinject::inject {
+namespace {
+
+using Attributes = const nvtxEventAttributes_t*;
+using nvtx::Domain;
+
+std::string to_utf8(const wchar_t* wide) {
+  std::string text;
+  for (; wide != nullptr && *wide != 0; ++wide) {
+    const auto point = static_cast<uint32_t>(*wide) <= 0x10ffff ? static_cast<uint32_t>(*wide) : 0xfffd;
+    const int followers = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    constexpr uint32_t kLeaders[] = {0, 0xc0, 0xe0, 0xf0};
+    text += static_cast<char>(kLeaders[followers] | point >> (6 * followers));
+    for (int left = followers - 1; left >= 0; --left)
+      text += static_cast<char>(0x80 | (point >> (6 * left) & 0x3f));
+  }
+  return text;
+}
+
+decltype(schema::Range::payload) payload_of(const nvtxEventAttributes_t& attributes) {
+  // clang-format off
+  switch (attributes.payloadType) {
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT64:
+    case NVTX_PAYLOAD_TYPE_INT64:          return attributes.payload.llValue;
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT32: return int64_t{attributes.payload.uiValue};
+    case NVTX_PAYLOAD_TYPE_INT32:          return int64_t{attributes.payload.iValue};
+    case NVTX_PAYLOAD_TYPE_DOUBLE:         return attributes.payload.dValue;
+    case NVTX_PAYLOAD_TYPE_FLOAT:          return double{attributes.payload.fValue};
+    default:                               return {};
+  }
+  // clang-format on
+}
+
+// The name and the details in any of the three forms.
+class Message {
+ public:
+  explicit Message(const char* text) { set(text); }
+  explicit Message(const wchar_t* text) { set(text); }
+  explicit Message(Attributes attributes) {
+    if (attributes == nullptr || attributes->size < sizeof(*attributes)) return;
+    if (attributes->messageType == NVTX_MESSAGE_TYPE_ASCII) set(attributes->message.ascii);
+    if (attributes->messageType == NVTX_MESSAGE_TYPE_UNICODE) set(attributes->message.unicode);
+    if (attributes->messageType == NVTX_MESSAGE_TYPE_REGISTERED &&
+        attributes->message.registered != nullptr) {
+      name_ = *reinterpret_cast<const std::string*>(attributes->message.registered);
+    }
+    if (attributes->category != 0) details_.category = attributes->category;
+    if (attributes->colorType == NVTX_COLOR_ARGB) details_.color = attributes->color;
+    details_.payload = payload_of(*attributes);
+    has_details_ = attributes->category != 0 || attributes->colorType != 0 || attributes->payloadType != 0;
+  }
+  Message(const Message&) = delete;
+
+  std::string_view name() const { return name_; }
+  const NvtxEvent::Details* details() const { return has_details_ ? &details_ : nullptr; }
+
+ private:
+  void set(const char* text) { name_ = text != nullptr ? text : ""; }
+  void set(const wchar_t* text) { name_ = converted_ = to_utf8(text); }
+
+  std::string converted_;
+  std::string_view name_;
+  NvtxEvent::Details details_;
+  bool has_details_ = false;
+};
+
+template <class Text>
+void mark_in(Domain domain, Text text) {
+  guarded([&] {
+    const Message message(text);
+    nvtx::mark(domain, message.name(), message.details());
+  });
+}
+
+// Pushes and pops answer as they do with no tool, so that the program sees no difference.
+template <class Text>
+int push_in(Domain domain, Text text) {
+  guarded([&] {
+    const Message message(text);
+    nvtx::push(domain, message.name(), message.details());
+  });
+  return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+int pop_in(Domain domain) {
+  guarded([&] { nvtx::pop(domain); });
+  return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+template <class Text>
+nvtxRangeId_t start_in(Domain domain, Text text) {
+  nvtxRangeId_t id = 0;
+  guarded([&] {
+    const Message message(text);
+    id = nvtx::start(domain, message.name(), message.details());
+  });
+  return id;
+}
+
+void end_in(Domain, nvtxRangeId_t id) {
+  guarded([&] { nvtx::end(id); });
+}
+
+// The handle of a domain or of a registered string is the address of its text.
+template <class Text>
+const std::string* register_in(Domain, Text text) {
+  const std::string* handle = nullptr;
+  guarded([&] { handle = nvtx::intern(Message(text).name()); });
+  return handle;
+}
+
+template <auto kFunction, class... Arguments>
+auto in_default_domain(Arguments... arguments) {
+  return kFunction(nullptr, arguments...);
+}
+
+template <auto kFunction, class Object, class Text>
+void give_name(Object object, Text text) {
+  guarded([&] { kFunction(object, Message(text).name()); });
+}
+
+struct Entry {
+  template <class Result, class... Arguments>
+  Entry(unsigned entry_id, Result (*typed)(Arguments...))
+      : id(entry_id), function(reinterpret_cast<NvtxFunctionPointer>(typed)) {}
+  unsigned id;
+  NvtxFunctionPointer function;
+};
+
+void fill(const NvtxExportTableCallbacks& tables, NvtxCallbackModule module,
+          std::initializer_list<Entry> entries) {
+  NvtxFunctionTable table = nullptr;
+  unsigned last_id = 0;
+  if (tables.GetModuleFunctionTable(module, &table, &last_id) == 0 || table == nullptr) return;
+  for (const Entry& entry : entries) {
+    if (entry.id <= last_id && table[entry.id] != nullptr) *table[entry.id] = entry.function;
+  }
+}
+
+}  // namespace
+
+bool fill_nvtx_tables(NvtxGetExportTableFunc_t get_export_table) {
+  using Narrow = const char*;
+  using Wide = const wchar_t*;
+  const auto* tables = static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
+  if (tables == nullptr || tables->struct_size < sizeof(*tables)) return false;
+  fill(*tables, NVTX_CB_MODULE_CORE,
+       {{NVTX_CBID_CORE_MarkEx, &in_default_domain<mark_in<Attributes>, Attributes>},
+        {NVTX_CBID_CORE_MarkA, &in_default_domain<mark_in<Narrow>, Narrow>},
+        {NVTX_CBID_CORE_MarkW, &in_default_domain<mark_in<Wide>, Wide>},
+        {NVTX_CBID_CORE_RangeStartEx, &in_default_domain<start_in<Attributes>, Attributes>},
+        {NVTX_CBID_CORE_RangeStartA, &in_default_domain<start_in<Narrow>, Narrow>},
+        {NVTX_CBID_CORE_RangeStartW, &in_default_domain<start_in<Wide>, Wide>},
+        {NVTX_CBID_CORE_RangeEnd, &in_default_domain<end_in, nvtxRangeId_t>},
+        {NVTX_CBID_CORE_RangePushEx, &in_default_domain<push_in<Attributes>, Attributes>},
+        {NVTX_CBID_CORE_RangePushA, &in_default_domain<push_in<Narrow>, Narrow>},
+        {NVTX_CBID_CORE_RangePushW, &in_default_domain<push_in<Wide>, Wide>},
+        {NVTX_CBID_CORE_RangePop, +[] { return pop_in(nullptr); }},
+        {NVTX_CBID_CORE_NameOsThreadA, &give_name<nvtx::name_thread, uint32_t, Narrow>},
+        {NVTX_CBID_CORE_NameOsThreadW, &give_name<nvtx::name_thread, uint32_t, Wide>}});
+  fill(*tables, NVTX_CB_MODULE_CORE2,
+       {{NVTX_CBID_CORE2_DomainMarkEx, &mark_in<Attributes>},
+        {NVTX_CBID_CORE2_DomainRangeStartEx, &start_in<Attributes>},
+        {NVTX_CBID_CORE2_DomainRangeEnd, &end_in},
+        {NVTX_CBID_CORE2_DomainRangePushEx, &push_in<Attributes>},
+        {NVTX_CBID_CORE2_DomainRangePop, &pop_in},
+        {NVTX_CBID_CORE2_DomainRegisterStringA, &register_in<Narrow>},
+        {NVTX_CBID_CORE2_DomainRegisterStringW, &register_in<Wide>},
+        {NVTX_CBID_CORE2_DomainCreateA, &in_default_domain<register_in<Narrow>, Narrow>},
+        {NVTX_CBID_CORE2_DomainCreateW, &in_default_domain<register_in<Wide>, Wide>}});
+  fill(*tables, NVTX_CB_MODULE_CUDA,
+       {{NVTX_CBID_CUDA_NameCuContextA, &give_name<nvtx::name_context, CUcontext, Narrow>},
+        {NVTX_CBID_CUDA_NameCuContextW, &give_name<nvtx::name_context, CUcontext, Wide>},
+        {NVTX_CBID_CUDA_NameCuStreamA, &give_name<nvtx::name_stream, CUstream, Narrow>},
+        {NVTX_CBID_CUDA_NameCuStreamW, &give_name<nvtx::name_stream, CUstream, Wide>}});
+  fill(*tables, NVTX_CB_MODULE_CUDART,
+       {{NVTX_CBID_CUDART_NameCudaStreamA, &give_name<nvtx::name_stream, CUstream, Narrow>},
+        {NVTX_CBID_CUDART_NameCudaStreamW, &give_name<nvtx::name_stream, CUstream, Wide>}});
+  return true;
+}
+
+}  // namespace gpuinject::inject

@@ -1,0 +1,252 @@
+#include "inject/session.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "inject/store/process_facts.h"
+#include "inject/support/clock.h"
+#include "inject/support/guest.h"
+#include "schema/call_names.h"
+
+namespace gpuinject::inject {
+namespace {
+
+std::atomic<bool> started{false};
+std::atomic<Session*> current{nullptr};
+
+size_t slot_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return size_t{id} * 2 + (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0);
+}
+
+void finish_at_exit() {
+  if (Ending* ending = Session::ending()) ending->request("exit");
+}
+
+}  // namespace
+
+Session::Session(Tracer& tracer, Cupti cupti)
+    : tracer_(tracer),
+      pid_(getpid()),
+      cupti_(std::move(cupti)),
+      buffers_(cupti_, tracer.queue),
+      writer_(tracer, cupti_, buffers_, ending_),
+      flusher_(tracer, cupti_, buffers_, writer_, ending_) {}
+
+void Session::start() {
+  Tracer* tracer = Tracer::get();
+  if (tracer == nullptr || started.exchange(true)) return;
+  Cupti cupti;
+  std::optional<CannotTrace> obstacle;
+  try {
+    cupti = load_cupti(tracer->settings.cupti);
+  } catch (const CannotTrace& error) {
+    obstacle = error;
+  }
+  // Even with no CUPTI there is a file, so that whoever opens it learns why it is empty.
+  auto* session = new Session(*tracer, std::move(cupti));
+  if (!session->writer_.start()) return;
+  current = session;
+  session->post_facts();
+  try {
+    if (!obstacle) session->attach();
+  } catch (const CannotTrace& error) {
+    obstacle = error;
+  } catch (const std::exception& error) {
+    obstacle.emplace("start_failed", error.what());
+  }
+  if (obstacle) session->decline(*obstacle);
+  // Last, so that these run before the handlers of CUPTI and of the driver.
+  std::atexit(finish_at_exit);
+  std::at_quick_exit(finish_at_exit);
+}
+
+bool Session::abandon_after_fork() {
+  current = nullptr;
+  CuptiBuffers::disarm();
+  TraceFile::release_after_fork();
+  return started;
+}
+
+Ending* Session::ending() {
+  Session* session = current;
+  return session != nullptr && session->pid_ == getpid() ? &session->ending_ : nullptr;
+}
+
+const Cupti* Session::attached_cupti() {
+  const Session* session = current;
+  return session != nullptr && session->flusher_.has_cupti() ? &session->cupti_ : nullptr;
+}
+
+void Session::post_facts() {
+  for (const std::string& problem : tracer_.setting_problems) tracer_.queue.note("bad_setting", problem);
+  tracer_.queue.post([this, variables = useful_variables()](Recorder& recorder) {
+    for (const auto& variable : variables) {
+      recorder.writer().add(schema::Fact{Recorder::kProcess, "variable", variable.first, variable.second});
+    }
+    if (!cupti_.path.empty())
+      recorder.writer().add(schema::Fact{Recorder::kProcess, "library", "cupti", cupti_.path});
+  });
+}
+
+void Session::decline(const CannotTrace& reason) {
+  flusher_.leave_cupti();
+  tracer_.queue.note(reason.code, reason.what());
+  tracer_.queue.lose_from(0, "not_traced", "tracing could not start");
+  writer_.post_finish();
+  ending_.request("not traced");
+}
+
+// Subscribing, even with no callbacks, is what makes other tools leave CUPTI to us.
+void Session::subscribe() {
+  constexpr size_t kLongestName = 256;
+  std::array<char, kLongestName> holder{};
+  CUpti_SubscriberParams parameters{sizeof(parameters), "gpuinject", holder.data(), holder.size() - 1};
+  const CUptiResult result = cupti_.subscribe_v2 != nullptr
+                                 ? cupti_.subscribe_v2(&subscriber_, on_callback, nullptr, &parameters)
+                                 : cupti_.subscribe(&subscriber_, on_callback, nullptr);
+  if (result == CUPTI_SUCCESS) return;
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw CannotTrace(
+        "cupti_in_use",
+        fmt::format("nothing is traced, because another tool holds CUPTI, which serves one at a time: "
+                    "{}. Look for torch.profiler, Nsight or a debugger, and run without it.",
+                    holder[0] != '\0' ? holder.data() : "it has no name"));
+  }
+  throw CannotTrace(
+      "cupti_refused",
+      fmt::format("nothing is traced, because {} answered {}. Point GPUINJECT_CUPTI at a CUPTI that "
+                  "suits the driver; `gpuanalyze doctor` checks this.",
+                  cupti_.path, cupti_.describe(result)));
+}
+
+void Session::attach() {
+  subscribe();
+  CUptiResult result = cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  if (result != CUPTI_SUCCESS) {
+    tracer_.queue.note("thread_ids",
+                       fmt::format("calls may not match their NVTX ranges, because CUPTI answered {} "
+                                   "when asked for system thread ids. Run without other profilers.",
+                                   cupti_.describe(result)));
+  }
+  result = buffers_.register_callbacks();
+  if (result != CUPTI_SUCCESS) {
+    throw CannotTrace("cupti_refused",
+                      fmt::format("nothing is traced, because CUPTI answered {} when given buffers. "
+                                  "`gpuanalyze doctor` checks the set-up.",
+                                  cupti_.describe(result)));
+  }
+  coverage_.emplace(cupti_, tracer_.settings, tracer_.queue);
+  if (!coverage_->traces_getters()) {
+    tracer_.queue.post([](Recorder& recorder) {
+      for (const std::string_view name : schema::getter_names()) {
+        recorder.writer().add(schema::Fact{Recorder::kProcess, "untraced_call", name, ""});
+      }
+    });
+  }
+  enable_callbacks();
+  coverage_->enable_descriptions();
+  tracer_.capture.start([this](bool on) { set_recording(on); });
+  flusher_.start(coverage_->traces_probe());
+}
+
+Session::Action Session::action_for(std::string_view function) const {
+  if (tracer_.settings.capture_by_profiler_api) {
+    if (function == "cudaProfilerStart" || function == "cuProfilerStart") return Action::kStartCapture;
+    if (function == "cudaProfilerStop" || function == "cuProfilerStop") return Action::kStopCapture;
+  }
+  if (function == "cudaDeviceReset" || function == "cuDevicePrimaryCtxReset" || function == "cuCtxDestroy") {
+    return Action::kFlush;
+  }
+  if (stacks_ == nullptr || !wants_stack(function)) return Action::kNone;
+  return function.find("Launch") != std::string_view::npos &&
+                 function.find("Kernel") != std::string_view::npos
+             ? Action::kTakeLaunchStack
+             : Action::kTakeStack;
+}
+
+void Session::enable_callbacks() {
+  const StackMode mode = parse_stack_mode(tracer_.settings.stacks).value_or(StackMode::kSampled);
+  if (mode != StackMode::kOff) {
+    stacks_ = new StackRecorder(mode, [origin = tracer_.origin_unix_ns] { return unix_ns() - origin; });
+    stacks_->set_paused(true);
+    writer_.post_stacks(stacks_);
+  }
+  for (const ApiFunction& function : coverage_->functions()) {
+    const size_t slot = slot_of(function.domain, function.id);
+    actions_.resize(std::max(actions_.size(), slot + 1));
+    actions_[slot] = action_for(function.name);
+  }
+  for (const ApiFunction& function : coverage_->functions()) {
+    if (actions_[slot_of(function.domain, function.id)] == Action::kNone) continue;
+    const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
+    if (result == CUPTI_SUCCESS) continue;
+    tracer_.queue.note("callback_refused",
+                       fmt::format("call stacks or captures may be missing, because CUPTI "
+                                   "answered {} when asked for a callback.",
+                                   cupti_.describe(result)));
+  }
+  // Early versions of CUPTI 12 lack this domain.
+  cupti_.enable_domain(1, subscriber_, CUPTI_CB_DOMAIN_STATE);
+  if (tracer_.settings.unified_memory) {
+    cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  }
+}
+
+void Session::set_recording(bool on) {
+  const int64_t before_unix_ns = unix_ns();
+  if (flusher_.has_cupti()) coverage_->set_recording(on);
+  if (stacks_ != nullptr) stacks_->set_paused(!on);
+  // The capture is the stretch in which everything was enabled.
+  tracer_.queue.post(
+      [on, time = on ? unix_ns() : before_unix_ns](Recorder& recorder) { recorder.set_capturing(on, time); });
+}
+
+void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  Session* session = current.load(std::memory_order_acquire);
+  if (session == nullptr) return;
+  guarded([&] {
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+      session->on_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+      session->on_state(id, *static_cast<const CUpti_StateData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+      session->coverage_->enable_unified_memory();
+    }
+  });
+}
+
+void Session::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const size_t slot = slot_of(domain, id);
+  const Action action = slot < actions_.size() ? actions_[slot] : Action::kNone;
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  if (action == Action::kTakeStack || action == Action::kTakeLaunchStack) {
+    if (entering) return stacks_->enter();
+    stacks_->exit(call.correlationId, slot, action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
+  } else if (action == Action::kFlush && entering && flusher_.has_cupti()) {
+    buffers_.flush(false);  // the flusher reports a CUPTI that refuses
+  } else if (action == Action::kStartCapture && !entering) {
+    tracer_.capture.set_profiler_started(true);
+  } else if (action == Action::kStopCapture && entering) {
+    tracer_.capture.set_profiler_started(false);
+  }
+}
+
+void Session::on_state(CUpti_CallbackId id, const CUpti_StateData& state) {
+  const char* message = state.notification.message != nullptr ? state.notification.message : "no details";
+  if (id != CUPTI_CBID_STATE_FATAL_ERROR) {
+    return tracer_.queue.note("cupti_warning",
+                              fmt::format("records may be missing, because CUPTI reports: {}", message));
+  }
+  flusher_.leave_cupti();
+  tracer_.queue.note("cupti_failed",
+                     fmt::format("CUDA activity is missing from here on, because CUPTI has shut itself "
+                                 "down: {}. `gpuanalyze doctor` checks the set-up.",
+                                 message));
+  tracer_.queue.lose_from(0, "cupti_failed", "CUPTI shut itself down");
+  buffers_.expect_shutdown();
+}
+
+}  // namespace gpuinject::inject

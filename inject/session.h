@@ -1,0 +1,62 @@
+// Tracing in a process that has started CUDA: attaches to CUPTI, starts the two threads and answers
+// callbacks.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "inject/cupti/buffers.h"
+#include "inject/cupti/coverage.h"
+#include "inject/cupti/flusher.h"
+#include "inject/life/ending.h"
+#include "inject/stacks/stack_recorder.h"
+#include "inject/store/writer_thread.h"
+#include "inject/tracer.h"
+
+namespace gpuinject::inject {
+
+// Never destroyed, and CUPTI is never finalised: both crash programs that are still using CUDA as they exit.
+class Session {
+ public:
+  // Only the first call does anything.
+  static void start();
+  // True if there was a session.
+  static bool abandon_after_fork();
+  // Null unless this very process has a session. Safe in a signal handler and after vfork.
+  static Ending* ending();
+  // Null unless CUPTI may be called.
+  static const Cupti* attached_cupti();
+
+ private:
+  // What the callback does for an API function.
+  enum class Action : uint8_t { kNone, kTakeStack, kTakeLaunchStack, kFlush, kStartCapture, kStopCapture };
+
+  Session(Tracer& tracer, Cupti cupti);
+  void post_facts();
+  void attach();
+  void subscribe();
+  Action action_for(std::string_view function) const;
+  void enable_callbacks();
+  void set_recording(bool on);
+  void decline(const CannotTrace& reason);
+
+  static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+  void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void on_state(CUpti_CallbackId id, const CUpti_StateData& state);
+
+  Tracer& tracer_;
+  const pid_t pid_;
+  const Cupti cupti_;
+  Ending ending_;
+  CuptiBuffers buffers_;
+  WriterThread writer_;
+  Flusher flusher_;
+  std::optional<Coverage> coverage_;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
+  StackRecorder* stacks_ = nullptr;
+  std::vector<Action> actions_;  // by slot_of()
+};
+
+}  // namespace gpuinject::inject

@@ -1,0 +1,106 @@
+// The state of one process's trace, on the writer thread. Decoders and tasks store records through it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inject/record_queue.h"
+#include "inject/store/range_tracker.h"
+#include "schema/writer.h"
+
+namespace gpuinject::inject {
+
+// For the last line, and to notice launches that have no kernel record.
+struct Totals {
+  int64_t kernels = 0;
+  int64_t kernels_outside_graphs = 0;
+  int64_t copies = 0;
+  int64_t calls = 0;
+  int64_t launches = 0;  // those that succeeded
+  bool captured_streams = false;
+};
+
+class Recorder {
+ public:
+  // The database already has `process` as its only process.
+  Recorder(schema::Database& database, schema::Process process, int64_t origin_unix_ns, bool limits_capture);
+
+  schema::Writer& writer() { return writer_; }
+  schema::Process& process() { return process_; }
+  static constexpr schema::ProcessId kProcess{1};
+  RangeTracker& ranges() { return ranges_; }
+  Totals& totals() { return totals_; }
+
+  // A record's timestamp as the trace counts it.
+  int64_t time(uint64_t unix_ns) {
+    const auto time_ns = static_cast<int64_t>(unix_ns - origin_unix_ns_);
+    if (time_ns > earliest_ns_ && time_ns < latest_ns_) return time_ns;
+    if (unix_ns != 0) report_foreign_clock();
+    return schema::kUnknown;
+  }
+  // CUPTI's ids wrap at 32 bits.
+  int64_t correlation(uint32_t id);
+  schema::ThreadId thread(int64_t tid);
+  void name_thread(int64_t tid, std::string_view name);
+
+  // Tells the user, on stderr and in the trace, once for each message.
+  void note(std::string_view code, const std::string& message);
+  void lose(std::string_view kind, int64_t count, std::string_view detail);
+  void lose_between(int64_t start_unix_ns, int64_t end_unix_ns, int64_t count, std::string_view detail);
+  // The rest is missing, from that time or from the last that is known to be stored, whichever is later.
+  void lose_from(int64_t start_unix_ns, std::string_view kind, std::string_view detail);
+  // Records of one kind, such as "kernels", are missing throughout.
+  void lose_kind(std::string_view what);
+  void account_for(const RecordQueue::Overflow& overflow);
+  bool has_dropped_records() const { return has_dropped_records_; }
+  // Unless something was lost for good.
+  bool can_be_complete() const { return !lost_the_rest_; }
+
+  void set_capturing(bool on, int64_t unix_ns);
+  // Whether any of the stretch was captured. `end_ns` is kUnknown for one that has not ended.
+  bool was_captured(int64_t start_ns, int64_t end_ns) const;
+
+  // All records from before this time have been passed to the writer.
+  void set_stored_until(int64_t unix_ns);
+  void commit();
+
+ private:
+  void report_foreign_clock();
+  void read_clocks();
+
+  schema::Writer writer_;
+  schema::Process process_;
+  const int64_t origin_unix_ns_;
+  const bool limits_capture_;
+  RangeTracker ranges_;
+  Totals totals_;
+
+  int64_t earliest_ns_;
+  int64_t latest_ns_ = 0;
+  bool saw_foreign_clock_ = false;
+  std::optional<schema::ClockReading> last_reading_;
+  int64_t highest_correlation_ = 0;
+
+  int64_t last_tid_ = -1;
+  schema::ThreadId last_thread_{};
+  schema::ThreadId newest_thread_{};
+
+  std::set<std::string, std::less<>> told_;
+  bool lost_the_rest_ = false;
+  bool has_dropped_records_ = false;
+  int64_t waited_ns_ = 0;
+  int64_t recorded_wait_ns_ = 0;
+
+  struct Window {
+    int64_t start_ns;
+    int64_t end_ns;
+  };
+  std::vector<Window> captures_;
+  std::optional<schema::CaptureId> open_capture_;
+};
+
+}  // namespace gpuinject::inject
