@@ -1,4 +1,4 @@
-# Defines deps::cuda_headers. Only headers are needed: the tracer finds libcupti at run time.
+# Defines deps::cuda_headers and CUPTI_INCLUDE_DIR. The tracer finds libcupti itself at run time.
 # As a script (cmake -P) it only tells, by its exit status, whether they are there.
 cmake_minimum_required(VERSION 3.22)
 set(GPUINJECT_CUDA_ROOT "" CACHE PATH "A CUDA 13 toolkit, or the nvidia/cu13 folder of NVIDIA's wheels")
@@ -34,9 +34,9 @@ endfunction()
 
 foreach(root ${GPUINJECT_CUDA_ROOT} ${wheel_roots} ${CMAKE_CURRENT_LIST_DIR}/../.tools/cuda/nvidia/cu13
              $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda ${toolkit_roots} /opt/cuda /usr)
+  get_filename_component(root ${root} ABSOLUTE)
   gpuinject_cuda_folders(${root} cuda_include_folders)
   if(cuda_include_folders)
-    get_filename_component(root ${root} ABSOLUTE)
     set(GPUINJECT_CUDA_FOUND_IN ${root} CACHE INTERNAL "")
     break()
   endif()
@@ -47,6 +47,7 @@ if(NOT cuda_include_folders)
 endif()
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
+  list(GET cuda_include_folders 0 CUPTI_INCLUDE_DIR)
   add_library(deps::cuda_headers INTERFACE IMPORTED GLOBAL)
   target_include_directories(deps::cuda_headers INTERFACE ${cuda_include_folders})
 endif()
