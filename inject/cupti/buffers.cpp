@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kSmallestCapacity = size_t{2} << 10;
 constexpr size_t kFirstLargestCapacity = size_t{16} << 10;
-const size_t kLargestCapacity = getenv("XCAP") ? atoi(getenv("XCAP")) << 10 : size_t{256} << 10;
+constexpr size_t kLargestCapacity = size_t{64} << 10;
 // A thread that fills its buffer sooner gets a larger one.
 constexpr int64_t kShortestFillNs = 10 * kMillisecond;
 // How much of the GPU's time one buffer should cover.
