@@ -73,6 +73,11 @@ class NvtxImporter {
         fmt::format("eventType = {}", kDomainCreate));
   }
 
+  void read_session() {
+    source_.tables.scan("TARGET_INFO_SESSION_START_TIME", {"systemClockNs"}, [this](Row row) { system_clock_ns_ = row.integer(); });
+    source_.tables.scan("ANALYSIS_DETAILS", {"duration"}, [this](Row row) { session_ns_ = row.integer(); });
+  }
+
   void read_events() {
     source_.tables.scan(
         kTable,
@@ -87,6 +92,15 @@ class NvtxImporter {
     std::string& name = domains_[{pid, id}];
     if (name.empty()) name = fmt::format("domain {}", id);
     return name;
+  }
+
+  // A range that was still open at the exit can come with both times on the system's clock, long after the
+  // session's end.
+  void mend_unfinished(schema::Range& range) const {
+    if (range.end_ns != range.start_ns || system_clock_ns_ <= 0 || range.start_ns < system_clock_ns_) return;
+    if (range.start_ns <= session_ns_ || range.start_ns - system_clock_ns_ > session_ns_) return;
+    range.start_ns -= system_clock_ns_;
+    range.end_ns = kUnknown;
   }
 
   void add(Row row) {
@@ -105,12 +119,15 @@ class NvtxImporter {
     range.thread = source_.thread(global_tid);
     range.domain = domain(pid_of(global_tid), domain_id);
     read_payload(row, range);
+    mend_unfinished(range);
     source_.process(pid_of(global_tid)).cover(range.start_ns, range.end_ns);
     source_.writer.add(range);
   }
 
   Export& source_;
   schema::IntegersMap<2, std::string> domains_;  // by process and id
+  int64_t system_clock_ns_ = kUnknown;  // at the session's start
+  int64_t session_ns_ = kUnknown;
 };
 
 }  // namespace
@@ -118,6 +135,7 @@ class NvtxImporter {
 void import_nvtx(Export& source) {
   NvtxImporter importer(source);
   importer.read_domains();
+  importer.read_session();
   importer.read_events();
 }
 

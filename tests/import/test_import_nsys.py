@@ -11,6 +11,7 @@ from tests.support.foreign_traces import (
     nsys_call,
     nsys_kernel,
     nsys_tables,
+    nvtx,
     write_nsys,
 )
 from tests.support.trace_files import analyze, answer, contents, converted, refusal, rows, stock_rows
@@ -142,6 +143,28 @@ def test_a_call_that_has_only_its_backtrace_row_is_kept(tmp_path):
     calls = [nsys_call("cudaMemcpy", 10, 20, 1, eventClass=67), nsys_call("cudaLaunch", 30, 40, 2)]
     path = write_nsys(tmp_path / "report.sqlite", {"CUPTI_ACTIVITY_KIND_RUNTIME": calls})
     assert rows(path, "SELECT correlation_id FROM api_calls ORDER BY 1") == [(1,), (2,)]
+
+
+def test_an_open_range_on_the_system_clock_does_not_stretch_the_trace(tmp_path):
+    boot = 3 * 10**12
+    tables = {
+        "TARGET_INFO_SESSION_START_TIME": [{"systemClockNs": boot}],
+        "ANALYSIS_DETAILS": [{"duration": 9000}],
+        "NVTX_EVENTS": [nvtx(59, 100, 100, text="brief"), nvtx(59, boot + 500, boot + 500, text="open")],
+    }
+    path = write_nsys(tmp_path / "report.sqlite", tables)
+    assert rows(path, "SELECT start_ns, end_ns FROM ranges") == [(100, 100), (500, None)]
+
+
+def test_rank_comes_from_the_launcher_and_no_variable_is_kept(tmp_path):
+    variables = ['LOCAL_RANK="1"', 'SLURM_PROCID="0"', 'RANK="5"', 'TOKEN="hunter2"']
+    tables = {
+        "META_DATA_CAPTURE": [{"name": "PROCESS_0:ENVIRONMENT_VARIABLE", "value": one} for one in variables],
+        "CUPTI_ACTIVITY_KIND_KERNEL": [nsys_kernel(1, 2, 1)],
+    }
+    trace = converted(write_nsys(tmp_path / "report.sqlite", tables))
+    assert stock_rows(trace, "SELECT rank FROM processes") == [(5,)]
+    assert b"hunter2" not in trace.read_bytes()
 
 
 def test_work_without_times_is_counted_as_lost(tmp_path):
