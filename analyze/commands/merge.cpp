@@ -10,7 +10,7 @@ namespace {
 void write_merged(const Invocation& /*invocation*/, const TraceFiles& files, OutputFile& output) {
   const auto scratch = std::make_shared<ScratchFile>();
   schema::Database merged = write_scratch_database(scratch);
-  merge_traces(files, merged);
+  print_left_out(merge_traces(files, merged));
   output.write(*scratch);
 }
 

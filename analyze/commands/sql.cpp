@@ -7,6 +7,7 @@
 #include "analyze/output/units.h"
 #include "analyze/sql/derived_tables.h"
 #include "analyze/sql/user_query.h"
+#include "analyze/support/error.h"
 #include "schema/format.h"
 
 namespace gpuinject::analyze {
@@ -21,7 +22,7 @@ std::string read_standard_input() {
 }
 
 // Several files are merged first, but only the tables that the query reads.
-schema::Database database_for(const TraceFiles& files, const std::string& sql) {
+schema::Database database_for(TraceFiles& files, const std::string& sql) {
   if (files.files.size() == 1) return files.files[0]->connect();
   schema::Database empty(":memory:", SQLITE_OPEN_READWRITE);
   schema::create_trace(empty, 0);
@@ -29,7 +30,9 @@ schema::Database database_for(const TraceFiles& files, const std::string& sql) {
   std::set<std::string> tables = UserQuery(empty, sql, "").tables();
   tables.insert("raw_loss");
   schema::Database merged = write_scratch_database(std::make_shared<ScratchFile>());
-  merge_traces(files, merged, [&](const std::string& table) { return tables.contains(table); });
+  const auto damaged =
+      merge_traces(files, merged, [&](const std::string& table) { return tables.contains(table); });
+  files.unreadable.insert(files.unreadable.end(), damaged.begin(), damaged.end());
   return merged;
 }
 
@@ -45,9 +48,9 @@ std::vector<std::string> warnings_about(const TraceFiles& files, schema::Databas
   return warnings;
 }
 
-int run(const Invocation& invocation) {
+void answer(const Invocation& invocation) {
   const std::string sql = invocation.arguments[0] == "-" ? read_standard_input() : invocation.arguments[0];
-  const TraceFiles files = open_trace_files(invocation.trace);
+  TraceFiles files = open_trace_files(invocation.trace);
   for (const std::string& notice : files.notices) print_message(notice);
   schema::Database database = database_for(files, sql);
   create_derived_tables(database, Lifetime::kConnection);
@@ -58,6 +61,14 @@ int run(const Invocation& invocation) {
   Report report{.warnings = warnings_about(files, database)};
   if (report.add(query.results()).rows.empty()) report.say("No rows.");
   print_report(report, invocation.output);
+}
+
+int run(const Invocation& invocation) {
+  try {
+    answer(invocation);
+  } catch (const schema::DatabaseError& error) {
+    throw UserError(describe_failure(invocation.trace, error));
+  }
   return kExitDone;
 }
 

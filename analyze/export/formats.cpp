@@ -1,8 +1,5 @@
 #include "analyze/export/formats.h"
 
-#include <fmt/core.h>
-
-#include "analyze/output/units.h"
 #include "analyze/support/error.h"
 
 namespace gpuinject::analyze {
@@ -25,21 +22,23 @@ std::vector<Option> output_options() {
           {.name = "--force", .help = "Replace FILE if it exists"}};
 }
 
+void print_left_out(const std::vector<std::string>& problems) {
+  for (const std::string& problem : problems) print_message("left out: " + problem);
+}
+
 int write_output(const Invocation& invocation, WriteOutput write) {
   OutputFile output(invocation.value("--output"), invocation.has("--force"));
   const TraceFiles files = open_trace_files(invocation.trace);
   output.check_is_not_among(files);
   for (const std::string& notice : files.notices) print_message(notice);
-  for (const std::string& problem : files.unreadable) print_message("left out: " + problem);
+  print_left_out(files.unreadable);
   try {
     write(invocation, files, output);
   } catch (const schema::DatabaseError& error) {
     throw UserError(describe_failure(invocation.trace, error));
   }
   output.commit();
-  if (output.path() != "-") {
-    print_message(fmt::format("wrote {} from {}", output.path(), counted(std::ssize(files.files), "file")));
-  }
+  if (output.path() != "-") print_message("wrote " + output.path());
   return kExitDone;
 }
 

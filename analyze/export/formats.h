@@ -25,6 +25,8 @@ const std::vector<ExportFormat>& export_formats();
 // The options -o and --force.
 std::vector<Option> output_options();
 
+void print_left_out(const std::vector<std::string>& problems);
+
 // Opens the trace and the output that those options name, calls `write` and commits. Returns the exit status.
 int write_output(const Invocation& invocation, WriteOutput write);
 

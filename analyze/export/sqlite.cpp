@@ -14,7 +14,7 @@ void write(const Invocation& invocation, const TraceFiles& files, OutputFile& ou
   }
   const auto scratch = std::make_shared<ScratchFile>();
   schema::Database exported = write_scratch_database(scratch);
-  merge_traces(files, exported);
+  print_left_out(merge_traces(files, exported));
   create_derived_tables(exported, Lifetime::kFile);
   fill_derived_tables(exported, files, [](const std::string&) { return true; });
   output.write(*scratch);

@@ -24,11 +24,7 @@ int64_t origin_of(Database& trace) { return trace.query_integer("SELECT origin_u
 IdOffsets highest_ids(Database& target) {
   IdOffsets offsets;
   for (const TableLayout& table : record_tables()) {
-    for (const ColumnLayout& column : table.columns) {
-      if (!column.is_key) continue;
-      offsets[table.name] =
-          target.query_integer(fmt::format("SELECT coalesce(max({}), 0) FROM {}", column.name, table.name));
-    }
+    offsets[table.name] = target.query_integer("SELECT coalesce(max(rowid), 0) FROM " + table.name);
   }
   return offsets;
 }
@@ -88,25 +84,28 @@ class TableCopier {
   std::vector<int64_t> integers_;
 };
 
-// Runs a step of reading, and blames the file if it fails.
+// A failure of a file that is read, as opposed to one of the database that is written.
+struct UnreadableSource : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 template <class Read>
 auto reading(const TraceFile& file, Read read) {
   try {
     return read();
   } catch (const schema::DatabaseError& error) {
-    throw UserError(describe_failure(file.path(), error));
+    throw UnreadableSource(describe_failure(file.path(), error));
   }
 }
 
-void append_trace(const TraceFile& file, Database& target, const TableChoice& is_needed, Progress& progress) {
+void append_trace(const TraceFile& file, Database& target, const IdOffsets& offsets,
+                  const TableChoice& is_needed) {
   Database source = reading(file, [&] { return file.connect(); });
   // One transaction gives one moment of a file that is still growing.
   source.execute("BEGIN");
   const int64_t shift_ns = reading(file, [&] { return origin_of(source); }) - origin_of(target);
-  const IdOffsets offsets = highest_ids(target);
   for (const TableLayout& table : record_tables()) {
-    progress.advance(1);
-    if (is_needed && !offsets.contains(table.name) && !is_needed(table.name)) continue;
+    if (is_needed && !table.columns[0].is_key && !is_needed(table.name)) continue;
     Statement rows =
         reading(file, [&] { return Statement(source, select_shifted(table, offsets, shift_ns)); });
     TableCopier copier(target, table);
@@ -115,26 +114,48 @@ void append_trace(const TraceFile& file, Database& target, const TableChoice& is
   }
 }
 
-}  // namespace
+void remove_rows_after(Database& target, const IdOffsets& offsets) {
+  for (const auto& [table, last] : offsets)
+    Statement(target, "DELETE FROM " + table + " WHERE rowid > ?").run(last);
+}
 
-void merge_traces(const TraceFiles& files, Database& target, const TableChoice& is_needed) {
+int64_t earliest_origin(const TraceFiles& files) {
   int64_t origin = std::numeric_limits<int64_t>::max();
   for (const auto& file : files.files) {
-    origin = std::min(origin, reading(*file, [&] {
-                        Database source = file->connect();
-                        return origin_of(source);
-                      }));
+    Database source = file->connect();
+    origin = std::min(origin, origin_of(source));
   }
-  schema::create_trace(target, origin);
+  return origin;
+}
+
+}  // namespace
+
+std::vector<std::string> merge_traces(const TraceFiles& files, Database& target,
+                                      const TableChoice& is_needed) {
+  schema::create_trace(target, earliest_origin(files));
   target.execute("BEGIN");
   Statement(target, "UPDATE raw_trace SET writer = writer || ?").run(kMergedMark);
-  Progress progress("Merging", static_cast<int64_t>(files.files.size() * record_tables().size()));
-  for (const auto& file : files.files) append_trace(*file, target, is_needed, progress);
-  for (const std::string& problem : files.unreadable) {
-    Statement(target, "INSERT INTO raw_note SELECT id, NULL, 'unreadable_file', ? FROM raw_process LIMIT 1")
-        .run("Left out of this merged file: " + problem);
+  Progress progress("Merging", std::ssize(files.files));
+  std::vector<std::string> damaged;
+  for (const auto& file : files.files) {
+    const IdOffsets offsets = highest_ids(target);
+    try {
+      append_trace(*file, target, offsets, is_needed);
+    } catch (const UnreadableSource& error) {
+      remove_rows_after(target, offsets);
+      damaged.emplace_back(error.what());
+    }
+    progress.advance(1);
+  }
+  if (damaged.size() == files.files.size()) throw UserError(damaged.at(0));
+  for (const auto& problems : {files.unreadable, damaged}) {
+    for (const std::string& problem : problems) {
+      Statement(target, "INSERT INTO raw_note SELECT id, NULL, 'unreadable_file', ? FROM raw_process LIMIT 1")
+          .run("Left out of this merged file: " + problem);
+    }
   }
   target.execute("COMMIT");
+  return damaged;
 }
 
 }  // namespace gpuinject::analyze

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analyze/files/trace_files.h"
 
@@ -15,8 +16,9 @@ inline constexpr std::string_view kMergedMark = ", merged";
 using TableChoice = std::function<bool(const std::string& table)>;
 
 // Copies every table of `files` into the empty database `target`, with new ids and with times counted from
-// the earliest origin. Processes are numbered from 1 in the order of the files.
-// Tables that no other refers to stay empty where `is_needed` says so.
-void merge_traces(const TraceFiles& files, schema::Database& target, const TableChoice& is_needed = {});
+// the earliest origin. Tables that no other refers to stay empty where `is_needed` says so. Returns a
+// sentence for each file that turns out to be damaged, and is left out.
+std::vector<std::string> merge_traces(const TraceFiles& files, schema::Database& target,
+                                      const TableChoice& is_needed = {});
 
 }  // namespace gpuinject::analyze

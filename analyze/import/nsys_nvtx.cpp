@@ -74,7 +74,8 @@ class NvtxImporter {
   }
 
   void read_session() {
-    source_.tables.scan("TARGET_INFO_SESSION_START_TIME", {"systemClockNs"}, [this](Row row) { system_clock_ns_ = row.integer(); });
+    source_.tables.scan("TARGET_INFO_SESSION_START_TIME", {"systemClockNs"},
+                        [this](Row row) { system_clock_ns_ = row.integer(); });
     source_.tables.scan("ANALYSIS_DETAILS", {"duration"}, [this](Row row) { session_ns_ = row.integer(); });
   }
 
@@ -126,7 +127,7 @@ class NvtxImporter {
 
   Export& source_;
   schema::IntegersMap<2, std::string> domains_;  // by process and id
-  int64_t system_clock_ns_ = kUnknown;  // at the session's start
+  int64_t system_clock_ns_ = kUnknown;           // at the session's start
   int64_t session_ns_ = kUnknown;
 };
 

@@ -137,8 +137,7 @@ void fill_derived_tables(schema::Database& database, const TraceFiles& files, co
   const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"),
              range_work = is_needed("raw_range_work");
   if (!waits && !gaps && !range_work) return;
-  // The caller has shown the notices.
-  const Trace trace = load_trace(TraceFiles{.files = files.files});
+  const Trace trace = load_trace(files);
   database.execute("BEGIN");
   DerivedWriter writer(database, trace);
   if (waits || gaps) {

@@ -1,10 +1,9 @@
 #include "analyze/trace/load.h"
 
-#include <fmt/core.h>
-
 #include <mutex>
 
 #include "analyze/names/short_names.h"
+#include "analyze/output/terminal.h"
 #include "analyze/support/error.h"
 #include "analyze/support/parallel.h"
 #include "analyze/trace/link.h"
@@ -33,10 +32,7 @@ struct FileLoad {
       read(database);
     } catch (const schema::DatabaseError& error) {
       const std::lock_guard lock(failure_mutex);
-      failure = fmt::format(
-          "{} is damaged: {}. Copy it again, with its -wal file if it has one, or salvage it with "
-          "sqlite3's .recover command",
-          file->path(), error.what());
+      failure = describe_failure(file->path(), error);
     }
   }
 };
@@ -130,7 +126,9 @@ Trace load(const std::string& path, const TraceFiles& files, const Filter& filte
 }  // namespace
 
 Trace load_trace(const std::string& path, const Filter& filter) {
-  return load(path, open_trace_files(path), filter);
+  const TraceFiles files = open_trace_files(path);
+  for (const std::string& notice : files.notices) print_message(notice);
+  return load(path, files, filter);
 }
 
 Trace load_trace(const TraceFiles& files, const Filter& filter) {

@@ -1,11 +1,11 @@
-"""Writes the first inputs for a fuzzer: python3 -m tests.fuzz.seeds nsys|torch FOLDER"""
+"""Writes the first inputs for a fuzzer: PYTHONPATH=tests python3 tests/fuzz/seeds.py nsys|torch FOLDER"""
 
 import gzip
 import json
 import sys
 from pathlib import Path
 
-from tests.support.foreign_traces import nsys_tables, torch_trace, write_nsys
+from support.foreign_traces import nsys_tables, torch_trace, write_nsys
 
 
 def write_nsys_seeds(folder: Path) -> None:

@@ -1,9 +1,8 @@
 from pathlib import Path
 
 import pytest
-
-from tests.support.foreign_traces import nsys_tables, torch_trace, write_nsys
-from tests.support.trace_files import own_trace_bytes, write_json
+from support.file_commands import own_trace_bytes, write_json
+from support.foreign_traces import nsys_tables, torch_trace, write_nsys
 
 
 @pytest.fixture

@@ -1,9 +1,8 @@
 """The results of the sweeps as tables, in `sql` and in an exported trace."""
 
 import pytest
-
-from tests.support.foreign_traces import gpu_event, host_event
-from tests.support.trace_files import analyze, rows, shared_trace, stock_rows, write_json
+from support.file_commands import analyze, rows, shared_trace, stock_rows, write_json
+from support.foreign_traces import gpu_event, host_event
 
 MS = 1_000_000
 

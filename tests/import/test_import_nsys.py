@@ -2,8 +2,8 @@ import gzip
 import random
 
 import pytest
-
-from tests.support.foreign_traces import (
+from support.file_commands import analyze, answer, contents, converted, refusal, rows, stock_rows
+from support.foreign_traces import (
     OTHER_PID,
     PID,
     SESSION_START,
@@ -14,7 +14,6 @@ from tests.support.foreign_traces import (
     nvtx,
     write_nsys,
 )
-from tests.support.trace_files import analyze, answer, contents, converted, refusal, rows, stock_rows
 
 KERNEL = "void scale<float>(T1 *)"
 EXPECTED = {

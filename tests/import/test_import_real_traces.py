@@ -9,8 +9,7 @@ from collections import defaultdict
 from decimal import Decimal
 
 import pytest
-
-from tests.support.trace_files import rows, shared_trace
+from support.file_commands import rows, shared_trace
 
 COPY_NAMES = {
     "memcpy HtoD": "[CUDA memcpy Host-to-Device]",

@@ -2,9 +2,8 @@ import gzip
 import json
 
 import pytest
-
-from tests.support.foreign_traces import PID, gpu_event, host_event, torch_trace
-from tests.support.trace_files import analyze, contents, converted, refusal, rows, write_json
+from support.file_commands import analyze, contents, converted, refusal, rows, write_json
+from support.foreign_traces import PID, gpu_event, host_event, torch_trace
 
 EXPECTED = {
     "pid, rank, command, source, complete, origin_unix_ns FROM processes": [

@@ -1,7 +1,5 @@
 import pytest
-
-from tests.support.foreign_traces import SESSION_START, nsys_tables, torch_trace, write_nsys
-from tests.support.trace_files import (
+from support.file_commands import (
     analyze,
     contents,
     converted,
@@ -11,6 +9,7 @@ from tests.support.trace_files import (
     write_json,
     write_own_trace,
 )
+from support.foreign_traces import SESSION_START, nsys_tables, torch_trace, write_nsys
 
 INSTANTS = {"start_ns", "end_ns", "time_ns", "call_start_ns"}
 FILE_LOCAL = {"process_id", "stack_id", "origin_unix_ns"}

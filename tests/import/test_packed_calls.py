@@ -3,9 +3,8 @@
 import random
 
 import pytest
-
-from tests.support.foreign_traces import PID, global_id, write_nsys
-from tests.support.trace_files import converted, stock_rows
+from support.file_commands import converted, stock_rows
+from support.foreign_traces import PID, global_id, write_nsys
 
 NAMES = ["cudaStreamQuery", "cuEventQuery", "cudaGetDevice", "cudaGetLastError", "cudaLaunchKernel"]
 # Around the sizes of the packed fields.

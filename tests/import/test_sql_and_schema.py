@@ -4,11 +4,8 @@ import subprocess
 from contextlib import closing
 
 import pytest
-
-from tests.support.foreign_traces import gpu_event, host_event
-from tests.support.trace_files import (
-    ANALYZER,
-    ROOT,
+from support.analyzer import GPUANALYZE, ROOT
+from support.file_commands import (
     analyze,
     answer,
     converted,
@@ -18,6 +15,7 @@ from tests.support.trace_files import (
     write_json,
     write_own_trace,
 )
+from support.foreign_traces import gpu_event, host_event
 
 
 @pytest.mark.parametrize("files", [1, 2])
@@ -75,7 +73,7 @@ def test_table_functions_and_standard_input(torch):
 def test_results_are_streamed(torch):
     endless = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
     with subprocess.Popen(
-        [ANALYZER, torch, "sql", endless, "--format", "csv"], stdout=subprocess.PIPE
+        [GPUANALYZE, torch, "sql", endless, "--format", "csv"], stdout=subprocess.PIPE
     ) as process:
         lines = [process.stdout.readline() for _ in range(3)]
         process.kill()

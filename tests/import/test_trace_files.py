@@ -14,10 +14,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-
-from tests.support.foreign_traces import torch_trace
-from tests.support.trace_files import (
-    ANALYZER,
+from support.analyzer import GPUANALYZE
+from support.file_commands import (
     analyze,
     answer,
     refusal,
@@ -26,6 +24,7 @@ from tests.support.trace_files import (
     write_json,
     write_own_trace,
 )
+from support.foreign_traces import torch_trace
 
 PIDS = "SELECT pid FROM kernels ORDER BY pid"
 MORE_KERNELS = """WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
@@ -36,7 +35,17 @@ def snapshot(folder):
     return {path.name: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.iterdir()}
 
 
+def overwrite_kernel_page(path):
+    ((page, size),) = stock_rows(
+        path, "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'raw_kernel'"
+    )
+    with path.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * size)
+
+
 SPOILERS = {
+    "malformed": overwrite_kernel_page,
     "does not exist": lambda path: path.unlink(),
     "is empty": lambda path: path.write_bytes(b""),
     "is not a trace": lambda path: path.write_text("name,time\n"),
@@ -78,6 +87,7 @@ def test_a_file_covers_its_run_and_no_other(two_runs):
 def test_a_folder_takes_the_newest_run_and_says_so(two_runs):
     assert rows(two_runs, PIDS) == [(20,), (21,), (22,)]
     assert "holds 2 runs" in analyze(two_runs, "sql", PIDS).stderr
+    assert "holds 2 runs" in analyze(two_runs, "stalls").stderr
 
 
 def test_copies_and_merged_files_are_not_counted_again(two_runs):
@@ -87,12 +97,13 @@ def test_copies_and_merged_files_are_not_counted_again(two_runs):
         assert rows(path, PIDS) == [(20,), (21,), (22,)]
 
 
-@pytest.mark.parametrize("cause", ["is empty", "is damaged", "Upgrade gpuanalyze"])
+@pytest.mark.parametrize("cause", ["is empty", "is damaged", "malformed", "Upgrade gpuanalyze"])
 def test_an_unreadable_file_is_listed_and_the_rest_are_read(two_runs, cause):
     SPOILERS[cause](two_runs / "trace.node.21.db")
     SPOILERS[cause](two_runs / "trace.1.node.11.db")
     result = answer(two_runs / "trace.db", PIDS)
     assert [row["pid"] for row in result["rows"]] == [20, 22]
+    assert rows(two_runs / "trace.db", "SELECT count(DISTINCT p.pid) FROM processes p, kernels") == [(2,)]
     (warning,) = result["warnings"]
     assert "trace.node.21.db" in warning
     assert cause in warning
@@ -162,7 +173,7 @@ def test_a_killed_trace_opens_whole_and_unchanged(tmp_path, template, state, rea
             for path in [*folder.iterdir(), folder]:
                 path.chmod(0o555)
         if read_only and os.getuid() == 0:
-            options = {"user": 65534, "executable": shutil.copy(ANALYZER, name), "env": {}}
+            options = {"user": 65534, "executable": shutil.copy(GPUANALYZE, name), "env": {}}
             os.chmod(name, 0o755)
         before = snapshot(folder)
         assert rows(folder / "trace.db", "SELECT count(*), count(duration_ns) FROM kernels", **options) == [
@@ -192,7 +203,7 @@ def test_imports_leave_their_input_as_it_was(tmp_path, nsys, torch):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_import_leaves_nothing(tmp_path, ending):
-    command = [ANALYZER, "/dev/stdin", "merge", "-o", tmp_path / "out.db"]
+    command = [GPUANALYZE, "/dev/stdin", "merge", "-o", tmp_path / "out.db"]
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,

@@ -1,31 +1,23 @@
 """Runs gpuanalyze on files, and makes files in our format that look like the tracer's."""
 
 import json
-import os
 import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import pytest
-
-from tests.support.foreign_traces import torch_trace
-
-ROOT = Path(__file__).resolve().parents[2]
-ANALYZER = Path(os.environ.get("GPUINJECT_BUILD_DIR", ROOT / "build")) / "gpuanalyze"
+from support.analyzer import GPUANALYZE, shared_file
+from support.foreign_traces import torch_trace
 
 
 def shared_trace(name: str) -> Path:
-    path = ROOT.parent / "shared" / "traces" / name
-    if not path.exists():
-        pytest.skip(f"{path} is absent")
-    return path
+    return shared_file(f"traces/{name}")
 
 
 def analyze(*words: str | Path, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
     result = subprocess.run(
-        [ANALYZER, *words], capture_output=True, text=True, timeout=120, check=False, **options
+        [GPUANALYZE, *words], capture_output=True, text=True, timeout=120, check=False, **options
     )
     assert status in (None, result.returncode), result.stderr
     return result
