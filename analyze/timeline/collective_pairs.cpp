@@ -1,0 +1,210 @@
+#include "analyze/timeline/collective_pairs.h"
+
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <tuple>
+
+namespace gpuinject::analyze {
+namespace {
+
+// Ends that are nearer than this are equally together.
+constexpr Time kEndNoise = 5 * kMicrosecond;
+// Two ends are together if they differ by at most this and a quarter of the longer collective.
+constexpr Time kEndTolerance = 100 * kMicrosecond;
+// How fast two clocks may drift apart: one part in this many.
+constexpr Time kDrift = 5000;
+constexpr size_t kAnchors = 5;
+constexpr ptrdiff_t kCandidatesEachSide = 128;
+constexpr ptrdiff_t kProbesEachSide = 16;
+
+template <class Element>
+std::span<const Element> around(std::span<const Element> all, ptrdiff_t middle, ptrdiff_t reach) {
+  const ptrdiff_t first = std::clamp<ptrdiff_t>(middle - reach, 0, std::ssize(all));
+  const ptrdiff_t last = std::clamp<ptrdiff_t>(middle + reach + 1, first, std::ssize(all));
+  return all.subspan(first, last - first);
+}
+
+ptrdiff_t first_ending_from(const EndIndex& index, std::span<const Index> ordered, Time time) {
+  const auto earlier = [&](Index entry) { return index[entry].end < time; };
+  return std::partition_point(ordered.begin(), ordered.end(), earlier) - ordered.begin();
+}
+
+Time tolerance(const Collective& one, const Collective& other) {
+  return kEndTolerance + std::max(one.end - one.start, other.end - other.start) / 4;
+}
+
+bool covers(const EndIndex& index, const Collective& collective, Time end) {
+  const Time slack = tolerance(collective, collective);
+  return end >= index.ends().start - slack && end <= index.ends().end + slack;
+}
+
+// The guess that two collectives are one.
+struct Guess {
+  size_t position = 0;  // in their order by end
+  Time offset = 0;
+  double fit = 0;
+};
+
+// How much nearer the neighbours' ends come than chance would bring them. A loop fits roughly when it is
+// shifted by whole steps, but only the true offset also fits its jitter.
+double fit_of(const EndIndex& ours, const EndIndex& theirs, const Guess& guess) {
+  constexpr double kDoubt = 2;  // so that a few neighbours count for less than many
+  const auto position = static_cast<ptrdiff_t>(guess.position);
+  const double spacing =
+      static_cast<double>(ours.ends().length()) / static_cast<double>(ours.by_end().size());
+  double sum = 0;
+  double probes = 0;
+  for (const Index index : around<Index>(theirs.by_end(), position, kProbesEachSide)) {
+    const Time end = theirs[index].end - guess.offset;
+    if (index == theirs.by_end()[guess.position] || !covers(ours, theirs[index], end)) continue;
+    ++probes;
+    const Index nearest = ours.nearest(theirs[index].name, end);
+    if (nearest == kNone) continue;
+    sum += std::log1p(spacing / static_cast<double>(std::abs(ours[nearest].end - end) + kEndNoise));
+  }
+  return sum / (probes + kDoubt);
+}
+
+// The same collective lies near the same time, or near the same count from the start or from the end.
+void add_guesses(const EndIndex& ours, const EndIndex& theirs, size_t position, std::vector<Guess>& guesses) {
+  const Collective& anchor = theirs[theirs.by_end()[position]];
+  const std::span<const Index> own = theirs.named(anchor.name);
+  const std::span<const Index> candidates = ours.named(anchor.name);
+  const ptrdiff_t count = first_ending_from(theirs, own, anchor.end);
+  std::vector<Index> near;
+  for (const ptrdiff_t middle : {first_ending_from(ours, candidates, anchor.end), count,
+                                 count + std::ssize(candidates) - std::ssize(own)}) {
+    const std::span<const Index> part = around(candidates, middle, kCandidatesEachSide);
+    near.insert(near.end(), part.begin(), part.end());
+  }
+  std::sort(near.begin(), near.end());
+  near.erase(std::unique(near.begin(), near.end()), near.end());
+  for (const Index candidate : near) {
+    Guess guess{position, anchor.end - ours[candidate].end};
+    guess.fit = fit_of(ours, theirs, guess);
+    guesses.push_back(guess);
+  }
+}
+
+// Between guesses that fit about as well, the clocks decide.
+std::optional<Guess> best_guess(const EndIndex& ours, const EndIndex& theirs) {
+  constexpr double kAboutAsWell = 0.9;
+  std::vector<Guess> guesses;
+  const size_t last = theirs.by_end().size() - 1;
+  const size_t anchors = std::min(kAnchors, last + 1);
+  for (size_t anchor = 0; anchor < anchors; ++anchor)
+    add_guesses(ours, theirs, last * anchor / std::max<size_t>(anchors - 1, 1), guesses);
+  double best_fit = 0;
+  for (const Guess& guess : guesses) best_fit = std::max(best_fit, guess.fit);
+  std::optional<Guess> best;
+  for (const Guess& guess : guesses) {
+    if (guess.fit >= best_fit * kAboutAsWell && (!best || std::abs(guess.offset) < std::abs(best->offset)))
+      best = guess;
+  }
+  return best;
+}
+
+Time median_offset(std::span<const CollectivePair> pairs) {
+  std::vector<Time> offsets;
+  offsets.reserve(pairs.size());
+  for (const CollectivePair& pair : pairs) offsets.push_back(pair.offset);
+  std::sort(offsets.begin(), offsets.end());
+  return std::midpoint(offsets[(offsets.size() - 1) / 2], offsets[offsets.size() / 2]);
+}
+
+// Walks away from a guess in one direction, following the clocks as they drift.
+class Walk {
+ public:
+  Walk(const EndIndex& ours, const EndIndex& theirs) : ours_(ours), theirs_(theirs) {}
+
+  std::vector<CollectivePair> from(const Guess& guess, ptrdiff_t first, ptrdiff_t direction) {
+    constexpr ptrdiff_t kRemembered = 4;
+    const std::vector<Index>& order = theirs_.by_end();
+    std::vector<CollectivePair> pairs;
+    Time offset = guess.offset;
+    Time last_paired = theirs_[order[guess.position]].end;
+    for (ptrdiff_t position = first; position >= 0 && position < std::ssize(order); position += direction) {
+      const Collective& collective = theirs_[order[position]];
+      const Index partner =
+          partner_of(order[position], offset, std::abs(collective.end - last_paired) / kDrift);
+      if (partner == kNone) continue;
+      pairs.push_back({partner, order[position], collective.end - ours_[partner].end});
+      last_paired = collective.end;
+      offset = median_offset(around<CollectivePair>(pairs, std::ssize(pairs) - 1, kRemembered));
+    }
+    return pairs;
+  }
+
+  // Those that should have had a partner, and had none.
+  size_t missed() const { return missed_; }
+
+ private:
+  Index partner_of(Index index, Time offset, Time drift) {
+    const Collective& collective = theirs_[index];
+    const Time end = collective.end - offset;
+    const Index partner = ours_.nearest(collective.name, end);
+    if (partner != kNone &&
+        std::abs(ours_[partner].end - end) <= tolerance(collective, ours_[partner]) + drift &&
+        theirs_.nearest(collective.name, ours_[partner].end + offset) == index)
+      return partner;
+    missed_ += covers(ours_, collective, end) ? 1 : 0;
+    return kNone;
+  }
+
+  const EndIndex& ours_;
+  const EndIndex& theirs_;
+  size_t missed_ = 0;
+};
+
+}  // namespace
+
+EndIndex::EndIndex(const Collectives& collectives) : collectives_(&collectives), by_end_(collectives.size()) {
+  std::iota(by_end_.begin(), by_end_.end(), 0);
+  std::sort(by_end_.begin(), by_end_.end(), [&](Index left, Index right) {
+    return std::tie(collectives[left].end, collectives[left].start, collectives[left].name) <
+           std::tie(collectives[right].end, collectives[right].start, collectives[right].name);
+  });
+  by_name_ = by_end_;
+  std::stable_sort(by_name_.begin(), by_name_.end(),
+                   [&](Index left, Index right) { return collectives[left].name < collectives[right].name; });
+}
+
+std::span<const Index> EndIndex::named(Index name) const {
+  const auto first = std::partition_point(by_name_.begin(), by_name_.end(),
+                                          [&](Index index) { return (*this)[index].name < name; });
+  return {first, std::partition_point(first, by_name_.end(),
+                                      [&](Index index) { return (*this)[index].name == name; })};
+}
+
+Index EndIndex::nearest(Index name, Time time) const {
+  const std::span<const Index> candidates = named(name);
+  Index best = kNone;
+  for (const Index index : around(candidates, first_ending_from(*this, candidates, time), 1)) {
+    if (best == kNone || std::abs((*this)[index].end - time) < std::abs((*this)[best].end - time))
+      best = index;
+  }
+  return best;
+}
+
+std::vector<CollectivePair> pair_collectives(const EndIndex& ours, const EndIndex& theirs) {
+  constexpr ptrdiff_t kSmoothing = 4;
+  if (ours.by_end().empty() || theirs.by_end().empty()) return {};
+  const std::optional<Guess> guess = best_guess(ours, theirs);
+  if (!guess) return {};
+  Walk walk(ours, theirs);
+  const auto position = static_cast<ptrdiff_t>(guess->position);
+  std::vector<CollectivePair> raw = walk.from(*guess, position - 1, -1);
+  std::reverse(raw.begin(), raw.end());
+  const std::vector<CollectivePair> later = walk.from(*guess, position, 1);
+  raw.insert(raw.end(), later.begin(), later.end());
+  // Any two collectives can be made to end together, so one pair among many shows nothing.
+  const size_t fewest = std::min({size_t{3}, ours.by_end().size(), theirs.by_end().size()});
+  if (raw.size() < std::max(walk.missed(), fewest)) return {};
+  std::vector<CollectivePair> pairs = raw;
+  for (ptrdiff_t index = 0; index < std::ssize(raw); ++index)
+    pairs[index].offset = median_offset(around<CollectivePair>(raw, index, kSmoothing));
+  return pairs;
+}
+
+}  // namespace gpuinject::analyze
