@@ -1,0 +1,55 @@
+#include "analyze/reports/distribution.h"
+
+#include <cmath>
+
+#include "analyze/output/units.h"
+
+namespace gpuinject::analyze {
+
+Time Distribution::nth(size_t position) {
+  if (position < short_.size()) {
+    std::nth_element(short_.begin(), short_.begin() + position, short_.end());
+    return short_[position];
+  }
+  const auto wanted = long_.begin() + static_cast<ptrdiff_t>(position - short_.size());
+  std::nth_element(long_.begin(), wanted, long_.end());
+  return *wanted;
+}
+
+Value Distribution::median() {
+  if (size() == 0) return {};
+  const Time upper = nth(size() / 2);
+  return size() % 2 == 1 ? upper : (nth(size() / 2 - 1) + upper + 1) / 2;
+}
+
+Value Distribution::p99() { return size() == 0 ? Value() : Value(nth((size() * 99 + 99) / 100 - 1)); }
+
+Value Distribution::deviation() const {
+  if (size() < 2) return size() == 0 ? Value() : Value(0);
+  const double mean = static_cast<double>(totals_.total) / static_cast<double>(size());
+  double squares = 0;
+  const auto add_square = [&](double duration) { squares += (duration - mean) * (duration - mean); };
+  for (const uint32_t duration : short_) add_square(duration);
+  for (const Time duration : long_) add_square(static_cast<double>(duration));
+  return std::llround(std::sqrt(squares / static_cast<double>(size() - 1)));
+}
+
+void add_distribution_columns(std::vector<Column>& columns) {
+  append(columns, {{"calls", "calls", Unit::kCount},
+                   {"total_ns", "total", Unit::kNanoseconds},
+                   {"share", "share", Unit::kShare},
+                   {"mean_ns", "mean", Unit::kNanoseconds},
+                   {"median_ns", "median", Unit::kNanoseconds},
+                   {"p99_ns", "p99", Unit::kNanoseconds, true},
+                   {"stddev_ns", "std dev", Unit::kNanoseconds, true},
+                   {"max_ns", "max", Unit::kNanoseconds, true},
+                   {"min_ns", "min", Unit::kNanoseconds, true}});
+}
+
+void add_distribution(Row& row, Distribution& durations, Time whole) {
+  const Totals& totals = durations.totals();
+  append(row, {totals.count, totals.total, share_of(totals.total, whole), durations.mean(),
+               durations.median(), durations.p99(), durations.deviation(), durations.max(), durations.min()});
+}
+
+}  // namespace gpuinject::analyze

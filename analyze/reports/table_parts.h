@@ -1,0 +1,25 @@
+// For tables that are put together from shared groups of columns.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "analyze/output/report.h"
+
+namespace gpuinject::analyze {
+
+inline void append(Row& row, std::initializer_list<Value> more) { row.insert(row.end(), more); }
+
+inline void append(std::vector<Column>& columns, std::initializer_list<Column> more) {
+  columns.insert(columns.end(), more);
+}
+
+// Keeps the columns from `first` on out of text, except those with these keys.
+inline void show_only(std::vector<Column>& columns, size_t first,
+                      std::initializer_list<std::string_view> keys) {
+  for (size_t index = first; index < columns.size(); ++index) {
+    if (std::find(keys.begin(), keys.end(), columns[index].key) == keys.end()) columns[index].title.clear();
+  }
+}
+
+}  // namespace gpuinject::analyze
