@@ -5,10 +5,12 @@
 namespace gpuinject::analyze {
 
 ExportFormat sqlite_format();
+ExportFormat folded_format();
 
 const std::vector<ExportFormat>& export_formats() {
   static const std::vector<ExportFormat> formats = {
       sqlite_format(),
+      folded_format(),
   };
   return formats;
 }

@@ -19,12 +19,24 @@ bool is_operator(const RangeName& range) {
 
 }  // namespace
 
-Places::Places(const Trace& trace) : trace_(trace), user_frames_(first_user_frames(trace)) {}
+Places::Places(const Trace& trace) : trace_(trace), user_frames_(first_user_frames(trace)) {
+  for (const Process& process : trace.processes) {
+    for (const HostSample& sample : process.host_samples) sampled_threads_.emplace(&process, sample.thread);
+  }
+}
+
+Index Places::python_thread(const Process& process, Index thread) const {
+  if (sampled_threads_.contains({&process, thread})) return thread;
+  for (Index main = 0; main < process.threads.size(); ++main) {
+    if (process.threads[main].tid == process.info.pid) return main;
+  }
+  return thread;
+}
 
 void PlaceTally::add_item(const Process& process, Index thread, Time when, Time cost) {
   ++items_;
   time_ += cost;
-  if (!frames_.empty() && items_ > kMostFallbackItems) return;
+  if (has_user_frame_ && items_ > kMostFallbackItems) return;
   ++items_by_range_;
   const Thread& owner = process.threads[thread];
   Key names{kNone, kNone};
@@ -34,25 +46,21 @@ void PlaceTally::add_item(const Process& process, Index thread, Time when, Time 
     (is_operator(places_->trace().range_names[name]) ? names.second : names.first) = name;
   }
   if (names == Key{kNone, kNone}) return;
-  ranges_[names].count += 1;
-  ranges_[names].time += static_cast<double>(cost);
+  ranges_[names] += {1, static_cast<double>(cost)};
 }
 
-void PlaceTally::add_frames(Key frames, Index stack, double count, double time) {
-  Weight& weight = frames_[frames];
-  weight.count += count;
-  weight.time += time;
-  if (weight.stack == kNone) weight.stack = stack;
+void PlaceTally::add_stack(Index stack, double count, double time) {
+  stacks_[{stack, kNone}] += {count, time};
+  has_user_frame_ |= places_->user_frame(stack) != kNone;
 }
 
 void PlaceTally::add_sample(const Process& process, Index call, Time cost, double share) {
   const Index index = process.calls[call].stack_sample;
-  sampled_ |= index == kNone || process.stack_samples[index].weight > 1;
-  if (index == kNone) return;
-  const StackSample& sample = process.stack_samples[index];
-  const double count = share * sample.weight;
-  add_frames({places_->user_frame(sample.stack), kNone}, sample.stack, count,
-             count * static_cast<double>(cost));
+  const uint32_t weight = index == kNone ? 0 : process.stack_samples[index].weight;
+  sampled_ |= weight != 1;
+  if (weight == 0) return;
+  const double count = share * weight;
+  add_stack(process.stack_samples[index].stack, count, count * static_cast<double>(cost));
 }
 
 void PlaceTally::add_call(const Process& process, Index call, Time cost) {
@@ -62,7 +70,7 @@ void PlaceTally::add_call(const Process& process, Index call, Time cost) {
 
 void PlaceTally::add_stall(const Process& process, const Waits& waits, const Stall& stall, Time cost) {
   add_item(process, stall.thread, stall.start, cost);
-  // Polls are not sampled, and a helper thread's stack says nothing about the program.
+  // Only the first of a run of polls is linked to its stack, and a helper thread's says nothing.
   const auto has_own_stack = [](const Wait& wait) {
     return wait.kind != WaitKind::kPolling && wait.kind != WaitKind::kHandedOff;
   };
@@ -74,39 +82,38 @@ void PlaceTally::add_stall(const Process& process, const Waits& waits, const Sta
   if (calls == 0) add_sample(process, waits.all[stall.first_wait].call, cost, 1);
 }
 
-Index PlaceTally::user_frame_of(const Process& process, Index call) const {
+Index PlaceTally::user_stack_of(const Process& process, Index call) const {
   if (call == kNone || process.calls[call].stack_sample == kNone) return kNone;
-  return places_->user_frame(process.stack_samples[process.calls[call].stack_sample].stack);
+  const Index stack = process.stack_samples[process.calls[call].stack_sample].stack;
+  return places_->user_frame(stack) == kNone ? kNone : stack;
 }
 
 void PlaceTally::add_host_time(const Process& process, Index thread, Interval time, Index call_before,
                                Index call_after) {
   add_item(process, thread, time.start + time.length() / 2, time.length());
+  const auto length = static_cast<double>(std::max<Time>(time.length(), 1));
   const auto earlier = [&](const HostSample& sample) { return sample.time < time.start; };
-  const HostSample* const first =
-      std::partition_point(process.host_samples.begin(), process.host_samples.end(), earlier);
-  const HostSample* last = first;
-  double samples = 0;
-  for (; last != process.host_samples.end() && last->time < time.end; ++last)
-    samples += last->thread == thread ? 1 : 0;
-  const auto length = static_cast<double>(time.length());
-  for (const HostSample* sample = first; sample != last; ++sample) {
-    if (sample->thread == thread)
-      add_frames({places_->user_frame(sample->stack), kNone}, sample->stack, 1 / samples, length / samples);
+  for (const HostSample* sample =
+           std::partition_point(process.host_samples.begin(), process.host_samples.end(), earlier);
+       sample != process.host_samples.end() && sample->time < time.end; ++sample) {
+    if (sample->thread != places_->python_thread(process, thread) || sample->weight <= 0) continue;
+    const auto weight = static_cast<double>(sample->weight);
+    add_stack(sample->stack, weight / length, weight);
   }
-  const Key around{user_frame_of(process, call_before), user_frame_of(process, call_after)};
-  const bool bracketed = samples == 0 && around.first != kNone && around.second != kNone;
-  if (bracketed)
-    add_frames(around, process.stack_samples[process.calls[call_after].stack_sample].stack, 1, length);
-  sampled_ |= !bracketed;
+  sampled_ = true;
+
+  const Key around{user_stack_of(process, call_after), user_stack_of(process, call_before)};
+  if (around.first != kNone && around.second != kNone) between_[around] += {1, length};
 }
 
-Place PlaceTally::frame_place(Key frames) const {
-  if (frames.first == kNone) return {};
-  const schema::Frame& frame = places_->trace().frames[frames.first];
-  if (frames.second == kNone) return {frame_label(frame), frame.source_line};
-  return {fmt::format("between {} and {}", frame_label(frame),
-                      frame_label(places_->trace().frames[frames.second]))};
+Place PlaceTally::stack_place(Key stacks) const {
+  const Index index = places_->user_frame(stacks.first);
+  if (index == kNone) return {};
+  const std::vector<schema::Frame>& frames = places_->trace().frames;
+  if (stacks.second == kNone) return {frame_label(frames[index]), frames[index].source_line, stacks.first};
+  const schema::Frame& before = frames[places_->user_frame(stacks.second)];
+  return {fmt::format("between {} and {}", frame_label(before), frame_label(frames[index])), "",
+          stacks.first};
 }
 
 Place PlaceTally::range_place(Key ranges) const {
@@ -117,32 +124,35 @@ Place PlaceTally::range_place(Key ranges) const {
 }
 
 std::vector<Place> PlaceTally::places() const {
-  const bool by_frame = std::any_of(frames_.begin(), frames_.end(),
-                                    [](const auto& entry) { return entry.first.first != kNone; });
-  const std::map<Key, Weight>& weights = by_frame ? frames_ : ranges_;
+  const bool by_range = !has_user_frame_ && between_.empty();
+  const std::map<Key, Weight>& weights = by_range ? ranges_ : has_user_frame_ ? stacks_ : between_;
   Weight total;
-  for (const auto& entry : weights)
-    total = {total.count + entry.second.count, total.time + entry.second.time};
-  const bool estimated = by_frame ? sampled_ : items_by_range_ < items_;
+  for (const auto& entry : weights) total += entry.second;
+  // Gaps too short to have their calls' stacks may be of another kind, so the others do not stand for them.
+  const bool estimated = by_range ? items_by_range_ < items_ : has_user_frame_ && sampled_;
   const double count_scale = estimated ? static_cast<double>(items_) / total.count : 1;
   const double time_scale = estimated && total.time > 0 ? static_cast<double>(time_) / total.time : 1;
 
-  // Several addresses can be one line.
-  std::map<std::string, std::pair<Place, Weight>> by_label;
+  // Many stacks lead to one line; the costliest is shown for it.
+  struct Sum {
+    Place place;
+    Weight weight;
+    double costliest = -1;
+  };
+  std::map<std::string, Sum> by_label;
   for (const auto& [key, weight] : weights) {
-    const Place place = by_frame ? frame_place(key) : range_place(key);
+    const Place place = by_range ? range_place(key) : stack_place(key);
     if (place.label.empty()) continue;
-    Weight& sum =
-        by_label.try_emplace(place.label, place, Weight{.stack = weight.stack}).first->second.second;
-    sum.count += weight.count;
-    sum.time += weight.time;
+    Sum& sum = by_label[place.label];
+    sum.weight += weight;
+    if (weight.time > sum.costliest) sum = {place, sum.weight, weight.time};
   }
   std::vector<Place> places;
-  for (const auto& [label, entry] : by_label) {
-    const auto& [place, sum] = entry;
-    places.push_back({label, place.source_line, sum.stack,
-                      std::max<int64_t>(1, std::llround(sum.count * count_scale)),
-                      std::llround(sum.time * time_scale), estimated && by_label.size() > 1});
+  for (auto& [label, sum] : by_label) {
+    sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
+    sum.place.time = std::llround(sum.weight.time * time_scale);
+    sum.place.estimated = estimated;
+    places.push_back(std::move(sum.place));
   }
   std::stable_sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
     return std::pair(left.time, left.count) > std::pair(right.time, right.count);

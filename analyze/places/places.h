@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,14 @@ class Places {
 
   const Trace& trace() const { return trace_; }
   Index user_frame(Index stack) const { return user_frames_[stack]; }
+  // Whose host samples tell what `thread` was waiting for: its own, or the main thread's if it runs no
+  // Python.
+  Index python_thread(const Process& process, Index thread) const;
 
  private:
   const Trace& trace_;
   std::vector<Index> user_frames_;
+  std::set<std::pair<const Process*, Index>> sampled_threads_;
 };
 
 // Each add_ counts one item and the time that it cost.
@@ -50,15 +55,19 @@ class PlaceTally {
   struct Weight {
     double count = 0;
     double time = 0;
-    Index stack = kNone;
+
+    void operator+=(const Weight& other) {
+      count += other.count;
+      time += other.time;
+    }
   };
   using Key = std::pair<Index, Index>;
 
   void add_item(const Process& process, Index thread, Time when, Time cost);
   void add_sample(const Process& process, Index call, Time cost, double share);
-  void add_frames(Key frames, Index stack, double count, double time);
-  Index user_frame_of(const Process& process, Index call) const;
-  Place frame_place(Key frames) const;
+  void add_stack(Index stack, double count, double time);
+  Index user_stack_of(const Process& process, Index call) const;
+  Place stack_place(Key stacks) const;
   Place range_place(Key ranges) const;
 
   const Places* places_;
@@ -66,8 +75,11 @@ class PlaceTally {
   Time time_ = 0;
   int64_t items_by_range_ = 0;
   bool sampled_ = false;
-  std::map<Key, Weight> frames_;  // one frame, or the two that host time lies between
-  std::map<Key, Weight> ranges_;  // the names of the user's range and of the operator in it
+  bool has_user_frame_ = false;
+  // The first of these that has a place is used.
+  std::map<Key, Weight> stacks_;
+  std::map<Key, Weight> between_;  // the stacks of the calls after and before host time
+  std::map<Key, Weight> ranges_;   // the names of the user's range and of the operator in it
 };
 
 // "train.py:41 in evaluate (≈200,000), train.py:43 in evaluate (≈100,000)"

@@ -118,7 +118,7 @@ class RecordReader {
                                            enum_up_to(schema::OverheadKind::kCommandBufferFull, row[3])});
     });
     visit("stack_samples", [&](VisitedRow row) {
-      const auto weight = static_cast<uint32_t>(std::clamp<int64_t>(row[3], 1, UINT32_MAX));
+      const auto weight = static_cast<uint32_t>(std::clamp<int64_t>(row[3], 0, UINT32_MAX));
       process(catalog_.threads[row[0]]).stack_samples.push_back({row[1], catalog_.stacks[row[2]], weight});
     });
     visit("host_samples", [&](VisitedRow row) {

@@ -43,12 +43,6 @@ def work(call, deadline, rounds):
             return
 
 
-def call_forever(call):
-    while True:
-        call()
-        time.sleep(0.005)
-
-
 def fork_and_wait():
     child = os.fork()
     if child == 0:
