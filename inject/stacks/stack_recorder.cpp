@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <utility>
+
 #include "inject/stacks/calling_thread.h"
 #include "inject/stacks/host_sampler.h"
 #include "inject/stacks/resolver.h"
