@@ -3,7 +3,6 @@
 import sys
 
 import pytest
-
 from stacks.marks import PROGRAMS, marked_line, marked_place
 
 

@@ -1,7 +1,6 @@
 """Places and folded stacks, from samples whose right answer is known."""
 
 import pytest
-
 from support.analyzer import report, text
 from support.simulator import MS, US, Program
 
@@ -48,8 +47,8 @@ def sampled(tmp_path):
 
 def test_weights_share_out_each_kernels_exact_time(sampled):
     assert folded(sampled, "--time", "gpu") == {
-        r"GPU time;a.py:1 in main;a.py:10 in odd,\nname;scale": 10 * MS,
-        r"GPU time;a.py:1 in main;a.py:20 in odd,\nname;scale": 30 * MS,
+        r"GPU time;a.py:1 in main;a.py:10 in odd,\x0aname;scale": 10 * MS,
+        r"GPU time;a.py:1 in main;a.py:20 in odd,\x0aname;scale": 30 * MS,
         "GPU time;(no stack);late;unsampled": 5 * MS,
     }
 

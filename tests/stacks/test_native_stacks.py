@@ -6,10 +6,10 @@ import subprocess
 import time
 
 import pytest
+from support.analyzer import report
 
 from stacks.marks import PROGRAMS, marked_line, marked_place
 from stacks.tracing import compile_cpp, trace
-from support.analyzer import report
 
 SOURCE = PROGRAMS / "native.cpp"
 LIBRARY = PROGRAMS / "library.cpp"
@@ -63,7 +63,11 @@ def test_gap_lies_between_two_lines(program, tmp_path):
 def test_inlined_frames_have_their_lines(tmp_path, flags):
     built = compile_cpp(SOURCE, tmp_path / "native", *flags.split())
     inner, outer = own_frames(trace(tmp_path, built, "once"), built)[:2]
-    assert inner[1:] == (marked_line(SOURCE, "inlined"), 1, 'standinCall("cudaMalloc", 0, 0);  // here: inlined')
+    assert inner[1:] == (
+        marked_line(SOURCE, "inlined"),
+        1,
+        'standinCall("cudaMalloc", 0, 0);  // here: inlined',
+    )
     assert outer[:3] == ("main", marked_line(SOURCE, "once"), 0)
 
 
@@ -80,7 +84,9 @@ def test_stripped_program_has_addresses_and_no_lines(program, tmp_path):
 
 def test_debug_file_beside_the_program_is_used(program, tmp_path):
     subprocess.run(["objcopy", "--only-keep-debug", program, "split.debug"], cwd=tmp_path, check=True)
-    subprocess.run(["objcopy", "-S", "--add-gnu-debuglink=split.debug", program, "split"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["objcopy", "-S", "--add-gnu-debuglink=split.debug", program, "split"], cwd=tmp_path, check=True
+    )
     assert trace(tmp_path, tmp_path / "split", "once").calls_at(SOURCE, marked_line(SOURCE, "once")) == 1
 
 
@@ -100,4 +106,8 @@ def test_text_of_a_source_newer_than_the_program_is_left_out(tmp_path):
     source = shutil.copy(SOURCE, tmp_path)
     built = compile_cpp(source, tmp_path / "native", "-g")
     os.utime(source, (time.time() + 1, time.time() + 1))
-    assert own_frames(trace(tmp_path, built, "once"), built)[0][1:] == (marked_line(SOURCE, "inlined"), 1, None)
+    assert own_frames(trace(tmp_path, built, "once"), built)[0][1:] == (
+        marked_line(SOURCE, "inlined"),
+        1,
+        None,
+    )

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.analyzer import ROOT, report
 
 from stacks.marks import PROGRAMS, marked_line, marked_place
 from stacks.tracing import VERSIONS, compile_cpp, interpreter, trace
-from support.analyzer import ROOT, report
 
 FRAMES = PROGRAMS / "frames.py"
 
@@ -53,7 +53,9 @@ def test_each_kind_of_frame_has_its_function_line_and_text(frames):
 
 
 def test_callers_follow_with_no_hidden_frames(frames):
-    lines = {tuple(frame[1] for frame in stack) for stack in python_stacks(frames) if stack[0][0] == "__init__"}
+    lines = {
+        tuple(frame[1] for frame in stack) for stack in python_stacks(frames) if stack[0][0] == "__init__"
+    }
     assert lines == {tuple(marked_line(FRAMES, mark) for mark in ("constructor", "construct", "main"))}
     assert frames.calls_at(FRAMES, marked_line(FRAMES, "constructor")) == 100
 
@@ -135,4 +137,6 @@ def test_backward_thread_is_given_the_caller_of_backward(tmp_path):
 def test_generated_code_is_named(tmp_path, kind, place):
     traced = trace(tmp_path, sys.executable, PROGRAMS / "jit.py", kind)
     (tmp_path / traced.stdout.strip()).unlink()
-    assert traced.rows("SELECT function, file, line FROM stacks WHERE language = 'jit'") == [("solve step", *place)]
+    assert traced.rows("SELECT function, file, line FROM stacks WHERE language = 'jit'") == [
+        ("solve step", *place)
+    ]

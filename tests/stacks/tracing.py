@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-
 from support.analyzer import ROOT
 
 BUILD = ROOT / "build"
@@ -45,7 +44,13 @@ def trace(folder, *command, **variables):
     }
     words = [str(word) for word in command]
     done = subprocess.run(
-        words, cwd=folder, env=environment | variables, capture_output=True, text=True, timeout=300, check=False
+        words,
+        cwd=folder,
+        env=environment | variables,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
     )
     assert done.returncode == 0, done.stderr
     return Traced(folder / "trace.db", done.stdout)
@@ -61,7 +66,11 @@ def compile_cpp(source, output, *flags):
 def interpreter(version):
     """A working CPython of that version; skips the test where there is none."""
     name = f"python{version}"
-    folders = [os.environ.get("GPUINJECT_TEST_PYTHONS"), ROOT / ".tools/pythons", Path.home() / ".pyenv/versions"]
+    folders = [
+        os.environ.get("GPUINJECT_TEST_PYTHONS"),
+        ROOT / ".tools/pythons",
+        Path.home() / ".pyenv/versions",
+    ]
     installed = [path for folder in folders if folder for path in sorted(Path(folder).glob(f"*/bin/{name}"))]
     for path in filter(None, [*installed, shutil.which(name)]):
         if subprocess.run([path, "-c", "import ctypes"], capture_output=True, check=False).returncode == 0:
