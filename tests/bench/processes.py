@@ -20,6 +20,8 @@ NO_STACKS = "gpuinject, no stacks"
 ALL_CALLS = "gpuinject, all calls"
 PEER = "Nsight Systems"
 
+# The coverage that matches the tracer's.
+PEER_FLAGS = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
 PEER_SUMMARY = ["stats", "-r", "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum"]
 
 
@@ -50,7 +52,7 @@ def variant(name: str) -> Variant:
     if name == NONE:
         return Variant(name)
     if name == PEER:
-        return Variant(name, prefix=[nsys(), "profile", *programs.NSYS_FLAGS, "-o", "report"])
+        return Variant(name, prefix=[nsys(), "profile", *PEER_FLAGS, "-o", "report"])
     if name == FLOOR:
         return Variant(name, programs.injected(programs.built("libbench_discard.so")))
     settings = {OURS: {}, NO_STACKS: {"GPUINJECT_STACKS": "off"}, ALL_CALLS: {"GPUINJECT_API": "all"}}

@@ -79,8 +79,9 @@ def test_kernel_counts_equal_those_of_nsight_systems(trace, cuda_program, needs,
     command = (
         [cuda_program("counts"), case] if case in KNOWN else [*programs.python_program("frameworks"), case]
     )
-    profile = [nsys, "profile", *programs.NSYS_FLAGS, "--export=sqlite", "-o", tmp_path / "peer", *command]
-    subprocess.run(profile, check=True, timeout=300)
+    # NVTX is left out because Nsight Systems 2025.3 fails on JAX's registered strings.
+    flags = ["-t", "cuda", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node", "--export=sqlite"]
+    subprocess.run([nsys, "profile", *flags, "-o", tmp_path / "peer", *command], check=True, timeout=300)
     with closing(sqlite3.connect(tmp_path / "peer.sqlite")) as peer:
         theirs = peer.execute(
             """SELECT value, count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL

@@ -6,7 +6,7 @@ both_loads = pytest.mark.parametrize("load", ["injection", "preload"])
 
 # Kernels, copies and launch calls, warm-up included.
 KNOWN = {
-    "question1.slow": (2700, 2700, 2700),
+    "question1.slow": (2100, 2100, 2100),
     "question2.slow": (210, 42, 210),
     "question3.failed": (0, 204, 102),
     "question4": (216, 0, 216),

@@ -26,14 +26,17 @@ inline void host_work(int microseconds) {
   }
 }
 
+// One thread of each block watches the clock: when all do, traced kernels run tens of microseconds longer.
 __device__ inline void device_work(int microseconds) {
   const auto timer = [] {
     uint64_t time;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
     return time;
   };
-  for (const uint64_t end = timer() + microseconds * uint64_t{1000}; timer() < end;) {
+  if (threadIdx.x == 0) {
+    for (const uint64_t end = timer() + microseconds * uint64_t{1000}; timer() < end;) __nanosleep(200);
   }
+  __syncthreads();
 }
 
 constexpr int kBlockSize = 256;

@@ -17,8 +17,6 @@ LIBRARY = BUILD / "libgpuinject.so"
 ANALYZER = BUILD / "gpuanalyze"
 
 NVCC_FLAGS = ["-std=c++17", "-O2", "-g", "-arch=native", "-ldl", "-lpthread"]
-# The coverage that matches the tracer's.
-NSYS_FLAGS = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
 
 
 class SetupError(Exception):

@@ -46,7 +46,7 @@ void scalar_indexing(bool fixed) {
     stream.download(&host[first], slice, count * sizeof(float));
     stream.free(slice);
   };
-  run_steps(16, [&] {
+  run_steps(12, [&] {
     if (fixed) return fetch(0, kSlices * kSliceLength);
     for (int slice = 0; slice < kSlices; ++slice) fetch(slice * kSliceLength, kSliceLength);
   });

@@ -14,7 +14,7 @@ import torch
 WIDTH = 256
 LENGTH = 128
 # The batch size and the number of timed steps. The host limits the first, the GPU the second.
-MEASUREMENTS = {"eager-step": (8, 10), "gpu-bound-step": (256, 2)}
+MEASUREMENTS = {"eager-step": (8, 6), "gpu-bound-step": (256, 2)}
 
 
 class Trainer:

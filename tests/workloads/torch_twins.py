@@ -44,7 +44,7 @@ def round_trips(fixed: bool) -> tuple[int, Step]:
             return float(sum((scores * 2).tolist()))
         return float(sum((score * 2).item() for score in scores))
 
-    return 20, step
+    return 16, step
 
 
 def small_uploads(fixed: bool) -> tuple[int, Step]:
@@ -143,7 +143,7 @@ def slow_call(fixed: bool) -> tuple[int, Step]:
     model = heavy_kernel(2048)
 
     def step() -> None:
-        for _ in range(0 if fixed else 4):
+        for _ in range(0 if fixed else 40):
             torch.cuda.mem_get_info()
         model()
         torch.cuda.synchronize()

@@ -62,7 +62,7 @@ void pageable_copy(bool fixed) {
 }
 
 void pageable_upload(bool fixed) {
-  constexpr size_t kBytes = 48 * kMegabyte;
+  constexpr size_t kBytes = 16 * kMegabyte;
   cudaStream_t stream = new_stream();
   char* batch = device_array<char>(kBytes);
   std::vector<char> pageable(kBytes, 1);
@@ -164,10 +164,10 @@ void graph_rebuild(bool fixed) {
 void module_reload(bool fixed) {
   const auto counter = reinterpret_cast<CUdeviceptr>(device_array<int>(1));
   std::optional<IncrementModule> module;
-  run_steps(200, [&] {
+  run_steps(600, [&] {
     if (!module) module.emplace();
     module->launch(counter, nullptr);
-    gpu_work(300);
+    gpu_work(80);
     CHECK(cudaStreamSynchronize(nullptr));
     if (!fixed) module.reset();
   });
@@ -176,7 +176,7 @@ void module_reload(bool fixed) {
 void slow_call(bool fixed) {
   size_t free_bytes = 0, total_bytes = 0;
   run_steps(150, [&] {
-    for (int layer = 0; layer < 4; ++layer) {
+    for (int layer = 0; layer < 48; ++layer) {
       if (!fixed || total_bytes == 0) CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
     }
     gpu_work(300);
