@@ -16,7 +16,8 @@ namespace {
 std::string read_standard_input() {
   const auto input = as_utf8(file_stream("/dev/stdin"));
   std::string text;
-  for (std::array<char, 4096> piece{}; const size_t count = input->read(piece);)
+  std::array<char, 4096> piece{};
+  for (size_t count = input->read(piece); count > 0; count = input->read(piece))
     text.append(piece.data(), count);
   return text;
 }

@@ -18,6 +18,8 @@ namespace {
 
 constexpr size_t kHeaderBytes = 100;
 constexpr int kPatienceMs = 3000;
+// Without a log, as on a network file system, the tracer keeps its lock until it ends.
+constexpr int kPatienceWithoutLogMs = 200;
 
 struct stat status_of(const std::string& path) {
   struct stat status {};
@@ -50,7 +52,8 @@ schema::Database open_read_only(const std::string& path, std::string_view parame
 
 schema::Database connect_beside_writer(const std::string& path) {
   schema::Database database = open_read_only(path, "mode=ro");
-  sqlite3_busy_timeout(database.handle(), kPatienceMs);
+  sqlite3_busy_timeout(database.handle(),
+                       status_of(path + "-wal").st_ino != 0 ? kPatienceMs : kPatienceWithoutLogMs);
   return database;
 }
 

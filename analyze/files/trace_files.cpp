@@ -216,6 +216,10 @@ TraceFiles open_folder(const fs::path& folder) {
   if (std::any_of(traces.begin(), traces.end(),
                   [](const auto& one) { return !one.identity.run_id.empty(); })) {
     notice = keep_newest_run(traces, folder);
+    if (!notice && std::any_of(foreign.begin(), foreign.end(), is_named_like_trace)) {
+      notice = fmt::format("Only the gpuinject run in {} is read. Name another tool's file to read that.",
+                           folder.string());
+    }
   } else {
     Traces imports = load_all(foreign);
     for (size_t index = 0; index < imports.size(); ++index) {

@@ -181,6 +181,18 @@ std::string_view JsonReader::text() {
 
 int64_t JsonReader::number(int decimals) { return parse_scaled(text(), decimals); }
 
+void JsonReader::finish() {
+  try {
+    if (at_object() || at_array()) {
+      throw BadFile(
+          "holds several JSON documents. Give each trace a file of its own, and name their folder.");
+    }
+    while (true) refill();
+  } catch (const JsonCutShort&) {
+    return;  // Here the end is in its place.
+  }
+}
+
 void JsonReader::skip() {
   if (at_object()) {
     members([this](std::string_view) { skip(); });

@@ -47,6 +47,8 @@ class JsonReader {
   // A number, quoted or not, times 10 to the power `decimals` and rounded; else kUnknown.
   int64_t number(int decimals = 0);
   void skip();
+  // Reads to the end, so that a checksum there is checked. Fails if another document follows.
+  void finish();
 
  private:
   char next_character() {

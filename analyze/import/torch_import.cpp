@@ -37,6 +37,7 @@ class TorchImporter {
     bool cut_short = false;
     try {
       read_document();
+      json_.finish();
     } catch (const JsonCutShort&) {
       cut_short = true;
     }

@@ -172,6 +172,7 @@ def test_no_cut_passes_for_a_whole_file(torch):
     [
         (b"[" * 100_000, "deeper than 64"),
         (b'{"name": "a package"}', "not a torch.profiler trace"),
+        (b'{"traceEvents": []}\n{"traceEvents": []}', "several JSON documents"),
         (b"[1, 2, 3]", "not a torch.profiler trace"),
         (
             b'{"traceEvents": [{"ph": "X", "cat": "v8", "name": "gc", "ts": 1, "dur": 1}]}',

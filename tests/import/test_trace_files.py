@@ -130,6 +130,12 @@ def test_a_folder_of_imports_is_one_job(tmp_path):
     assert "nsys export" in warning
 
 
+def test_a_folder_prefers_our_run_to_imports_and_says_so(tmp_path, template, torch):
+    write_own_trace(tmp_path / "trace.db", template, "a", 1)
+    assert rows(tmp_path, PIDS) == [(1,)]
+    assert "Only the gpuinject run" in analyze(tmp_path, "sql", PIDS).stderr
+
+
 def test_a_folder_without_traces(tmp_path):
     assert "holds no readable trace" in refusal(tmp_path, "sql", PIDS)
 

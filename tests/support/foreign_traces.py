@@ -1,5 +1,6 @@
 """Small Nsight Systems exports and torch.profiler traces that use every kind of record the importers read."""
 
+import random
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -216,3 +217,31 @@ def torch_trace(rank: int = 0) -> dict[str, Any]:
         "traceEvents": events,
         "baseTimeNanoseconds": 1_700_000_000_000_000_000,
     }
+
+
+ODD_VALUES = [
+    None,
+    "",
+    "x",
+    "12",
+    0.5,
+    1e300,
+    -1,
+    0,
+    1,
+    NONE,
+    2**61 - 1,
+    1 - 2**61,
+    2**63 - 1,
+    -(2**63),
+    2305843009213693,
+]
+
+
+def with_odd_values(value: Any, chance: random.Random) -> Any:
+    """Tables or a trace in which one value in ten is extreme or of the wrong type."""
+    if isinstance(value, dict):
+        return {key: with_odd_values(inner, chance) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_odd_values(inner, chance) for inner in value]
+    return chance.choice(ODD_VALUES) if chance.random() < 0.1 else value
