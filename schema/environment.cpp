@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <climits>
@@ -96,6 +98,19 @@ std::string read_small_file(const std::string& path) {
     text.append(block.data(), size);
   close(file);
   return text;
+}
+
+bool is_on_network(const std::string& folder) {
+  constexpr uint32_t kNfs = 0x6969, kSmb = 0x517b, kSmb2 = 0xfe534d42, kCifs = 0xff534d42,
+                     kLustre = 0x0bd00bd0, kGpfs = 0x47504653, kCeph = 0x00c36400, kBeegfs = 0x19830326,
+                     kFuse = 0x65735546, kAfs = 0x5346414f, kKernelAfs = 0x6b414653, kPanfs = 0xaad7aaea,
+                     kWeka = 0x18031977, kOcfs2 = 0x7461636f, kGfs2 = 0x01161970;
+  constexpr uint32_t kTypes[] = {kNfs,  kSmb, kSmb2,      kCifs,  kLustre, kGpfs,  kCeph, kBeegfs,
+                                 kFuse, kAfs, kKernelAfs, kPanfs, kWeka,   kOcfs2, kGfs2};
+  struct statfs status {};
+  return statfs(folder.c_str(), &status) == 0 &&
+         std::find(std::begin(kTypes), std::end(kTypes), static_cast<uint32_t>(status.f_type)) !=
+             std::end(kTypes);
 }
 
 std::optional<int64_t> launcher_rank() {

@@ -18,6 +18,8 @@ std::optional<int64_t> parse_integer(std::string_view text);
 std::string host_name();
 // Empty where it cannot be read.
 std::string read_small_file(const std::string& path);
+// Whether other machines may have the folder mounted.
+bool is_on_network(const std::string& folder);
 
 // The process's rank in a distributed job.
 std::optional<int64_t> launcher_rank();

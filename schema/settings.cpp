@@ -78,12 +78,12 @@ bool set_journal(std::string_view value, Settings& settings) {
 }
 
 constexpr Setting kSettings[] = {
-    {"GPUINJECT_OUTPUT", "-o,--output", "FILE",
+    {kOutputVariable, "--output", "FILE",
      "The trace to write, trace.db by default. %p is the process id, %h the host, %q{VAR} a variable and %% "
      "a "
      "percent sign.",
      set_output},
-    {"GPUINJECT_RUN", "--run", "NAME", "Processes with the same name here form one run.",
+    {kRunVariable, "--run", "NAME", "Processes with the same name here form one run.",
      [](std::string_view, Settings&) { return true; }},
     {"GPUINJECT_API", "--api", "default|all", "Whether to trace the getters that cannot block as well.",
      [](std::string_view value, Settings& to) {
@@ -130,7 +130,7 @@ constexpr Setting kSettings[] = {
     {"GPUINJECT_JOURNAL", "--journal", "auto|wal|rollback",
      "SQLite's journal mode. By default it is wal on a local disk and rollback on a network file system.",
      set_journal},
-    {"GPUINJECT_CUPTI", "--cupti", "FILE", "The libcupti to load, unless the program has loaded one already.",
+    {kCuptiVariable, "--cupti", "FILE", "The libcupti to load, unless the program has loaded one already.",
      [](std::string_view value, Settings& to) {
        to.cupti = value;
        return true;

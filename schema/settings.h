@@ -55,6 +55,8 @@ Settings settings_from_environment(std::vector<std::string>& problems);
 // Replaces %p, %h, %q{VAR} and %%. Gives nothing for any other use of %.
 std::optional<std::string> expand_output_pattern(std::string_view pattern);
 
+inline constexpr const char* kOutputVariable = "GPUINJECT_OUTPUT";
+inline constexpr const char* kCuptiVariable = "GPUINJECT_CUPTI";
 // `gpuanalyze run` names a file here, to which each traced process appends "RUN_ID\0PATH\0".
 inline constexpr const char* kManifestVariable = "GPUINJECT_MANIFEST";
 

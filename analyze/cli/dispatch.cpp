@@ -8,6 +8,7 @@
 #include "analyze/cli/command.h"
 #include "analyze/cli/help.h"
 #include "analyze/cli/parse.h"
+#include "analyze/launch/library_path.h"
 #include "analyze/support/error.h"
 #include "analyze/support/suggest.h"
 
@@ -89,6 +90,10 @@ int dispatch(const Words& words) {
   }
   if (first == "--version") {
     write_text(stdout, "gpuanalyze " GPUINJECT_VERSION "\n");
+    return kExitDone;
+  }
+  if (first == "--library-path") {
+    write_text(stdout, tracer_library_path() + "\n");
     return kExitDone;
   }
   if (first.starts_with('-')) {

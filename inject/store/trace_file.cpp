@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <system_error>
 
 #include "inject/store/run_files.h"
@@ -22,20 +20,6 @@ namespace fs = std::filesystem;
 std::atomic<int> live_mark{-1};
 
 [[noreturn]] void fail_with_errno() { throw std::system_error(errno, std::generic_category()); }
-
-// WAL needs memory that all readers share, which machines do not.
-bool is_on_network(const fs::path& folder) {
-  constexpr uint32_t kNfs = 0x6969, kSmb = 0x517b, kSmb2 = 0xfe534d42, kCifs = 0xff534d42,
-                     kLustre = 0x0bd00bd0, kGpfs = 0x47504653, kCeph = 0x00c36400, kBeegfs = 0x19830326,
-                     kFuse = 0x65735546, kAfs = 0x5346414f, kKernelAfs = 0x6b414653, kPanfs = 0xaad7aaea,
-                     kWeka = 0x18031977, kOcfs2 = 0x7461636f, kGfs2 = 0x01161970;
-  constexpr uint32_t kTypes[] = {kNfs,  kSmb, kSmb2,      kCifs,  kLustre, kGpfs,  kCeph, kBeegfs,
-                                 kFuse, kAfs, kKernelAfs, kPanfs, kWeka,   kOcfs2, kGfs2};
-  struct statfs status {};
-  return statfs(folder.c_str(), &status) == 0 &&
-         std::find(std::begin(kTypes), std::end(kTypes), static_cast<uint32_t>(status.f_type)) !=
-             std::end(kTypes);
-}
 
 // No other process knows a draft, so it needs no locks.
 class Draft {
@@ -97,8 +81,9 @@ TraceFile::TraceFile(const Destination& destination, schema::Process& process, i
     install(draft.path());
   }
   add_to_manifest(destination.manifest, process.run_id, path_);
+  // WAL needs memory that all readers share, which machines do not.
   uses_wal_ = destination.journal == schema::Journal::kAuto
-                  ? has_locks_ && !is_on_network(path_.parent_path())
+                  ? has_locks_ && !schema::is_on_network(path_.parent_path())
                   : destination.journal == schema::Journal::kWal;
   database_.emplace(path_, SQLITE_OPEN_READWRITE, has_locks_ ? nullptr : "unix-none");
   constexpr int kPatienceWithReadersMs = 200;

@@ -1,0 +1,98 @@
+#include "analyze/launch/traced_run.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "analyze/launch/library_path.h"
+#include "analyze/launch/temporary_folder.h"
+#include "analyze/output/terminal.h"
+#include "schema/environment.h"
+#include "schema/liveness.h"
+#include "schema/settings.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+namespace fs = std::filesystem;
+using schema::variable;
+
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ":" + second;
+}
+
+// Processes that change their folder still write beside the others.
+std::string absolute_output(const Variables& settings) {
+  const char* name = schema::kOutputVariable;
+  std::string output = settings.contains(name) ? settings.at(name) : variable(name);
+  if (output.empty()) output = schema::Settings{}.output;
+  if (schema::expand_output_pattern(output).value_or("").starts_with('/')) return output;
+  std::string folder;
+  for (const char character : fs::current_path().string()) folder.append(character == '%' ? 2 : 1, character);
+  return folder + "/" + output;
+}
+
+void add_loading_variables(Variables& variables, bool preload) {
+  const std::string library = tracer_library_path();
+  variables[schema::kCudaInjectionVariable] = library;
+  variables[schema::kNvtxInjectionVariable] = library;
+  // The loader splits its list at these characters.
+  if (!preload || library.find_first_of(" :") != std::string::npos) return;
+  variables["LD_PRELOAD"] = joined(variable("LD_PRELOAD"), library);
+  // Otherwise a program built with AddressSanitizer refuses to start behind any preloaded library.
+  variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", variable("ASAN_OPTIONS"));
+}
+
+// Another run in the same folder may have moved a finished file aside meanwhile.
+std::optional<fs::path> present_place(const fs::path& path, const std::string& run_id) {
+  if (schema::run_id_of(path) == run_id) return path;
+  std::error_code unlistable;
+  for (const auto& entry : fs::directory_iterator(path.parent_path(), unlistable)) {
+    if (entry.path().extension() == path.extension() && schema::run_id_of(entry.path()) == run_id)
+      return entry.path();
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> traces_in(const fs::path& manifest) {
+  std::vector<std::string> traces;
+  std::ifstream entries(manifest);
+  for (std::string run_id, path; std::getline(entries, run_id, '\0') && std::getline(entries, path, '\0');) {
+    if (const auto place = present_place(path, run_id)) traces.push_back(*place);
+  }
+  return traces;
+}
+
+}  // namespace
+
+TracedRun run_traced(const std::vector<std::string>& command, Variables settings, bool preload) {
+  if (another_tool_is_injected()) {
+    print_message(
+        fmt::format("nothing is traced, because another tool holds CUPTI: {0} names {1}. Run the two "
+                    "tools one at a time, or unset {0}.",
+                    schema::kCudaInjectionVariable, variable(schema::kCudaInjectionVariable)));
+    return {run_program(command, {})};
+  }
+  add_loading_variables(settings, preload);
+  settings[schema::kOutputVariable] = absolute_output(settings);
+  // Under a launcher each rank has a `run` of its own, and the launcher's job names the run.
+  if (variable(schema::kRunVariable).empty() && !schema::launcher_run_key()) {
+    settings.emplace(schema::kRunVariable, schema::new_run_name());
+  }
+  const TemporaryFolder folder;
+  const fs::path manifest = folder.path() / "traces";
+  std::ofstream(manifest).close();
+  settings[schema::kManifestVariable] = manifest;
+
+  TracedRun run{run_program(command, settings)};
+  run.traces = traces_in(manifest);
+  if (run.end.started && run.traces.empty()) {
+    print_message(
+        "there is no trace: no process on this machine both started CUDA and could write one. If the "
+        "program does use the GPU, run 'gpuanalyze doctor'.");
+  }
+  return run;
+}
+
+}  // namespace gpuinject::analyze
