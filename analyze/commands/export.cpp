@@ -8,10 +8,13 @@ namespace gpuinject::analyze {
 namespace {
 
 const ExportFormat& chosen_format(const Invocation& invocation) {
+  const std::string output = invocation.value("--output");
   std::string names;
   for (const ExportFormat& format : export_formats()) {
-    const bool chosen = invocation.has("--to") ? format.name == invocation.value("--to")
-                                               : invocation.value("--output").ends_with(format.extension);
+    const bool chosen = invocation.has("--to")
+                            ? format.name == invocation.value("--to")
+                            : output.ends_with(format.extension) ||
+                                  (format.compresses && output.ends_with(format.extension + ".gz"));
     if (chosen) return format;
     names += (names.empty() ? "" : "|") + format.name;
   }

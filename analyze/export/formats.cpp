@@ -6,11 +6,13 @@ namespace gpuinject::analyze {
 
 ExportFormat sqlite_format();
 ExportFormat folded_format();
+ExportFormat chrome_format();
 
 const std::vector<ExportFormat>& export_formats() {
   static const std::vector<ExportFormat> formats = {
       sqlite_format(),
       folded_format(),
+      chrome_format(),
   };
   return formats;
 }

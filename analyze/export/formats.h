@@ -15,7 +15,8 @@ using WriteOutput = void (*)(const Invocation& invocation, const TraceFiles& fil
 struct ExportFormat {
   std::string name;  // after --to
   std::string summary;
-  std::string extension;  // of an output that chooses this format without --to
+  std::string extension;    // of an output that chooses this format without --to
+  bool compresses = false;  // where the name of the output ends in .gz
   std::vector<Option> options;
   WriteOutput write = nullptr;
 };
