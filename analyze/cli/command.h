@@ -42,7 +42,7 @@ struct Invocation {
 enum class TraceUse : uint8_t { kRequired, kOptional, kNone };
 
 // The headings of the help, in order.
-enum class Group : uint8_t { kAnswers, kTables, kFiles, kTracing };
+enum class Group : uint8_t { kAnswers, kTables, kFiles, kTracing, kHelp };
 
 enum class Parsing : uint8_t {
   kNormal,
@@ -59,6 +59,7 @@ struct Command {
   TraceUse trace = TraceUse::kRequired;
   // Their names, for the usage line. One in brackets is optional.
   std::vector<std::string> arguments;
+  std::vector<std::string> argument_choices;  // what the first of them may be; empty for anything
   std::vector<Option> options;
   bool takes_format = true;   // --format, --top, --table
   bool takes_filters = true;  // --range, --start, --end, --pid, --device, --kernel

@@ -19,7 +19,8 @@ void add_entry(Report& help, const std::string& term, const std::string& meaning
 }  // namespace
 
 std::string group_title(Group group) {
-  constexpr const char* kTitles[] = {"Answers", "Tables", "Queries, files and comparisons", "Tracing"};
+  constexpr const char* kTitles[] = {"Answers", "Tables", "Queries, files and comparisons", "Tracing",
+                                     "Help"};
   return kTitles[static_cast<size_t>(group)];
 }
 
@@ -43,21 +44,27 @@ std::string option_synopsis(const Option& option) {
   return synopsis;
 }
 
+std::string command_prose(const Command& command) {
+  return fmt::format("{}{} {}", command.summary, command.summary.ends_with('?') ? "" : ".",
+                     command.description);
+}
+
+std::vector<std::pair<std::string, std::string>> usage_forms() {
+  return {{"gpuanalyze run -- ./app", "Trace a program and print its summary"},
+          {"gpuanalyze TRACE [COMMAND] [options]", "Analyse a trace; COMMAND defaults to summary"},
+          {"gpuanalyze COMMAND --help", "A command's options and examples"},
+          {"gpuanalyze --library-path", "Where libgpuinject.so is"},
+          {"gpuanalyze --version", "This program's version"}};
+}
+
 Report general_help() {
   Report help;
   help.say("gpuanalyze tells why a CUDA program is slow, where, and what a fix is worth.");
   add_heading(help, "Usage");
   constexpr size_t kUsageWidth = 36;
-  add_entry(help, "gpuanalyze run -- ./app", "Trace a program and print its summary", kUsageWidth);
-  add_entry(help, "gpuanalyze TRACE [COMMAND] [options]", "Analyse a trace; COMMAND defaults to summary",
-            kUsageWidth);
-  add_entry(help, "gpuanalyze COMMAND --help", "A command's options and examples", kUsageWidth);
-  add_entry(help, "gpuanalyze --library-path", "Where libgpuinject.so is", kUsageWidth);
-  add_entry(help, "gpuanalyze --version", "This program's version", kUsageWidth);
+  for (const auto& [form, meaning] : usage_forms()) add_entry(help, form, meaning, kUsageWidth);
   help.say("");
-  help.say(
-      "TRACE is a gpuinject trace, an Nsight Systems SQLite export or a torch.profiler JSON trace, plain or "
-      "gzipped, or a folder of them.");
+  help.say(kWhatATraceIs);
   const Command* previous = nullptr;
   for (const Command& command : all_commands()) {
     if (previous == nullptr || previous->group != command.group)
@@ -67,7 +74,7 @@ Report general_help() {
     previous = &command;
   }
   help.say("");
-  help.say("Exit status: 0 done, 1 a check failed, 2 wrong usage or an unreadable trace.");
+  help.say(std::string("Exit status: ") + kExitStatuses);
   return help;
 }
 
@@ -75,8 +82,7 @@ Report command_help(const Command& command) {
   Report help;
   help.say("Usage: " + usage_line(command), Style::kStrong);
   help.say("");
-  help.say(fmt::format("{}{} {}", command.summary, command.summary.ends_with('?') ? "" : ".",
-                       command.description));
+  help.say(command_prose(command));
   const std::vector<Option> options = options_of(command);
   if (!options.empty()) add_heading(help, "Options");
   constexpr size_t kOptionWidth = 24;

@@ -6,6 +6,12 @@
 
 namespace gpuinject::analyze {
 
+inline constexpr const char* kWhatATraceIs =
+    "TRACE is a gpuinject trace, an Nsight Systems SQLite export or a torch.profiler JSON trace, plain or "
+    "gzipped, or a folder of them.";
+inline constexpr const char* kExitStatuses =
+    "0 done, 1 a check failed, 2 wrong usage or an unreadable trace.";
+
 Report general_help();
 Report command_help(const Command& command);
 
@@ -14,5 +20,9 @@ std::string usage_line(const Command& command);
 // "-o, --output FILE"
 std::string option_synopsis(const Option& option);
 std::string group_title(Group group);
+// Its summary and its description.
+std::string command_prose(const Command& command);
+// The ways to call the program, each with its meaning.
+std::vector<std::pair<std::string, std::string>> usage_forms();
 
 }  // namespace gpuinject::analyze

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "analyze/output/safe_text.h"
 #include "analyze/output/units.h"
 #include "analyze/support/error.h"
 #include "analyze/support/suggest.h"
@@ -51,7 +52,6 @@ Invocation parse_words(const Command& command, const std::vector<Option>& option
   for (const Option& option : options) {
     const std::string names = option.short_name.empty() ? option.name : option.short_name + "," + option.name;
     CLI::Option* added = option.value.empty() ? parser.add_flag(names) : parser.add_option(names)->take_all();
-    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
     added->required(option.required);
   }
   std::reverse(words.begin(), words.end());
@@ -66,6 +66,22 @@ Invocation parse_words(const Command& command, const std::vector<Option>& option
     if (parsed->count() > 0) invocation.options[option.name] = parsed->results();
   }
   return invocation;
+}
+
+void check_choice(const Command& command, const std::string& what, const std::string& given,
+                  const std::vector<std::string>& choices) {
+  if (choices.empty() || std::find(choices.begin(), choices.end(), given) != choices.end()) return;
+  throw usage_error(command, fmt::format("{} takes one of {}, not '{}'.{}", what, joined(choices, ", "),
+                                         given, did_you_mean(given, choices)));
+}
+
+void check_choices(const Command& command, const std::vector<Option>& options, const Invocation& invocation) {
+  if (!invocation.arguments.empty())
+    check_choice(command, command.name, invocation.arguments[0], command.argument_choices);
+  for (const Option& option : options) {
+    for (const std::string& value : invocation.values(option.name))
+      check_choice(command, option.name, value, option.choices);
+  }
 }
 
 void check_argument_count(const Command& command, const std::vector<std::string>& given) {
@@ -122,6 +138,7 @@ Invocation parse_invocation(const Command& command, const std::vector<std::strin
   if (program != words.end() && *program == "--") ++program;
   invocation.arguments.insert(invocation.arguments.end(), program, words.end());
   check_argument_count(command, invocation.arguments);
+  check_choices(command, options, invocation);
   if (command.takes_format) invocation.output = output_options(invocation);
   if (command.takes_filters) invocation.filter = filter_options(invocation);
   return invocation;

@@ -87,6 +87,21 @@ std::string terminal_text(std::string_view text, bool ascii) {
   return result;
 }
 
+std::string backslashed(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char character : text) {
+    if (special.find(character) != std::string_view::npos) result += '\\';
+    result += character;
+  }
+  return result;
+}
+
+std::string joined(const std::vector<std::string>& words, std::string_view separator) {
+  std::string text;
+  for (const std::string& word : words) text.append(&word == words.data() ? "" : separator).append(word);
+  return text;
+}
+
 size_t display_width(std::string_view text) {
   size_t width = 0;
   while (!text.empty()) {

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpuinject::analyze {
 
@@ -12,6 +13,11 @@ std::string valid_utf8(std::string_view text);
 // With control characters and invalid bytes written out, like \x1b. With `ascii`, the rest of Unicode is too,
 // except that our own symbols get plain spellings.
 std::string terminal_text(std::string_view text, bool ascii);
+
+// With a backslash before each of the characters in `special`.
+std::string backslashed(std::string_view text, std::string_view special);
+
+std::string joined(const std::vector<std::string>& words, std::string_view separator = " ");
 
 // These take what terminal_text returns.
 size_t display_width(std::string_view text);
