@@ -1,0 +1,25 @@
+#include "analyze/reports/memory_report.h"
+#include "analyze/reports/place_rows.h"
+#include "analyze/trace/load.h"
+
+namespace gpuinject::analyze {
+
+Command memory_command() {
+  return {
+      .name = "memory",
+      .group = Group::kTables,
+      .summary = "Copies with their bandwidth, allocations, the peak and what was never freed",
+      .description =
+          "Lists copies and memsets by direction, kind of memory and size; the memory in use over time; the "
+          "blocks that were never freed; and the page faults of managed memory, where they were traced.",
+      .examples = {"gpuanalyze trace.db memory",
+                   "gpuanalyze trace.db memory --table never_freed --format csv"},
+      .options = {stacks_option()},
+      .run = [](const Invocation& invocation) {
+        const Trace trace = load_trace(invocation.trace, invocation.filter);
+        print_report(memory_report(trace, invocation.has("--stacks")), invocation.output);
+        return kExitDone;
+      }};
+}
+
+}  // namespace gpuinject::analyze
