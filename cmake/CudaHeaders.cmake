@@ -47,6 +47,7 @@ if(NOT cuda_include_folders)
 endif()
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
+  message(STATUS "CUDA headers: ${GPUINJECT_CUDA_FOUND_IN}")
   list(GET cuda_include_folders 0 CUPTI_INCLUDE_DIR)
   add_library(deps::cuda_headers INTERFACE IMPORTED GLOBAL)
   target_include_directories(deps::cuda_headers INTERFACE ${cuda_include_folders})

@@ -2,6 +2,7 @@
 # What the scripts share. Source it from the root of the checkout.
 
 tools=$PWD/.tools
+# shellcheck disable=SC2034
 venv=$tools/venv
 unpacked=$tools/root
 
