@@ -71,7 +71,6 @@ struct FileCatalog {
 Index copy_name(CopyDirection direction);
 Index memset_name();
 Index graph_name();
-inline constexpr Index kInferredPollName = 0;  // in Trace::call_names
 
 class CatalogReader {
  public:

@@ -1,31 +1,16 @@
 #include "analyze/trace/select.h"
 
 #include <fmt/core.h>
-#include <regex.h>
 
 #include <charconv>
-#include <memory>
 #include <set>
 
 #include "analyze/output/units.h"
 #include "analyze/support/error.h"
-#include "analyze/support/suggest.h"
-#include "schema/range_name.h"
+#include "analyze/trace/name_matching.h"
 
 namespace gpuinject::analyze {
 namespace {
-
-constexpr size_t kChoicesListed = 8;
-
-std::string some_of(const std::set<std::string>& choices) {
-  std::string list;
-  size_t listed = 0;
-  for (const std::string& choice : choices) {
-    if (listed++ == kChoicesListed) return list + ", …";
-    list += (list.empty() ? "" : ", ") + choice;
-  }
-  return list.empty() ? "none" : list;
-}
 
 void select_processes(Trace& trace) {
   std::set<std::string> pids;
@@ -53,38 +38,21 @@ struct RangeChoice {
   size_t occurrence = 0;  // from 1; 0 takes all
 };
 
-std::optional<std::vector<bool>> ranges_named(const Trace& trace, std::string_view wanted) {
-  std::vector<bool> names;
-  for (const RangeName& range : trace.range_names) {
-    names.push_back(range.kind != schema::RangeKind::kMark &&
-                    (range.name == wanted ||
-                     (wanted.ends_with(range.name) && range.domain + ":" + range.name == wanted)));
-  }
-  if (std::find(names.begin(), names.end(), true) == names.end()) return {};
-  return names;
-}
-
 // A name that itself ends in "/3" wins over the third occurrence of what comes before.
 RangeChoice choose_range(const Trace& trace) {
   const std::string_view text = trace.filter.range;
-  if (auto names = ranges_named(trace, text)) return {*names};
+  if (auto names = ranges_named(trace, text); !names.empty()) return {names};
   const size_t slash = text.rfind('/');
   size_t occurrence = 0;
   if (slash != std::string_view::npos &&
       std::from_chars(text.data() + slash + 1, text.data() + text.size(), occurrence).ptr ==
           text.data() + text.size()) {
-    if (auto names = ranges_named(trace, text.substr(0, slash))) {
+    if (auto names = ranges_named(trace, text.substr(0, slash)); !names.empty()) {
       if (occurrence == 0) throw UserError("occurrences of a range are counted from 1, as in NAME/1");
-      return {*names, occurrence};
+      return {names, occurrence};
     }
   }
-  std::vector<std::string> all;
-  for (const RangeName& range : trace.range_names) {
-    if (range.kind != schema::RangeKind::kMark) all.push_back(range.name);
-  }
-  throw UserError(fmt::format("{} has no range named '{}'.{} It has: {}", trace.path, text,
-                              did_you_mean(schema::split_range_name(text).base, all),
-                              some_of({all.begin(), all.end()})));
+  throw no_such_range(trace, text);
 }
 
 // Returns how often the range occurs in this process.
@@ -143,31 +111,6 @@ void select_times(Trace& trace) {
   }
 }
 
-// POSIX's matcher, unlike std::regex, does not overflow the stack on a name of 10 KB.
-std::vector<bool> matching_kernels(const Trace& trace) {
-  regex_t compiled;
-  std::string pattern = trace.filter.kernel;
-  for (size_t at = pattern.find("\\d"); at != std::string::npos; at = pattern.find("\\d", at))
-    pattern.replace(at, 2, "[0-9]");
-  if (const int error = regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
-    std::array<char, 256> reason{};
-    regerror(error, &compiled, reason.data(), reason.size());
-    throw UserError(
-        fmt::format("--kernel '{}' is not a regular expression: {}. Put a backslash before ( [ * + ? or .",
-                    trace.filter.kernel, reason.data()));
-  }
-  const std::unique_ptr<regex_t, decltype(&regfree)> owner(&compiled, &regfree);
-  const auto matches = [&](const std::string& name) {
-    return name == trace.filter.kernel || regexec(&compiled, name.c_str(), 0, nullptr, 0) == 0;
-  };
-  std::vector<bool> matching;
-  for (const OperationName& name : trace.operation_names) {
-    matching.push_back(name.kind == OperationKind::kKernel &&
-                       (matches(name.name) || matches(name.short_name)));
-  }
-  return matching;
-}
-
 void mark_selected(Process& process, const Filter& filter, const std::vector<bool>& kernels) {
   for (Call& call : process.calls) {
     const bool other_device =
@@ -179,7 +122,7 @@ void mark_selected(Process& process, const Filter& filter, const std::vector<boo
       // Work belongs to the range that launched it, but to the time at which it ran.
       const Time time =
           filter.range.empty() && operation.start != kUnknown ? operation.start : operation.issued;
-      operation.selected = (kernels.empty() || kernels[operation.name]) &&
+      operation.selected = (kernels.empty() || (operation.is_kernel() && kernels[operation.name])) &&
                            (!filter.limits_time() || process.selection.contains(time));
       if (operation.selected && !kernels.empty() && operation.call != kNone)
         process.calls[operation.call].selected = true;
@@ -214,7 +157,8 @@ void apply_filter(Trace& trace) {
   if (!filter.range.empty()) select_ranges(trace);
   if (filter.start_ns || filter.end_ns) select_times(trace);
   if (filter.empty()) return;
-  const std::vector<bool> kernels = filter.kernel.empty() ? std::vector<bool>() : matching_kernels(trace);
+  const std::vector<bool> kernels =
+      filter.kernel.empty() ? std::vector<bool>() : operations_matching(trace, "--kernel", filter.kernel);
   for (Process& process : trace.processes) mark_selected(process, filter, kernels);
 }
 

@@ -129,6 +129,9 @@ struct StackNode {
   Index frame = 0;       // in Trace::frames
 };
 
+// The entry of Trace::call_names for polls whose calls the source did not record.
+inline constexpr Index kInferredPollName = 0;
+
 struct Trace {
   std::string path;
   Filter filter;

@@ -1,0 +1,28 @@
+#include "analyze/cli/command.h"
+#include "analyze/reports/gaps_report.h"
+#include "analyze/reports/place_rows.h"
+#include "analyze/trace/load.h"
+
+namespace gpuinject::analyze {
+
+Command gaps_command() {
+  return {.name = "gaps",
+          .group = Group::kAnswers,
+          .summary = "When the GPU was idle, and what the host was doing",
+          .description =
+              "Counts all idle time, however short, and splits it by what the threads that submit work were "
+              "doing: "
+              "waiting, launching, in another call, outside CUDA, or in the tracer. Every gap is a row of "
+              "the table "
+              "gaps in the sql command.",
+          .examples = {"gpuanalyze trace.db gaps", "gpuanalyze trace.db gaps --start 2s --table longest"},
+          .options = {stacks_option()},
+          .run = [](const Invocation& invocation) {
+            const Trace trace = load_trace(invocation.trace, invocation.filter);
+            print_report(gaps_report(trace, build_timeline(trace), invocation.has("--stacks")),
+                         invocation.output);
+            return kExitDone;
+          }};
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,74 @@
+// A wait is followed by host work that could have overlapped the GPU.
+#include <fmt/core.h>
+
+#include "analyze/diagnosis/cause.h"
+#include "analyze/output/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// Waits that are a side effect of pageable memory, allocation or loading belong to those causes.
+bool can_be_moved(const Subject& subject, const Stall& stall) {
+  bool movable = false;
+  for_each_wait(subject.timeline.waits, stall, [&](const Wait& wait) {
+    movable |= wait.deliberate() || wait.kind == WaitKind::kBlockingLaunch || wait.kind == WaitKind::kOther;
+  });
+  return movable;
+}
+
+std::string advice_for(const Subject& subject, const Stall& stall) {
+  if (subject.timeline.waits.all[stall.first_wait].kind == WaitKind::kBlockingLaunch)
+    return "unset CUDA_LAUNCH_BLOCKING";
+  if (stall.small_copy == kNone) return "remove the wait, or move it to where the result is first needed";
+  return subject.process.operations[stall.small_copy].copies_to_host()
+             ? "keep the value on the GPU, or read it a step later, after the next work is queued"
+             : "upload without waiting, from a buffer that is pinned once and reused";
+}
+
+}  // namespace
+
+std::optional<Suspect> find_early_wait(const Subject& subject) {
+  Change fix(subject.process);
+  Instances waits;
+  PlaceTally places(subject.places);
+  Time waited = 0;
+  Time idle = 0;
+  Time cost = 0;
+  const Stall* worst = nullptr;
+  const auto cost_of = [](const Stall& stall) { return std::min(stall.waited, stall.idle_after); };
+  subject.for_each_stall([&](const Stall& stall) {
+    if (!can_be_moved(subject, stall)) return;
+    for_each_wait(subject.timeline.waits, stall, [&](const Wait& wait) {
+      if (wait.kind != WaitKind::kAllocation && wait.kind != WaitKind::kModuleLoad)
+        fix.edit_call(wait.call, Change::kNoWait);
+    });
+    if (stall.gpu_work == 0 || stall.idle_after == 0) return;
+    waits.add({stall.start, stall.start + stall.gpu_work + stall.idle_after});
+    waited += stall.waited;
+    idle += stall.idle_after;
+    cost += cost_of(stall);
+    places.add_stall(subject.process, subject.timeline.waits, stall, cost_of(stall));
+    if (worst == nullptr || cost_of(stall) > cost_of(*worst)) worst = &stall;
+  });
+  if (worst == nullptr) return {};
+
+  const Call& call = subject.process.calls[subject.timeline.waits.all[worst->last_wait].call];
+  Finding finding = waits.finding(subject);
+  finding.concerned = std::max(cost, std::min(waited, subject.wall));
+  finding.title =
+      fmt::format("{} that keep{} host and GPU from overlapping{}", counted(waits.count(), "wait"),
+                  waits.count() == 1 ? "s" : "", subject.per_step(waits.count()));
+  finding.evidence =
+      fmt::format("{} waits {} for {}; the GPU then idles for {}",
+                  subject.trace.name_of(subject.process, call).name, format_duration(waited / waits.count()),
+                  subject.trace.name_of(subject.process.operations[worst->awaited]).short_name,
+                  format_duration(idle / waits.count()));
+  finding.advice = advice_for(subject, *worst);
+  finding.assumption = "the host work after each wait does not need its result";
+  finding.places = places.places();
+  finding.verdict = Verdict::kWaitBound;
+  finding.reason = "the host waits for the GPU and only then does its own work, so the two take turns";
+  return Suspect{std::move(finding), std::move(fix)};
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,47 @@
+// The GPU waits while the host is outside CUDA.
+#include <fmt/core.h>
+
+#include "analyze/diagnosis/cause.h"
+#include "analyze/output/units.h"
+#include "analyze/timeline/host_time.h"
+
+namespace gpuinject::analyze {
+
+std::optional<Suspect> find_host_work(const Subject& subject) {
+  const Process& process = subject.process;
+  if (process.operations.empty() || process.calls.empty()) return {};
+  OverlapCursor busy(subject.whole.busy[process.streams[process.operations.back().stream].gpu]);
+  IntervalSet work;
+  Instances stretches;
+  PlaceTally places(subject.places);
+  Time idle = 0;
+  for (const Interval stretch : outside_cuda(subject.timeline, subject.focus)) {
+    if (stretch.length() < kShortHostGap) continue;
+    work.extend(stretch);
+    const Time exposed = stretch.length() - busy.overlap(stretch);
+    if (exposed == 0) continue;
+    idle += exposed;
+    stretches.add(stretch);
+    const HostContext context = host_context(process, stretch);
+    places.add_host_time(process, context.thread, stretch, context.call_before, context.call_after);
+  }
+  if (idle == 0) return {};
+
+  Change fix(process);
+  fix.remove_host_time(work);
+  Finding finding = stretches.finding(subject);
+  finding.title =
+      fmt::format("{} of host work outside CUDA{}", counted(stretches.count(), "stretch", "stretches"),
+                  subject.per_step(stretches.count()));
+  finding.evidence = fmt::format("typically {}, with the GPU idle for {} of that time",
+                                 format_duration(finding.instance.length()),
+                                 format_share(share_of(idle, stretches.total())));
+  finding.advice = "do this work in another thread or process, ahead of need, or make it quicker";
+  finding.assumption = "all of this work goes, or runs beside the GPU";
+  finding.places = places.places();
+  finding.verdict = Verdict::kHostBound;
+  finding.reason = "it waits while the host works outside CUDA";
+  return Suspect{std::move(finding), std::move(fix)};
+}
+
+}  // namespace gpuinject::analyze

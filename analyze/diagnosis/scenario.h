@@ -1,0 +1,31 @@
+// A change that the user asks about, and its translation into edits for the replay.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyze/diagnosis/subject.h"
+
+namespace gpuinject::analyze {
+
+struct Scenario {
+  std::vector<std::pair<std::string, double>> faster;  // a pattern of names, and by what factor
+  std::vector<std::string> ranges_without_host_work;
+  std::vector<std::string> fixed_causes;
+  bool no_waits = false;
+
+  bool empty() const {
+    return faster.empty() && ranges_without_host_work.empty() && fixed_causes.empty() && !no_waits;
+  }
+};
+
+struct ScenarioChange {
+  Change change;
+  std::vector<std::string> assumptions;
+  Time most_saving = kForever;
+};
+
+// Throws a UserError for a name that the trace does not have.
+ScenarioChange apply_scenario(const Scenario& scenario, const Subject& subject);
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,74 @@
+#include "analyze/diagnosis/subject.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyze/output/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// What comes before a loop is its start-up only if the loop is where most of the work is.
+bool is_main_loop(const Process& process, Time loop_start) {
+  int64_t count[2] = {};
+  Time time[2] = {};
+  for (const Operation& operation : process.operations) {
+    if (!process.selection.contains(operation.issued)) continue;
+    const size_t side = operation.issued < loop_start ? 0 : 1;
+    ++count[side];
+    time[side] += operation.is_kernel() ? operation.duration() : 0;
+  }
+  return time[1] >= time[0] || count[1] >= 10 * count[0];
+}
+
+Interval working_time(const Process& process, const ProcessTimeline& timeline, const Steps& steps) {
+  Interval work{process.operations.front().issued, -kForever};
+  if (!steps.all.empty() && is_main_loop(process, steps.steady().front().host.start))
+    work.start = steps.steady().front().host.start;
+  work.end = process.operations[timeline.completions.last_by(kForever, kNone)].end;
+  if (!steps.all.empty()) work.end = std::max(work.end, steps.all.back().time.end);
+  return work;
+}
+
+IntervalSet find_focus(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
+                       const Steps& steps) {
+  IntervalSet recorded = process.window - process.holes;
+  if (process.operations.empty()) return recorded;
+  const Interval whole = recorded.hull();
+  Interval work = working_time(process, timeline, steps);
+  // A piece about as short as a step is a piece of a step. And a stretch that the user chose is all wanted.
+  const Time negligible = std::max(whole.length() / 50, steps.median + steps.median / 2);
+  const bool chosen = trace.filter.limits_time();
+  if (steps.warm_up == 0 && (chosen || work.start - whole.start <= negligible)) work.start = whole.start;
+  if (chosen || whole.end - work.end <= negligible) work.end = whole.end;
+  IntervalSet focus = recorded & IntervalSet(work);
+  return focus.empty() ? recorded : focus;
+}
+
+}  // namespace
+
+Subject::Subject(const Trace& trace, const Timeline& whole, const Places& places, Index index)
+    : trace(trace),
+      whole(whole),
+      places(places),
+      index(index),
+      process(trace.processes[index]),
+      timeline(whole.processes[index]),
+      steps(find_steps(trace, process, timeline)),
+      focus(find_focus(trace, process, timeline, steps)),
+      wall(focus.length()),
+      replay(trace, process, timeline) {}
+
+std::string Subject::per_step(int64_t count) const {
+  const double each = steps.all.empty() ? 0 : share_of(count, static_cast<int64_t>(steps.steady().size()));
+  return each < 1.5 ? "" : fmt::format(", {} a step", format_count(std::llround(each)));
+}
+
+Time Subject::own_time(Index call) const {
+  const Wait* wait = timeline.waits.find(call);
+  const Call& own = process.calls[call];
+  return wait == nullptr ? own.duration() : std::max<Time>(own.end - wait->end, 0);
+}
+
+}  // namespace gpuinject::analyze

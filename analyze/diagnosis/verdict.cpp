@@ -1,0 +1,148 @@
+#include "analyze/diagnosis/verdict.h"
+
+#include <fmt/core.h>
+
+#include "analyze/output/units.h"
+#include "analyze/timeline/gaps.h"
+#include "analyze/trace/completeness.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// A finding worth this much of the time is the answer, whatever else the GPU does.
+constexpr double kDecisiveShare = 0.2;
+constexpr double kBusyShare = 0.6;
+
+// Busy time, summed over GPUs. Communication and copies count only where no other kernel runs beside them.
+struct GpuTime {
+  Time computing = 0;
+  Time communicating = 0;
+  Time copying = 0;
+};
+
+GpuTime split_gpu_time(const Trace& trace, const Timeline& timeline, const IntervalSet& focus) {
+  std::vector<std::array<BigVector<Interval>, 2>> work(trace.gpus.size());
+  for (const Process& process : trace.processes) {
+    for (const Operation& operation : process.operations) {
+      const bool transfers = operation.crosses_bus() || operation.direction == CopyDirection::kPtoP;
+      if (!transfers)
+        work[process.streams[operation.stream].gpu][trace.name_of(operation).communicates ? 1 : 0].push_back(
+            operation.interval());
+    }
+  }
+  GpuTime time;
+  for (const Index gpu : timeline.used_gpus) {
+    const IntervalSet computing = IntervalSet::union_of(std::move(work[gpu][0])) & focus;
+    const Time communicating =
+        ((IntervalSet::union_of(std::move(work[gpu][1])) & focus) - computing).length();
+    time.computing += computing.length();
+    time.communicating += communicating;
+    time.copying += (timeline.busy[gpu] & focus).length() - computing.length() - communicating;
+  }
+  return time;
+}
+
+using Ruling = std::pair<Verdict, std::string>;
+
+// For a GPU that is mostly idle with no single fix that stands out.
+Ruling by_idle_time(const Trace& trace, const Timeline& timeline, const IntervalSet& focus) {
+  std::array<Time, 4> idle{};
+  for_each_gap(trace, timeline, [&](const Gap& gap) {
+    if (!focus.contains(gap.time.start + gap.time.length() / 2)) return;
+    idle = {idle[0] + gap.outside_cuda, idle[1] + gap.launching, idle[2] + gap.waiting,
+            idle[3] + gap.other_calls};
+  });
+  const Ruling rulings[] = {{Verdict::kHostBound, "mostly while the host works outside CUDA"},
+                            {Verdict::kLaunchBound, "mostly while the host is launching"},
+                            {Verdict::kWaitBound, "mostly in the delays around waits"},
+                            {Verdict::kDriverBound, "mostly while the host is in the driver"}};
+  return rulings[std::max_element(idle.begin(), idle.end()) - idle.begin()];
+}
+
+Ruling by_busy_time(const GpuTime& time, const Diagnosis& diagnosis) {
+  const Time all = time.computing + time.communicating + time.copying;
+  if (time.communicating > std::max(time.computing, time.copying)) {
+    return {Verdict::kCommunicationBound, fmt::format("{} of that is communication with nothing beside it",
+                                                      format_share(share_of(time.communicating, all)))};
+  }
+  if (time.copying > time.computing) {
+    return {Verdict::kTransferBound, fmt::format("{} of that is copying with no kernel beside it",
+                                                 format_share(share_of(time.copying, all)))};
+  }
+  const bool host_has_fix =
+      std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(),
+                  [](const Finding& finding) { return finding.saving || finding.cause == "failed_calls"; });
+  return {Verdict::kGpuBound, host_has_fix
+                                  ? "its kernels set the pace, and the host has little to add"
+                                  : "nothing to fix on the host, and the kernels below set the pace"};
+}
+
+const Finding* decisive_finding(const Diagnosis& diagnosis, bool gpu_is_busy) {
+  const Time recorded = diagnosis.steady.wall - diagnosis.steady.gpu_unrecorded;
+  for (const Finding& finding : diagnosis.findings) {
+    const bool needs_busy_gpu = !finding.saving && finding.verdict == Verdict::kGpuBound;
+    if (finding.verdict && share_of(finding.saving.value_or(finding.concerned), recorded) >= kDecisiveShare &&
+        (gpu_is_busy || !needs_busy_gpu)) {
+      return &finding;
+    }
+  }
+  return nullptr;
+}
+
+bool ran_kernels(const Trace& trace) {
+  const auto computes = [&](const Operation& operation) {
+    return (operation.is_kernel() || operation.kind == OperationKind::kGraph) &&
+           (operation.selected ||
+            (operation.end != kUnknown && trace.window.overlap(operation.interval()) > 0));
+  };
+  return std::any_of(trace.processes.begin(), trace.processes.end(), [&](const Process& process) {
+    return std::any_of(process.operations.begin(), process.operations.end(), computes) ||
+           std::any_of(process.untimed.begin(), process.untimed.end(), computes);
+  });
+}
+
+}  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+  constexpr std::string_view kNames[] = {"gpu_bound",           "wait_bound",   "launch_bound",
+                                         "host_bound",          "driver_bound", "transfer_bound",
+                                         "communication_bound", "no_gpu_work"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+void decide_verdict(const Trace& trace, const Timeline& timeline, const IntervalSet& focus,
+                    Diagnosis& diagnosis) {
+  const Budgets& steady = diagnosis.steady;
+  const double busy = share_of(steady.gpu_busy, steady.gpu_busy + steady.gpu_idle);
+  const bool failed = !diagnosis.findings.empty() && diagnosis.findings[0].cause == "failed_calls";
+  if (!ran_kernels(trace) && (failed || busy < kBusyShare)) {
+    diagnosis.verdict = Verdict::kNoGpuWork;
+    diagnosis.sentence = why_no_kernels(trace);
+    // What the host does in between is no problem of the GPU's.
+    std::erase_if(diagnosis.findings, [](const Finding& finding) {
+      return finding.cause != "failed_calls" && finding.cause != "pageable_copy";
+    });
+    return;
+  }
+  if (steady.gpu_busy == 0) {
+    diagnosis.verdict = Verdict::kNoGpuWork;
+    diagnosis.sentence =
+        "No kernel finished while the trace was being recorded, so it cannot say what is slow.";
+    return;
+  }
+  Ruling ruling;
+  if (const Finding* finding = decisive_finding(diagnosis, busy >= kBusyShare)) {
+    ruling = {*finding->verdict, finding->reason};
+  } else {
+    ruling = busy >= kBusyShare ? by_busy_time(split_gpu_time(trace, timeline, focus), diagnosis)
+                                : by_idle_time(trace, timeline, focus);
+  }
+  diagnosis.verdict = ruling.first;
+  const bool about_idle_time = ruling.first >= Verdict::kWaitBound && ruling.first <= Verdict::kDriverBound;
+  const bool cut = diagnosis.start_up + diagnosis.shut_down > diagnosis.budgets.wall / 20;
+  diagnosis.sentence = fmt::format("{} GPU is {} {} of the time: {}.", cut ? "Once under way, the" : "The",
+                                   about_idle_time ? "idle" : "busy",
+                                   format_share(about_idle_time ? 1 - busy : busy), ruling.second);
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,70 @@
+#include "analyze/reports/finding_lines.h"
+
+#include <fmt/core.h>
+
+#include "analyze/output/units.h"
+#include "analyze/reports/place_rows.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// Later findings are only named, so that the summary fits one screen.
+constexpr size_t kFindingsInFull = 2;
+constexpr size_t kPlacesNamed = 2;
+
+std::string worth_of(const Finding& finding) {
+  if (finding.saving) return "saves about " + format_duration(*finding.saving);
+  return finding.cause == "failed_calls" ? "" : "concerns " + format_duration(finding.concerned);
+}
+
+void add_paragraph(Report& report, const Trace& trace, const Finding& finding, size_t number,
+                   bool whole_stacks) {
+  const auto detail = [&](std::string_view label, const std::string& text, Style style = Style::kPlain) {
+    if (!text.empty()) report.add({text, style, fmt::format("   {:7}", label)});
+  };
+  const bool in_full = number <= kFindingsInFull || whole_stacks;
+  if (in_full || number == kFindingsInFull + 1) report.say("");
+  report.add({finding.title, Style::kStrong, fmt::format("{:<3}", number), worth_of(finding)});
+  if (!in_full) return;
+  detail("where", describe_places(finding.places, kPlacesNamed));
+  if (!finding.places.empty()) {
+    detail("", finding.places[0].source_line, Style::kFaint);
+    if (whole_stacks) add_stack_lines(report, trace, finding.places[0].stack, "            ");
+  }
+  detail("each", finding.evidence);
+  detail("try", finding.advice);
+  if (number == 1 || whole_stacks) detail("if", finding.assumption, Style::kFaint);
+}
+
+}  // namespace
+
+void add_findings(Report& report, const Trace& trace, const std::vector<Finding>& findings,
+                  bool whole_stacks) {
+  Table& table = report.add(Table{.key = "findings",
+                                  .columns = {{"cause", "cause"},
+                                              {"count", "count", Unit::kCount},
+                                              {"saving_ns", "saves", Unit::kNanoseconds},
+                                              {"concerned_ns", "concerns", Unit::kNanoseconds},
+                                              {"where", "where"},
+                                              {"source_line", ""},
+                                              {"title", ""},
+                                              {"evidence", ""},
+                                              {"advice", "try"},
+                                              {"assumes", ""},
+                                              {"pid", ""},
+                                              {"instance_start_ns", ""},
+                                              {"instance_end_ns", ""}},
+                                  .text_rows = 0});
+  for (const Finding& finding : findings) {
+    table.rows.push_back(
+        {finding.cause, finding.count, finding.saving, finding.concerned, first_place(finding.places),
+         finding.places.empty() ? Value() : known(finding.places[0].source_line), finding.title,
+         finding.evidence, finding.advice, known(finding.assumption),
+         trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end});
+    add_paragraph(report, trace, finding, table.rows.size(), whole_stacks);
+  }
+  if (findings.size() > kFindingsInFull && !whole_stacks)
+    report.add({"summary --stacks gives all findings in full", Style::kFaint, "   "});
+}
+
+}  // namespace gpuinject::analyze

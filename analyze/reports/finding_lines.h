@@ -1,0 +1,13 @@
+#pragma once
+
+#include "analyze/diagnosis/diagnosis.h"
+#include "analyze/output/report.h"
+
+namespace gpuinject::analyze {
+
+// Adds the findings as numbered paragraphs for text, and as the table "findings" for CSV and JSON. With
+// `whole_stacks` all are given in full, each with a call stack.
+void add_findings(Report& report, const Trace& trace, const std::vector<Finding>& findings,
+                  bool whole_stacks);
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,218 @@
+#include "analyze/reports/summary_report.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "analyze/output/safe_text.h"
+#include "analyze/output/units.h"
+#include "analyze/reports/finding_lines.h"
+#include "analyze/reports/report_start.h"
+#include "analyze/support/parallel.h"
+#include "analyze/trace/totals.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+constexpr double kTracerCostWorthTelling = 0.02;
+
+std::string describe_gpus(const Trace& trace, const Timeline& timeline) {
+  std::set<std::string> models;
+  for (const Index gpu : timeline.used_gpus) models.insert(trace.gpus[gpu].properties.name);
+  const size_t count = timeline.used_gpus.size();
+  if (models.size() != 1 || models.begin()->empty())
+    return count == 0 ? "no GPU used" : counted(count, "GPU");
+  return count == 1 ? *models.begin() : fmt::format("{} × {}", count, *models.begin());
+}
+
+// "/opt/venv/bin/python train.py" is "python train.py".
+std::string short_command(const Trace& trace, Index process) {
+  constexpr size_t kLongest = 28;
+  const std::string& command = trace.processes.empty() || trace.processes[process].info.command.empty()
+                                   ? trace.path
+                                   : trace.processes[process].info.command;
+  const size_t slash = command.starts_with("./")
+                           ? std::string::npos
+                           : command.rfind('/', std::min(command.find(' '), command.size() - 2));
+  return cut_in_middle(valid_utf8(command.substr(slash + 1)), kLongest, false);
+}
+
+void add_heading(Report& report, const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis) {
+  const std::string time =
+      format_duration(trace.wall()) + (trace.filter.range.empty() ? "" : " in " + trace.filter.range);
+  report.say(
+      fmt::format("{} · {} · {} · {} · {}", short_command(trace, diagnosis.main_process),
+                  counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, timeline),
+                  time, report.warnings.empty() ? "complete, nothing lost" : "see above"),
+      Style::kFaint);
+  report.say("");
+  report.say(diagnosis.sentence, Style::kStrong);
+  report.say("");
+}
+
+using Parts = std::vector<std::pair<const char*, Time>>;
+
+std::string describe_budget(const Parts& parts, Time wall) {
+  std::string text;
+  for (const auto& [name, time] : parts) {
+    if (time > 0)
+      text += fmt::format("{}{} {} ({})", text.empty() ? "" : "   ", name, format_duration(time),
+                          format_share(share_of(time, wall)));
+  }
+  return text.empty() ? "-" : text;
+}
+
+void set_budget_fields(Report& report, const std::string& gpu, const std::string& host,
+                       const Budgets& budgets) {
+  report.set(gpu + "busy_ns", budgets.gpu_busy);
+  report.set(gpu + "idle_ns", budgets.gpu_idle);
+  report.set(gpu + "unrecorded_ns", budgets.gpu_unrecorded);
+  report.set(host + "launching_ns", budgets.launching);
+  report.set(host + "waiting_ns", budgets.waiting);
+  report.set(host + "other_calls_ns", budgets.other_calls);
+  report.set(host + "outside_cuda_ns", budgets.outside_cuda);
+  report.set(host + "unrecorded_ns", budgets.host_unrecorded);
+}
+
+void add_budgets(Report& report, const Diagnosis& diagnosis) {
+  const Budgets& all = diagnosis.budgets;
+  set_budget_fields(report, "gpu_", "host_", all);
+  report.set("steady.wall_ns", diagnosis.steady.wall);
+  set_budget_fields(report, "steady.gpu_", "steady.host_", diagnosis.steady);
+  Parts host = {{"waiting", all.waiting},
+                {"outside CUDA", all.outside_cuda},
+                {"launching", all.launching},
+                {"other", all.other_calls},
+                {"not recorded", all.host_unrecorded}};
+  std::stable_sort(host.begin(), host.end(),
+                   [](const auto& left, const auto& right) { return left.second > right.second; });
+  report.add(
+      {describe_budget({{"busy", all.gpu_busy}, {"idle", all.gpu_idle}, {"not recorded", all.gpu_unrecorded}},
+                       all.wall),
+       {},
+       "GPU    "});
+  report.add({describe_budget(host, all.wall), {}, "Host   "});
+}
+
+void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) {
+  const size_t count = steps.steady().size();
+  report.set("start_up_ns", diagnosis.start_up);
+  report.set("shut_down_ns", diagnosis.shut_down);
+  report.set("steps", count);
+  report.set("step_ns", count > 0 ? Value(steps.median) : Value());
+  report.set("tracer_cost_ns", diagnosis.tracer_cost);
+  const Time wall = diagnosis.budgets.wall;
+  const std::string steady =
+      count > 0 ? fmt::format("{} of {}", counted(count, "step"), format_duration(steps.median))
+                : "main part";
+  if (count > 0 || diagnosis.steady.wall < wall) {
+    const std::string name = count > 0 ? steady + ":" : steady;
+    report.add({describe_budget({{"start-up", diagnosis.start_up},
+                                 {name.c_str(), wall - diagnosis.start_up - diagnosis.shut_down},
+                                 {"shut-down", diagnosis.shut_down}},
+                                wall),
+                {},
+                "Time   "});
+  }
+  const double tracer_share = share_of(diagnosis.tracer_cost, diagnosis.steady.wall);
+  if (tracer_share >= kTracerCostWorthTelling) {
+    report.add({fmt::format("adds about {} ({} of the main part); the times and savings here include it",
+                            format_duration(diagnosis.tracer_cost), format_share(tracer_share)),
+                Style::kFaint, "Tracer "});
+  }
+}
+
+Table totals_table(std::string key, std::string title, size_t text_rows) {
+  return {.key = std::move(key),
+          .columns = {{"name", ""},
+                      {"short_name", std::move(title)},
+                      {"calls", "calls", Unit::kCount},
+                      {"calls_per_step", "a step", Unit::kCount, true},
+                      {"total_ns", "total", Unit::kNanoseconds},
+                      {"share", "share", Unit::kShare},
+                      {"mean_ns", "mean", Unit::kNanoseconds},
+                      {"min_ns", "min", Unit::kNanoseconds, true},
+                      {"max_ns", "max", Unit::kNanoseconds, true}},
+          .text_rows = text_rows};
+}
+
+// `names` gives the full and the short name.
+template <class Names>
+void add_totals(Table& table, const std::vector<Totals>& rows, const std::vector<double>& per_step,
+                Names names) {
+  Time all = 0;
+  for (const Totals& row : rows) all += row.total;
+  for (const Totals& row : rows) {
+    const auto timed = [&](Time time) { return row.timed() ? Value(time) : Value(); };
+    const auto [name, short_name] = names(row.name);
+    table.rows.push_back({name, short_name, row.count, per_step.empty() ? Value() : Value(per_step[row.name]),
+                          row.total, share_of(row.total, all), timed(row.mean()), timed(row.min),
+                          timed(row.max)});
+  }
+}
+
+// How often each operation occurs in a steady step, summed over the processes that have steps.
+std::vector<double> operations_per_step(const Trace& trace, const Diagnosis& diagnosis) {
+  std::vector<double> counts;
+  for (size_t index = 0; index < trace.processes.size(); ++index) {
+    const Process& process = trace.processes[index];
+    const std::span<const Step> steps = diagnosis.steps[index].steady();
+    if (steps.empty()) continue;
+    counts.resize(trace.operation_names.size());
+    const Index last = process.first_operation_issued_from(steps.back().host.end);
+    for (Index operation = process.first_operation_issued_from(steps.front().host.start); operation < last;
+         ++operation) {
+      if (process.operations[operation].selected)
+        counts[process.operations[operation].name] += 1.0 / static_cast<double>(steps.size());
+    }
+  }
+  for (double& count : counts) count = std::round(count * 100) / 100;
+  return counts;
+}
+
+void add_tables(Report& report, const Trace& trace, const Diagnosis& diagnosis) {
+  std::vector<Totals> operations;
+  std::vector<Totals> calls;
+  in_parallel({[&] { operations = operation_totals(trace); }, [&] { calls = call_totals(trace); }});
+  int64_t kernels = 0;
+  int64_t launches = 0;
+  for (const Totals& row : operations)
+    kernels += trace.operation_names[row.name].kind == OperationKind::kKernel ? row.count : 0;
+  for (const Totals& row : calls) launches += trace.call_names[row.name].launches() ? row.count : 0;
+  report.set("kernels_run", kernels);
+  report.set("launch_calls", launches);
+
+  // The screen has about 40 lines, and findings come first.
+  const bool crowded = diagnosis.findings.size() > 1;
+  Table& work = report.add(totals_table("gpu_work", "GPU work",
+                                        crowded                      ? 3
+                                        : diagnosis.findings.empty() ? 10
+                                                                     : 6));
+  work.sentence =
+      fmt::format("{} ran, from {}.", counted(kernels, "kernel"), counted(launches, "launch call"));
+  add_totals(work, operations, operations_per_step(trace, diagnosis), [&](Index name) {
+    return std::pair(trace.operation_names[name].name, trace.operation_names[name].short_name);
+  });
+  add_totals(report.add(totals_table("calls", "CUDA call", crowded ? 2 : 5)), calls, {},
+             [&](Index name) { return std::pair(trace.call_names[name].name, trace.call_names[name].name); });
+}
+
+}  // namespace
+
+Report summary_report(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis,
+                      bool whole_stacks) {
+  Report report = start_report(trace);
+  report.set("verdict.kind", verdict_name(diagnosis.verdict));
+  report.set("verdict.sentence", diagnosis.sentence);
+  report.set("processes", trace.processes.size());
+  add_heading(report, trace, timeline, diagnosis);
+  add_budgets(report, diagnosis);
+  const Steps none;
+  add_phases(report, diagnosis, diagnosis.steps.empty() ? none : diagnosis.steps[diagnosis.main_process]);
+  add_findings(report, trace, diagnosis.findings, whole_stacks);
+  add_tables(report, trace, diagnosis);
+  return report;
+}
+
+}  // namespace gpuinject::analyze
