@@ -45,9 +45,9 @@ void Session::start() {
   } catch (const CannotTrace& error) {
     obstacle = error;
   }
-  // Even with no CUPTI there is a file, so that whoever opens it learns why it is empty.
+
   auto* session = new Session(*tracer, std::move(cupti));
-  if (!session->writer_.start()) return;
+
   current = session;
   session->post_facts();
   try {
@@ -91,11 +91,13 @@ void Session::post_facts() {
   });
 }
 
+// There is a file all the same, so that whoever opens it learns why it is empty.
 void Session::decline(const CannotTrace& reason) {
   flusher_.leave_cupti();
   tracer_.queue.note(reason.code, reason.what());
   tracer_.queue.lose_from(0, "not_traced", "tracing could not start");
   writer_.post_finish();
+  writer_.start();
   ending_.request("not traced");
 }
 
@@ -188,6 +190,12 @@ void Session::enable_callbacks() {
                                    "answered {} when asked for a callback.",
                                    cupti_.describe(result)));
   }
+  // Launchers start the driver just to count GPUs, and must not take the trace's name from their workers. So
+  // the file waits for the first context.
+  if (cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED) !=
+      CUPTI_SUCCESS) {
+    writer_.start();
+  }
   // Early versions of CUPTI 12 lack this domain.
   cupti_.enable_domain(1, subscriber_, CUPTI_CB_DOMAIN_STATE);
   if (tracer_.settings.unified_memory) {
@@ -214,6 +222,8 @@ void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
       session->on_state(id, *static_cast<const CUpti_StateData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
       session->coverage_->enable_unified_memory();
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+      if (session->ending_.reason() == nullptr) session->writer_.start();
     }
   });
 }

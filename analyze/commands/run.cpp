@@ -56,7 +56,7 @@ Command run_command() {
           .group = Group::kTracing,
           .summary = "Trace a program, then print the summary",
           .description =
-              "Every process that starts CUDA is traced. Signals go to the program, and its exit status "
+              "Every process that uses a GPU is traced. Signals go to the program, and its exit status "
               "becomes this command's. Each setting can also be made by the variable in brackets.",
           .examples = {"gpuanalyze run -- python train.py",
                        "gpuanalyze run -o step.db --capture-range step/10 -- python train.py",

@@ -89,7 +89,7 @@ TracedRun run_traced(const std::vector<std::string>& command, Variables settings
   run.traces = traces_in(manifest);
   if (run.end.started && run.traces.empty()) {
     print_message(
-        "there is no trace: no process on this machine both started CUDA and could write one. If the "
+        "there is no trace: no process on this machine both used a GPU and could write one. If the "
         "program does use the GPU, run 'gpuanalyze doctor'.");
   }
   return run;

@@ -10,7 +10,7 @@ namespace gpuinject::analyze {
 
 struct TracedRun {
   ProgramEnd end;
-  // One for each process on this machine that started CUDA, the first first. If a program ran and there is
+  // One for each process on this machine that used a GPU, the first first. If a program ran and there is
   // none, the user has been told why.
   std::vector<std::string> traces;
 };

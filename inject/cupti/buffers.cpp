@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "inject/support/clock.h"
 #include "inject/support/guest.h"
+#include "schema/call_names.h"
 
 namespace gpuinject::inject {
 namespace {
@@ -96,17 +98,13 @@ void CuptiBuffers::take_back(uint8_t* data, size_t used) {
   const auto found = held_.find(data);
   if (found == held_.end()) {
     lock.unlock();
-    if (data == nullptr || saw_foreign_buffer_.exchange(true)) return;
-    queue_.note(
-        "foreign_buffers",
-        "another tool in this program was collecting CUPTI's records without subscribing, and now gets "
-        "none. Run the two tools one at a time.");
-    return;
+    return copy_foreign(data, used);
   }
   Buffer buffer = found->second;
   lock.unlock();
   buffer.used = used;
   buffer.may_be_unfinished = forcing_;
+  if (!saw_use_ && shows_use(buffer)) saw_use_ = true;
   // It counts as held until it is queued, so that no claim that its time is stored can overtake it.
   queue_.submit(buffer, count_records);
   ++returns_;
@@ -116,6 +114,32 @@ void CuptiBuffers::take_back(uint8_t* data, size_t used) {
   if (!issued_again) held_.erase(entry);
   lock.unlock();
   if (shutting_down_) queue_.wait_until_stored(kSecond);
+}
+
+// CUPTI goes on filling the buffers of an earlier client with our records. We cannot know how to free those.
+void CuptiBuffers::copy_foreign(const uint8_t* data, size_t used) {
+  if (data == nullptr) return;
+  if (!saw_foreign_buffer_.exchange(true)) {
+    queue_.note(
+        "foreign_buffers",
+        "another tool in this program was collecting CUPTI's records without subscribing, and now gets "
+        "none. Run the two tools one at a time.");
+  }
+  Buffer copy = queue_.acquire(std::bit_ceil(used));
+  std::memcpy(copy.data, data, used);
+  copy.used = used;
+  queue_.submit(copy, count_records);
+}
+
+bool CuptiBuffers::shows_use(const Buffer& buffer) const {
+  CUpti_Activity* record = nullptr;
+  while (buffer.used > 0 && cupti_.get_next_record(buffer.data, buffer.used, &record) == CUPTI_SUCCESS) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONTEXT) return true;
+    if (record->kind != CUPTI_ACTIVITY_KIND_RUNTIME && record->kind != CUPTI_ACTIVITY_KIND_DRIVER) continue;
+    const auto& call = *reinterpret_cast<const CUpti_ActivityAPI*>(record);
+    if (call.returnValue != 0 && !schema::is_getter(cupti_.name_of(call))) return true;
+  }
+  return false;
 }
 
 int64_t CuptiBuffers::count_records(const Buffer& buffer) {

@@ -29,6 +29,8 @@ class CuptiBuffers {
   std::optional<int64_t> oldest_held_unix_ns();
   int64_t requests() const { return requests_; }
   int64_t returns() const { return returns_; }
+  // Whether a returned buffer shows more than that the program looked at the GPUs.
+  bool saw_use() const { return saw_use_; }
 
   // From the writer: how long the GPU took for the work in a buffer.
   void observe_pace(const Buffer& buffer, int64_t gpu_span_ns);
@@ -41,7 +43,9 @@ class CuptiBuffers {
   static void CUPTIAPI on_return(CUcontext, uint32_t, uint8_t* data, size_t size, size_t used);
   static int64_t count_records(const Buffer& buffer);
   size_t next_capacity() const;
+  bool shows_use(const Buffer& buffer) const;
   void take_back(uint8_t* data, size_t used);
+  void copy_foreign(const uint8_t* data, size_t used);
 
   const Cupti& cupti_;
   RecordQueue& queue_;
@@ -50,6 +54,7 @@ class CuptiBuffers {
   std::atomic<size_t> largest_capacity_;
   std::atomic<int64_t> requests_ = 0;
   std::atomic<int64_t> returns_ = 0;
+  std::atomic<bool> saw_use_ = false;
   std::atomic<bool> forcing_ = false;
   std::atomic<bool> shutting_down_ = false;
   std::atomic<bool> saw_foreign_buffer_ = false;

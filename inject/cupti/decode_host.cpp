@@ -1,11 +1,8 @@
 // Calls, and what they do on the host.
-#include <fmt/core.h>
-
 #include <cstdlib>
 
 #include "inject/cupti/decoder.h"
 #include "inject/cupti/enums.h"
-#include "schema/call_names.h"
 
 namespace gpuinject::inject {
 namespace {
@@ -44,13 +41,7 @@ std::string_view word_for(uint32_t value, std::initializer_list<std::string_view
 }  // namespace
 
 Decoder::Site Decoder::new_site(const CUpti_ActivityAPI& record) {
-  const bool is_runtime = record.kind == CUPTI_ACTIVITY_KIND_RUNTIME;
-  const char* known_name = nullptr;
-  cupti_.get_callback_name(is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API, record.cbid,
-                           &known_name);
-  const std::string name = known_name != nullptr
-                               ? std::string(schema::plain_call_name(known_name))
-                               : fmt::format("{} call {}", is_runtime ? "runtime" : "driver", +record.cbid);
+  const std::string name = cupti_.name_of(record);
   if (name.find("BeginCapture") != std::string::npos) recorder_.totals().captured_streams = true;
   return {writer().site(recorder_.thread(record.threadId), name, record.returnValue),
           record.returnValue == 0 && launches_one_kernel(name)};

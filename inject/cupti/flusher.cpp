@@ -31,18 +31,29 @@ void Flusher::run() {
     ending_.sleep(std::min(kFlushPeriodNs, next_timer_ns.value_or(kFlushPeriodNs)));
     const int request = ending_.withdrawals();
     if (ending_.reason() == nullptr) {
-      flush(false);
+      if (is_in_use()) flush(false);
     } else if (std::exchange(finished_request, request) != request) {
-      flush(true);
-      if (const auto why = tracer_.capture.why_never_opened()) {
-        tracer_.queue.note("capture_never_opened", "nothing was recorded, because " + *why);
-      }
-      writer_.post_finish();
+      finish();
       if (!ending_.may_be_withdrawn()) return;
     }
   }
   // The trace has ended before the program, which should now run at its full speed.
   if (has_cupti_ && ending_.reason() == nullptr) tracer_.capture.stop_for_good();
+}
+
+// A process whose calls fail has a trace too, though it never gets a context.
+bool Flusher::is_in_use() {
+  if (buffers_.saw_use()) writer_.start();
+  return writer_.has_started();
+}
+
+void Flusher::finish() {
+  flush(true);
+  if (!is_in_use()) return ending_.report_finished();
+  if (const auto why = tracer_.capture.why_never_opened()) {
+    tracer_.queue.note("capture_never_opened", "nothing was recorded, because " + *why);
+  }
+  writer_.post_finish();
 }
 
 void Flusher::flush(bool last) {
@@ -71,7 +82,8 @@ void Flusher::flush_cupti(bool last, int64_t start_unix_ns) {
     tracer_.queue.lose_from(stored_until_unix_ns_, "withheld", "CUPTI's last flush failed");
   }
   // From CUPTI 13 on, each thread has its own buffer, so ours comes back whatever the GPU is doing.
-  const bool expects_return = can_probe_ && cupti_.version >= kCupti13_0 && result == CUPTI_SUCCESS;
+  const bool expects_return =
+      can_probe_ && cupti_.version >= kCupti13_0 && result == CUPTI_SUCCESS && buffers_.requests() > 0;
   flushes_with_no_return_ =
       expects_return && buffers_.returns() == returns_before ? flushes_with_no_return_ + 1 : 0;
   if (flushes_with_no_return_ == kFlushesUntilSuspicion) say_taken_over();

@@ -25,6 +25,8 @@ class Flusher {
 
  private:
   void run();
+  bool is_in_use();
+  void finish();
   void flush(bool last);
   void flush_cupti(bool last, int64_t start_unix_ns);
   bool probe_goes_elsewhere();

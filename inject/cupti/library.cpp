@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "schema/call_names.h"
+
 namespace gpuinject::inject {
 namespace {
 
@@ -55,6 +57,15 @@ std::string Cupti::describe(CUptiResult result) const {
   const char* name = nullptr;
   if (get_result_string(result, &name) != CUPTI_SUCCESS || name == nullptr) name = "error";
   return fmt::format("{} ({})", name, static_cast<int>(result));
+}
+
+std::string Cupti::name_of(const CUpti_ActivityAPI& call) const {
+  const bool is_runtime = call.kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+  const char* name = nullptr;
+  const CUptiResult result = get_callback_name(
+      is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API, call.cbid, &name);
+  if (result == CUPTI_SUCCESS && name != nullptr) return std::string(schema::plain_call_name(name));
+  return fmt::format("{} call {}", is_runtime ? "runtime" : "driver", +call.cbid);
 }
 
 Cupti load_cupti(const std::string& chosen) {

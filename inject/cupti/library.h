@@ -57,6 +57,8 @@ struct Cupti {
 
   // Such as "CUPTI_ERROR_NOT_INITIALIZED (15)".
   std::string describe(CUptiResult result) const;
+  // Without suffixes.
+  std::string name_of(const CUpti_ActivityAPI& call) const;
 };
 
 // Loads CUPTI, for good. `chosen` is the user's choice of file, if there is one. Throws CannotTrace.

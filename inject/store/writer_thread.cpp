@@ -33,12 +33,19 @@ WriterThread::WriterThread(Tracer& tracer, const Cupti& cupti, CuptiBuffers& buf
       destination_(Destination::from_environment(tracer.settings)),
       process_(describe_this_process(cupti)) {}
 
-bool WriterThread::start() {
-  start_thread("gpuinject-write", [this] { run(); });
+void WriterThread::start() {
+  Stage dormant = Stage::kDormant;
+  if (!stage_.compare_exchange_strong(dormant, Stage::kCreating)) return;
+  try {
+    start_thread("gpuinject-write", [this] { run(); });
+  } catch (const std::exception& error) {
+    say(error.what());
+    tracer_.queue.close();
+    return ending_.report_closed();
+  }
   tracer_.queue.attach_writer();
   const int64_t deadline_ns = steady_ns() + kLongestWaitForFileNs;
   while (stage_ == Stage::kCreating && steady_ns() < deadline_ns) pause_briefly();
-  return stage_ != Stage::kFailed;
 }
 
 void WriterThread::post_stacks(StackRecorder* stacks) {
@@ -80,8 +87,9 @@ bool WriterThread::create_file() {
 }
 
 void WriterThread::run() {
-  if (create_file()) {
-    stage_ = Stage::kWriting;
+  const bool has_file = create_file();
+  stage_ = Stage::kCreated;
+  if (has_file) {
     try {
       write_until_the_end();
     } catch (const std::exception& error) {
@@ -93,7 +101,7 @@ void WriterThread::run() {
   decoder_.reset();
   recorder_.reset();
   file_.reset();
-  if (stage_ == Stage::kCreating) stage_ = Stage::kFailed;
+
   ending_.report_closed();
 }
 

@@ -20,8 +20,9 @@ class WriterThread {
  public:
   WriterThread(Tracer& tracer, const Cupti& cupti, CuptiBuffers& buffers, Ending& ending);
 
-  // False if there can be no file; the user has then been told.
-  bool start();
+  // Starts the thread and waits a little for the file. Only the first call does anything.
+  void start();
+  bool has_started() const { return stage_ != Stage::kDormant; }
 
   // These take effect after all that is queued.
   void post_stacks(StackRecorder* stacks);
@@ -30,7 +31,7 @@ class WriterThread {
   void post_finish();
 
  private:
-  enum class Stage : uint8_t { kCreating, kWriting, kFailed };
+  enum class Stage : uint8_t { kDormant, kCreating, kCreated };
 
   void run();
   bool create_file();
@@ -51,7 +52,7 @@ class WriterThread {
   Ending& ending_;
   const Destination destination_;
   schema::Process process_;  // as last committed
-  std::atomic<Stage> stage_ = Stage::kCreating;
+  std::atomic<Stage> stage_ = Stage::kDormant;
 
   std::unique_ptr<TraceFile> file_;
   std::unique_ptr<Recorder> recorder_;

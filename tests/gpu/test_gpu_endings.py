@@ -54,7 +54,10 @@ def test_device_assert_is_seen_in_the_failed_call(end_by):
     traced = end_by("assert")
     assert traced.returncode == 0
     assert traced.value(FINISHED) == 500
-    assert traced.value("SELECT count(*) FROM api_calls WHERE name = 'cudaDeviceSynchronize' AND result = 710") == 1
+    assert (
+        traced.value("SELECT count(*) FROM api_calls WHERE name = 'cudaDeviceSynchronize' AND result = 710")
+        == 1
+    )
     assert traced.rows("SELECT ending FROM processes") == [("exit",)]
     assert "buffers_taken" not in [code for (code,) in traced.rows("SELECT code FROM notes")]
 
@@ -88,11 +91,15 @@ def test_hung_kernel_holds_back_only_its_own_thread(end_by):
 def test_kill_behind_a_full_queue_loses_under_a_second(end_by, ending):
     traced = end_by(ending)
     last_stored = traced.value("SELECT max(end_ns) + (SELECT origin_unix_ns FROM processes) FROM kernels")
-    print(f"{ending}: the last stored kernel ended {(int(traced.stdout) - last_stored) / 1e6:.0f} ms before the kill")
+    print(
+        f"{ending}: the last stored kernel ended {(int(traced.stdout) - last_stored) / 1e6:.0f} ms before the kill"
+    )
     assert int(traced.stdout) - last_stored < 1e9
 
 
-@pytest.mark.parametrize("env", [{"GPUINJECT_CAPTURE": "profiler-api"}, {"GPUINJECT_CAPTURE_RANGE": "chosen"}])
+@pytest.mark.parametrize(
+    "env", [{"GPUINJECT_CAPTURE": "profiler-api"}, {"GPUINJECT_CAPTURE_RANGE": "chosen"}]
+)
 def test_capture_holds_exactly_its_own_work(end_by, env):
     traced = end_by("capture", "preload", env)
     counts = dict(traced.rows("SELECT substr(name, 1, 4), count(duration_ns) FROM kernels GROUP BY 1"))

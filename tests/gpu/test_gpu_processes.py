@@ -11,6 +11,7 @@ from workloads import programs
 
 TORCH = programs.python_program("torch_processes")
 SIN_KERNELS = "SELECT count(*) FROM kernels WHERE name LIKE '%sin_kernel%'"
+UNTRACED = ["env", "-u", "CUDA_INJECTION64_PATH"]
 LOADS = ["injection", "preload"]
 
 
@@ -48,9 +49,9 @@ def test_torchrun_is_one_run(trace, needs, load):
     needs("torch")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     traced = trace([*torchrun, "--nproc-per-node=2", TORCH[1], "work"], load=load)
-    assert len(set(in_each_file(traced, "SELECT run_id FROM processes WHERE rank IS NOT NULL UNION ALL SELECT ''")) - {""}) == 1
-    assert in_each_file(traced, SIN_KERNELS)[-2:] == [10, 10]
-    assert in_each_file(traced, "SELECT coalesce(rank, -1) FROM processes")[-2:] == [0, 1]
+    assert_one_complete_run(traced, 2)
+    assert in_each_file(traced, SIN_KERNELS) == [10, 10]
+    assert in_each_file(traced, "SELECT rank FROM processes") == [0, 1]
 
 
 @pytest.mark.parametrize("load", LOADS)
@@ -76,10 +77,34 @@ def test_torch_profiler_either_leaves_cupti_to_us_or_is_named(trace, needs, case
         assert any("torch.profiler" in message and message in traced.stderr for (message,) in notes)
 
 
-def test_nsight_systems_keeps_cupti_and_is_named(trace, cuda_program):
+@pytest.fixture
+def nsys():
     if programs.find_nsys() is None:
         pytest.skip("no nsys")
-    nsys = [programs.find_nsys(), "profile", *programs.NSYS_FLAGS, "-o", "theirs"]
+    return [
+        programs.find_nsys(),
+        "profile",
+        "--trace=cuda",
+        "--sample=none",
+        "--cpuctxsw=none",
+        "-o",
+        "theirs",
+    ]
+
+
+def test_nsight_systems_keeps_cupti_and_is_named(trace, cuda_program, nsys):
     traced = trace([*nsys, cuda_program("endings"), "return"], load="preload", check=False)
     assert "another tool holds CUPTI" in traced.stdout + traced.stderr
     assert list(traced.path.parent.glob("theirs.*"))
+
+
+def test_run_under_nsight_systems_leaves_it_alone(trace, cuda_program, binaries, nsys):
+    traced = trace(
+        [*UNTRACED, *nsys, binaries.analyzer, "run", cuda_program("endings"), "return"], check=False
+    )
+    assert "another tool holds CUPTI" in traced.stdout + traced.stderr
+    assert not traced.path.exists()
+
+
+def test_doctor_finds_this_machine_ready(trace, binaries):
+    assert "ready" in trace([*UNTRACED, binaries.analyzer, "doctor"]).stdout

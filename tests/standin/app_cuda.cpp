@@ -14,6 +14,7 @@ constexpr int64_t kKernelNs = 1000;
 
 void call_often(const Arguments& arguments) {
   cuInit(0);
+  if (!arguments.has("no_context")) create_context();
   const Function& function = function_named(arguments.text("name"));
   const auto result = static_cast<uint32_t>(arguments.number("result"));
   const int64_t duration_ns = arguments.number("ns");
@@ -53,7 +54,8 @@ void take_buffers_as_other_tool(const Arguments&) {
         *data = static_cast<uint8_t*>(std::calloc(*size, 1));
       },
       [](CUcontext, uint32_t, uint8_t* data, size_t, size_t) { std::free(data); });
-  const CUpti_ActivityAPI record{.kind = CUPTI_ACTIVITY_KIND_RUNTIME};
+  const CUpti_ActivityAPI record{
+      CUPTI_ACTIVITY_KIND_RUNTIME, function_named("cudaSetDevice").id, now(), now(), 0, 1};
   tool()->add_record(&record, sizeof(record));
 }
 
@@ -61,7 +63,7 @@ void take_buffers_as_other_tool(const Arguments&) {
 
 Commands cuda_commands() {
   return {
-      {"init", [](const Arguments&) { cuInit(0); }},
+      {"init", [](const Arguments&) { create_context(); }},
       {"launch",
        [](const Arguments& given) {
          standinLaunchKernel(given.text("name", "_Z4workPf").c_str(), given.number("ns", kKernelNs));

@@ -83,7 +83,7 @@ uint64_t value_of(const Field& field, const std::string& text) {
 }  // namespace
 
 void build_record(const Arguments& arguments) {
-  cuInit(0);
+  create_context();
   constexpr size_t kSizeOfUnknownKind = 64;
   Layout layout{"", static_cast<CUpti_ActivityKind>(arguments.number("kind")), kSizeOfUnknownKind};
   for (const Layout& known : layouts()) {

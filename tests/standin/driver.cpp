@@ -58,11 +58,9 @@ void describe_gpu() {
   device.computeCapabilityMajor = 9;
   device.isCudaVisible = 1;
   const char* version = std::getenv("STANDIN_CUPTI");
-  const bool client_frees_name = version == nullptr || std::strcmp(version, "13") == 0;
+  const bool client_frees_name = version == nullptr || std::strcmp(version, "12") != 0;
   device.name = client_frees_name ? strdup("Stand-in GPU") : "Stand-in GPU";
   emit(device);
-  emit(CUpti_ActivityContext3{
-      .kind = CUPTI_ACTIVITY_KIND_CONTEXT, .contextId = kContext, .nullStreamId = kLegacyStream});
 }
 
 void start_driver() {
@@ -89,6 +87,18 @@ const Function& function_named(std::string_view name) {
   }
   std::fprintf(stderr, "stand-in: CUDA has no function %s\n", std::string(name).c_str());
   std::abort();
+}
+
+void create_context() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    cuInit(0);
+    const CUpti_ResourceData none{};
+    if (tool() != nullptr)
+      tool()->call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &none);
+    emit(CUpti_ActivityContext3{
+        .kind = CUPTI_ACTIVITY_KIND_CONTEXT, .contextId = kContext, .nullStreamId = kLegacyStream});
+  });
 }
 
 void attach(Tool* tool) { attached = tool; }
@@ -157,7 +167,7 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
 }
 
 void launch_graph(int kernels, int64_t duration_ns) {
-  cuInit(0);
+  create_context();
   static const Function& launch = function_named("cudaGraphLaunch");
   call(launch, [&](uint32_t id) {
     if (tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)) {
@@ -184,7 +194,7 @@ CUresult cuInit(unsigned) {
 }
 
 void standinLaunchKernel(const char* name, int64_t duration_ns) {
-  cuInit(0);
+  create_context();
   static const Function& launch = function_named("cudaLaunchKernel");
   const char* kept = keep(name);
   call(
@@ -192,7 +202,7 @@ void standinLaunchKernel(const char* name, int64_t duration_ns) {
 }
 
 void standinMemcpy(uint64_t bytes) {
-  cuInit(0);
+  create_context();
   static const Function& copy = function_named("cudaMemcpy");
   call(copy, [&](uint32_t id) {
     constexpr int64_t kLatencyNs = 1000;
@@ -206,7 +216,7 @@ void standinMemcpy(uint64_t bytes) {
 }
 
 void standinDeviceSynchronize() {
-  cuInit(0);
+  create_context();
   static const Function& synchronize = function_named("cudaDeviceSynchronize");
   call(synchronize, [](uint32_t id) {
     const uint64_t start = now();
@@ -218,7 +228,7 @@ void standinDeviceSynchronize() {
 }
 
 void standinCall(const char* name, int64_t duration_ns, uint32_t result) {
-  cuInit(0);
+  create_context();
   call(
       function_named(name), [&](uint32_t) { sleep_until(now() + duration_ns); }, result);
 }

@@ -42,6 +42,8 @@ class Tool {
 void attach(Tool* tool);
 Tool* tool();
 void load_cupti();
+// Starts the driver too, once.
+void create_context();
 
 uint64_t now();
 void sleep_until(uint64_t time);

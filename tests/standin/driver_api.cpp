@@ -1,4 +1,4 @@
-// The few real driver functions that the tracer and `gpuanalyze doctor` call.
+// The few real driver functions that the tracer, `gpuanalyze doctor` and the Python package call.
 #include <cstdlib>
 
 #include "tests/standin/driver.h"
@@ -23,7 +23,10 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) { return cuStreamGetCtx(nullptr, context); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
+  create_context();
+  return cuStreamGetCtx(nullptr, context);
+}
 CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule*, const void*) { return CUDA_SUCCESS; }
 
@@ -36,6 +39,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsig
                         unsigned, CUstream, void**, void**) {
   constexpr int64_t kDurationNs = 1000;
   standinLaunchKernel(reinterpret_cast<const char*>(function), kDurationNs);
+  return CUDA_SUCCESS;
+}
+
+extern "C" CUresult cuProfilerStart() {
+  call(function_named("cuProfilerStart"));
+  return CUDA_SUCCESS;
+}
+
+extern "C" CUresult cuProfilerStop() {
+  call(function_named("cuProfilerStop"));
   return CUDA_SUCCESS;
 }
 

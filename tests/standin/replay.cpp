@@ -70,7 +70,7 @@ void replay(const Arguments& arguments) {
   const std::string file = gunzip(arguments.text("file"));
   std::string_view rest = file;
   if (take_bytes(rest, std::strlen("GPUIREC1")) != "GPUIREC1") fail("this is not a recording");
-  cuInit(0);
+  create_context();
   std::vector<std::string_view> blobs;
   uint64_t time_shift = 0;
   while (!rest.empty()) {
@@ -83,7 +83,7 @@ void replay(const Arguments& arguments) {
     if (type == kBlob) blobs.push_back(chunk);
     if (type == kRecord) replay_record(chunk, blobs, time_shift);
     // The process lives for as long as the recorded one did.
-    if (type == kEnd) sleep_until(take<uint64_t>(chunk) + time_shift);
+    if (type == kEnd && !arguments.has("hurry")) sleep_until(take<uint64_t>(chunk) + time_shift);
   }
 }
 

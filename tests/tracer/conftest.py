@@ -13,7 +13,15 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUINJECT_BUILD_DIR", ROOT / "build")).resolve()
 PATIENCE_S = 120
-FOREIGN_PREFIXES = ("GPUINJECT_", "CUDA_INJECTION", "NVTX_INJECTION", "SLURM_", "PMI", "OMPI_", "TORCHELASTIC_")
+FOREIGN_PREFIXES = (
+    "GPUINJECT_",
+    "CUDA_INJECTION",
+    "NVTX_INJECTION",
+    "SLURM_",
+    "PMI",
+    "OMPI_",
+    "TORCHELASTIC_",
+)
 
 
 class Trace:
@@ -98,12 +106,17 @@ class Bench:
         self.sanitized = "GPUINJECT_SANITIZER:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
 
     def environment(self, load, variables):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_PREFIXES)}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_PREFIXES)
+        }
         sanitizers = {
             "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0:verify_asan_link_order=0",
             "TSAN_OPTIONS": "die_after_fork=0:handle_segv=0:atexit_sleep_ms=0:report_signal_unsafe=0",
         }
-        loading = {"injection": {"CUDA_INJECTION64_PATH": self.library}, "preload": {"LD_PRELOAD": self.library}}
+        loading = {
+            "injection": {"CUDA_INJECTION64_PATH": self.library},
+            "preload": {"LD_PRELOAD": self.library},
+        }
         return inherited | sanitizers | loading.get(load, {}) | (variables or {})
 
     def start_command(self, command, load=None, env=None, folder=None, **options):

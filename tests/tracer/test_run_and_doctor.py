@@ -15,7 +15,14 @@ def default_build_only(bench):
 
 
 def test_run_prints_the_programs_output_then_the_summary_and_keeps_its_status(bench):
-    script = ("push name=early", "launch name=saxpy count=9", "sync", "pop", "print text=mine", "_exit status=3")
+    script = (
+        "push name=early",
+        "launch name=saxpy count=9",
+        "sync",
+        "pop",
+        "print text=mine",
+        "_exit status=3",
+    )
     run = bench.analyze("run", "--", bench.app, *script, status=3)
     assert run.stdout.startswith("mine\n")
     assert "saxpy" in run.stdout
@@ -64,7 +71,9 @@ def test_bad_flag_stops_before_the_program_starts(bench):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_run_passes_a_signal_on_and_ends_by_it_after_the_summary(bench, number):
-    run = bench.start_command([bench.analyzer, "run", bench.app, "launch name=saxpy", "sync", "sleep ms=100000"])
+    run = bench.start_command(
+        [bench.analyzer, "run", bench.app, "launch name=saxpy", "sync", "sleep ms=100000"]
+    )
     run.wait_until("SELECT count(*) FROM kernels")
     run.child.send_signal(number)
     assert "saxpy" in run.finish(-number).stdout
@@ -97,7 +106,9 @@ def test_library_is_found_beside_an_installed_program(bench, place):
 
 def doctor(bench, status, **variables):
     environment = {"LD_LIBRARY_PATH": bench.standin} | variables
-    rows = json.loads(bench.analyze("doctor", "--format", "json", env=environment, status=status).stdout)["rows"]
+    rows = json.loads(bench.analyze("doctor", "--format", "json", env=environment, status=status).stdout)[
+        "rows"
+    ]
     return [row for row in rows if row["status"] in ("problem", "warning")], rows
 
 

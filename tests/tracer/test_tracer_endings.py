@@ -35,11 +35,14 @@ def test_orderly_ending(bench, script, load, status, ending):
 @pytest.mark.parametrize(
     ("command", "status"),
     [("_exit status=4", 4), ("exec command=sleep", 0)]
-    + [(f"signal number={number:d}", -number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGSEGV)],
+    + [
+        (f"signal number={number:d}", -number)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGSEGV)
+    ],
 )
 def test_sudden_ending(bench, command, status):
     run = bench.start(*WORK, "pause", command)
-    run.wait_until("SELECT (SELECT end_ns FROM processes) > (SELECT max(end_ns) FROM syncs)")
+    run.wait_until("SELECT (SELECT end_ns FROM processes) > (SELECT max(end_ns) FROM synchronizations)")
     run.resume()
     run.finish(status).assert_sound()
     assert (run.count("kernels"), run.process("complete"), run.process("ending")) == (200, 0, None)
@@ -50,20 +53,34 @@ def test_exec_into_another_cuda_program_keeps_both_traces(bench):
     run = bench.run(*WORK, "exec command=copy", load="preload")
     traces = bench.traces()
     assert sorted((trace.count("kernels"), trace.count("memcpys")) for trace in traces) == [(0, 1), (200, 0)]
-    assert {(trace.process("pid"), trace.process("run_id")) for trace in traces} == {(run.child.pid, run.process("run_id"))}
+    assert {(trace.process("pid"), trace.process("run_id")) for trace in traces} == {
+        (run.child.pid, run.process("run_id"))
+    }
 
 
 @pytest.mark.parametrize("journal", ["wal", "rollback"])
 def test_tracing_goes_on_after_an_exec_that_fails(bench, journal):
-    run = bench.run(*WORK, "exec file=no-such-program count=2", *WORK, load="preload", env={"GPUINJECT_JOURNAL": journal})
+    run = bench.run(
+        *WORK, "exec file=no-such-program count=2", *WORK, load="preload", env={"GPUINJECT_JOURNAL": journal}
+    )
     assert (run.count("kernels"), run.process("ending"), bench.files()) == (400, "exit", ["trace.db"])
     run.assert_whole()
 
 
 def test_device_assert_keeps_the_failed_call_and_the_kernel(bench):
-    run = bench.run(*WORK, "launch name=asserts ns=-1", "call name=cudaDeviceSynchronize result=710", "exit status=1", status=1)
+    run = bench.run(
+        *WORK,
+        "launch name=asserts ns=-1",
+        "call name=cudaDeviceSynchronize result=710",
+        "exit status=1",
+        status=1,
+    )
     assert run.rows("SELECT name FROM api_calls WHERE result = 710") == [("cudaDeviceSynchronize",)]
     assert run.rows("SELECT name FROM kernels WHERE duration_ns IS NULL") == [("asserts",)]
+
+
+def test_work_in_the_programs_exit_handler_is_kept(bench):
+    assert bench.run("init", "at_exit", *WORK, "end").count("kernels") == 200
 
 
 def test_reset_loses_nothing(bench):
@@ -109,10 +126,16 @@ def test_kills_at_random_moments(bench, queued):
     """Half the programs wait for each step; half queue all their work, so CUPTI always withholds some."""
     kills = 8 if bench.sanitized else 100
     generator = random.Random(int(queued))
-    moments = [generator.uniform(0, 0.03) if index % 4 == 0 else generator.uniform(0, 2) for index in range(kills)]
+    moments = [
+        generator.uniform(0, 0.03) if index % 4 == 0 else generator.uniform(0, 2) for index in range(kills)
+    ]
     kernel_ns = 10_000_000
     launch = f"launch ns={kernel_ns}"
-    script = (f"{launch} count=1000", "sync") if queued else ("repeat count=1000", f"{launch} count=5", "sync", "end")
+    script = (
+        (f"{launch} count=1000", "sync")
+        if queued
+        else ("repeat count=1000", f"{launch} count=5", "sync", "end")
+    )
 
     def kill_after(index):
         folder = bench.folder / str(index)
@@ -132,7 +155,9 @@ def test_kills_at_random_moments(bench, queued):
         assert run.process("complete") == 0
         # Nothing is missing in between, where the kernels ran back to back.
         if queued and run.count("kernels"):
-            assert run.value("SELECT max(end_ns) - min(start_ns) - sum(duration_ns) FROM kernels") < SECOND / 4
+            assert (
+                run.value("SELECT max(end_ns) - min(start_ns) - sum(duration_ns) FROM kernels") < SECOND / 4
+            )
         last_ns = run.value("SELECT max(end_ns) + (SELECT origin_unix_ns FROM processes) FROM kernels")
         worst_ns = max(worst_ns, killed_ns - (last_ns or started_ns))
     print(f"{kills} kills; the most that one lost was {worst_ns / 1e6:.0f} ms")

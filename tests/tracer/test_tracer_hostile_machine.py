@@ -42,7 +42,9 @@ def test_file_size_limit_does_not_kill_the_program(bench):
     ("script", "output"), [((), "/proc/trace.db"), ((), "/dev/null"), (("disk free=0",), "trace.db")]
 )
 def test_unwritable_output_is_said_once(bench, script, output):
-    run = bench.run(*script, *WORK, "push name=x", "exit status=7", status=7, env={"GPUINJECT_OUTPUT": output})
+    run = bench.run(
+        *script, *WORK, "push name=x", "exit status=7", status=7, env={"GPUINJECT_OUTPUT": output}
+    )
     (line,) = run.stderr.splitlines()
     assert "nothing is traced" in line
     assert output in line
@@ -59,7 +61,14 @@ def test_slow_disk_slows_the_program_and_loses_nothing(bench):
 @pytest.mark.parametrize("policy", ["wait", "drop"])
 def test_stalled_disk_drops_and_counts_within_bounded_memory(bench, policy):
     count = 200_000 if bench.sanitized else 2_000_000
-    stall = ("disk stalled=1", "sleep ms=600", "print_peak_kilobytes", calls(count), "print_peak_kilobytes", "disk")
+    stall = (
+        "disk stalled=1",
+        "sleep ms=600",
+        "print_peak_kilobytes",
+        calls(count),
+        "print_peak_kilobytes",
+        "disk",
+    )
     run = bench.run("init", "pause", *stall, env=SMALL_QUEUE | {"GPUINJECT_OVERFLOW": policy})
     dropped = run.losses()["dropped"]
     # The tracer's own call to the driver, ten a second, can be among them.
@@ -87,7 +96,11 @@ def test_deleted_trace_is_written_again(bench, journal):
     assert "was deleted" in run.finish().stderr
     assert os.listdir(bench.folder / "out") == ["trace.db"]
     trace = bench.trace("out/trace.db")
-    assert (trace.count("kernels"), trace.process("complete"), trace.value("PRAGMA journal_mode")) == (300, 1, "delete")
+    assert (trace.count("kernels"), trace.process("complete"), trace.value("PRAGMA journal_mode")) == (
+        300,
+        1,
+        "delete",
+    )
 
 
 def test_run_whose_trace_was_deleted_leaves_its_successor_alone(bench):
@@ -124,7 +137,10 @@ def test_network_file_system_gets_no_wal(bench):
     run = bench.start(f"disk type={NFS}", *WORK, "sleep ms=300", "print", "pause")
     run.read_line()
     assert not [name for name in bench.files() if name.endswith(("-wal", "-shm"))]
-    with closing(sqlite3.connect(run.path, timeout=0)) as reader, pytest.raises(sqlite3.OperationalError, match="locked"):
+    with (
+        closing(sqlite3.connect(run.path, timeout=0)) as reader,
+        pytest.raises(sqlite3.OperationalError, match="locked"),
+    ):
         reader.execute("SELECT * FROM kernels")
     assert (run.finish().count("kernels"), bench.files()) == (100, ["trace.db"])
 
@@ -139,7 +155,7 @@ def test_256_threads(bench):
 
 def test_program_that_reuses_our_descriptors_keeps_its_file(bench):
     run = bench.start(*WORK, "pause", "close_descriptors file=own.txt", *WORK, "sleep ms=300")
-    run.wait_until("SELECT end_ns > (SELECT max(end_ns) FROM syncs) + 300e6 FROM processes")
+    run.wait_until("SELECT end_ns > (SELECT max(end_ns) FROM synchronizations) + 300e6 FROM processes")
     run.resume()
     assert "closed the descriptors" in run.finish().stderr
     assert (bench.folder / "own.txt").read_bytes() == b""
@@ -156,7 +172,14 @@ def test_closed_stderr_does_not_kill_the_program(bench):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("API", "most"), ("DELAY", "soon"), ("DURATION", "-1"), ("MAX_SIZE", "nan"), ("QUEUE_SIZE", "1"), ("OUTPUT", "%z.db")],
+    [
+        ("API", "most"),
+        ("DELAY", "soon"),
+        ("DURATION", "-1"),
+        ("MAX_SIZE", "nan"),
+        ("QUEUE_SIZE", "1"),
+        ("OUTPUT", "%z.db"),
+    ],
 )
 def test_bad_setting_is_named_and_ignored(bench, name, value):
     run = bench.run(*WORK, env={f"GPUINJECT_{name}": value})

@@ -23,7 +23,10 @@ def test_capture_by_profiler_api(bench, cupti):
     assert kernels(run) == {"b": 5, "d": 5}
     assert run.rows("SELECT name FROM ranges ORDER BY start_ns") == [("main",), ("b",), ("d",)]
     assert run.rows("SELECT end_ns IS NULL FROM captures") == [(0,), (1,)]
-    assert run.count("kernels k JOIN captures c ON k.start_ns BETWEEN c.start_ns AND coalesce(c.end_ns, 1e18)") == 10
+    assert (
+        run.count("kernels k JOIN captures c ON k.start_ns BETWEEN c.start_ns AND coalesce(c.end_ns, 1e18)")
+        == 10
+    )
     assert run.rows("SELECT name FROM devices") == [("Stand-in GPU",)]
     run.assert_whole()
 
@@ -35,7 +38,16 @@ def test_profiler_api_is_ignored_by_default(bench):
 
 @pytest.mark.parametrize(("chosen", "steps"), [("step", 3), ("step/2", 1)])
 def test_capture_by_range(bench, chosen, steps):
-    loop = ("repeat count=3", "push name=step", *work("inner"), "launch name=rest", "sync", "pop", *work("between"), "end")
+    loop = (
+        "repeat count=3",
+        "push name=step",
+        *work("inner"),
+        "launch name=rest",
+        "sync",
+        "pop",
+        *work("between"),
+        "end",
+    )
     run = bench.run("init", *loop, env={"GPUINJECT_CAPTURE_RANGE": chosen})
     assert kernels(run) == {"inner": 5 * steps, "rest": steps}
     assert (run.count("captures"), run.count("ranges")) == (steps, 2 * steps)
@@ -78,11 +90,17 @@ def test_size_cap_stops_tracing_and_not_the_program(bench):
     assert 1_000_000 < run.path.stat().st_size <= 2_000_000
     assert "GPUINJECT_MAX_SIZE" in run.told("size_cap")
     assert (run.process("complete"), run.process("ending"), bench.files()) == (0, "size cap", ["trace.db"])
-    assert run.rows("SELECT kind, start_ns, end_ns FROM losses") == [("size_cap", run.process("end_ns"), None)]
+    assert run.rows("SELECT kind, start_ns, end_ns FROM losses") == [
+        ("size_cap", run.process("end_ns"), None)
+    ]
 
 
 def test_correlation_ids_survive_wrapping_twice(bench):
-    script = [word for id_ in (0xFFFFFF00, 0x70000000, 0xFFFFFF00) for word in (f"next_id id={id_}", "launch count=400")]
+    script = [
+        word
+        for id_ in (0xFFFFFF00, 0x70000000, 0xFFFFFF00)
+        for word in (f"next_id id={id_}", "launch count=400")
+    ]
     run = bench.run("init", *script, "sync")
     ids = [id_ for (id_,) in run.rows("SELECT correlation_id FROM kernels ORDER BY start_ns")]
     assert ids == sorted(set(ids))

@@ -16,7 +16,11 @@ def test_ranges_nest_within_their_thread_and_domain(bench):
         "pop",
     )
     ranges = run.rows("SELECT name, domain, kind FROM ranges ORDER BY end_ns")
-    assert ranges == [("inner", None, "push_pop"), ("outer", None, "push_pop"), ("theirs", "library", "push_pop")]
+    assert ranges == [
+        ("inner", None, "push_pop"),
+        ("outer", None, "push_pop"),
+        ("theirs", "library", "push_pop"),
+    ]
     run.assert_whole()
 
 
@@ -30,8 +34,12 @@ def test_details_wide_text_and_names_are_kept(bench):
 
 
 def test_range_may_end_on_another_thread(bench):
-    run = bench.run("init", "threads count=1", "start name=request", "end", "stop", "mark name=filler count=2000")
-    assert run.rows("SELECT name, kind, duration_ns > 0, tid = pid FROM ranges") == [("request", "start_end", 1, 0)]
+    run = bench.run(
+        "init", "threads count=1", "start name=request", "end", "stop", "mark name=filler count=2000"
+    )
+    assert run.rows("SELECT name, kind, duration_ns > 0, tid = pid FROM ranges") == [
+        ("request", "start_end", 1, 0)
+    ]
 
 
 def test_open_range_is_visible_and_is_closed_later(bench):
@@ -46,11 +54,21 @@ def test_ranges_before_cuda_are_kept(bench, load):
     variables = {"CUDA_INJECTION64_PATH": bench.library, "NVTX_INJECTION64_PATH": bench.library}
     options = {"load": "preload"} if load == "preload" else {"env": variables}
     run = bench.run("push name=import", "pop", "push name=main", "launch", "sync", "pop", **options)
-    assert run.rows("SELECT name FROM ranges WHERE start_ns >= 0 ORDER BY start_ns") == [("import",), ("main",)]
+    assert run.rows("SELECT name FROM ranges WHERE start_ns >= 0 ORDER BY start_ns") == [
+        ("import",),
+        ("main",),
+    ]
 
 
 def test_nvtx_without_cuda_writes_and_prints_nothing(bench):
-    run = bench.run("repeat count=100000", "push name=x", "pop", "end", load="preload", env={"GPUINJECT_QUEUE_SIZE": "1MB"})
+    run = bench.run(
+        "repeat count=100000",
+        "push name=x",
+        "pop",
+        "end",
+        load="preload",
+        env={"GPUINJECT_QUEUE_SIZE": "1MB"},
+    )
     assert (bench.files(), run.stderr) == ([], "")
 
 

@@ -25,7 +25,9 @@ def test_later_subscriber_is_refused_and_nothing_is_lost(bench):
 
 
 def test_other_injected_tool_is_named_by_the_preloaded_tracer(bench):
-    run = bench.run("push name=x", *WORK, load="preload", env={"CUDA_INJECTION64_PATH": "/opt/libToolsInjection64.so"})
+    run = bench.run(
+        "push name=x", *WORK, load="preload", env={"CUDA_INJECTION64_PATH": "/opt/libToolsInjection64.so"}
+    )
     assert "another tool holds CUPTI" in run.stderr
     assert "libToolsInjection64.so" in run.stderr
     assert bench.files() == []
@@ -33,7 +35,9 @@ def test_other_injected_tool_is_named_by_the_preloaded_tracer(bench):
 
 @pytest.mark.parametrize("cupti", ["12", "13"])
 def test_tool_that_takes_buffers_in_use_is_noticed(bench, cupti):
-    run = bench.run("launch ns=-1", "print", "other_tool_takes_buffers", "launch count=500", env={"STANDIN_CUPTI": cupti})
+    run = bench.run(
+        "launch ns=-1", "print", "other_tool_takes_buffers", "launch count=500", env={"STANDIN_CUPTI": cupti}
+    )
     assert "torch.profiler" in run.told("buffers_taken")
     assert run.process("complete") == 0
     hole_ns = run.value("SELECT start_ns FROM losses WHERE kind = 'taken_over' AND end_ns IS NULL")
@@ -43,7 +47,7 @@ def test_tool_that_takes_buffers_in_use_is_noticed(bench, cupti):
 @pytest.mark.parametrize("in_flight", [(), ("launch ns=-1",)])
 def test_tool_that_takes_buffers_is_noticed_while_the_program_runs(bench, in_flight):
     run = bench.start(*WORK, "pause", *in_flight, "other_tool_takes_buffers", "print", "pause")
-    run.wait_until("SELECT end_ns > (SELECT max(end_ns) FROM syncs) + 300e6 FROM processes")
+    run.wait_until("SELECT end_ns > (SELECT max(end_ns) FROM synchronizations) + 300e6 FROM processes")
     run.resume()
     taken_unix_ns = int(run.read_line())
     run.wait_until("SELECT count(*) FROM notes WHERE code = 'buffers_taken'")
@@ -106,13 +110,20 @@ def test_fatal_error_in_cupti_keeps_earlier_work(bench):
 
 
 def test_loaded_cupti_is_used_before_any_other(bench):
-    run = bench.run(*WORK, env={"STANDIN_CUPTI": "12", "GPUINJECT_CUPTI": bench.standin / "cupti13/libcupti.so.13"})
+    run = bench.run(
+        *WORK, env={"STANDIN_CUPTI": "12", "GPUINJECT_CUPTI": bench.standin / "cupti13/libcupti.so.13"}
+    )
     assert run.value(CUPTI_PATH).endswith("libcupti.so.12")
 
 
 def test_cupti_is_not_newer_than_the_driver(bench):
     folders = f"{bench.standin}/cupti13:{bench.standin}/cupti12"
-    variables = {"LD_LIBRARY_PATH": folders, "STANDIN_DRIVER_VERSION": "12080", "VIRTUAL_ENV": "", "CONDA_PREFIX": ""}
+    variables = {
+        "LD_LIBRARY_PATH": folders,
+        "STANDIN_DRIVER_VERSION": "12080",
+        "VIRTUAL_ENV": "",
+        "CONDA_PREFIX": "",
+    }
     run = bench.run("launch", env=NO_CUPTI_LOADED | variables)
     assert run.value(CUPTI_PATH) == f"{bench.standin}/cupti12/libcupti.so.12"
 
@@ -123,14 +134,19 @@ def test_applications_own_cupti_comes_before_the_library_path(bench):
         (packages / folder).mkdir(parents=True)
     shutil.copy(bench.standin / "libcuda.so.1", packages / "framework")
     own = shutil.copy(bench.standin / "cupti13/libcupti.so.13", packages / "nvidia/cu13/lib")
-    run = bench.run(*WORK, env=NO_CUPTI_LOADED | {"LD_LIBRARY_PATH": f"{packages}/framework:{bench.standin}/cupti13"})
+    run = bench.run(
+        *WORK, env=NO_CUPTI_LOADED | {"LD_LIBRARY_PATH": f"{packages}/framework:{bench.standin}/cupti13"}
+    )
     assert (run.value(CUPTI_PATH), run.count("kernels")) == (own, 50)
 
 
 def test_library_exports_only_entry_points_and_needs_only_the_c_library(bench):
     bench.skip_if_sanitized("the library needs the sanitizer's runtime")
     symbols = bench.start_command(["nm", "-D", "--defined-only", "-j", bench.library]).finish().stdout.split()
-    assert [name for name in symbols if not name.startswith(("InitializeInjection", "exec", "fexec"))] == ["_Exit", "_exit"]
+    assert [name for name in symbols if not name.startswith(("InitializeInjection", "exec", "fexec"))] == [
+        "_Exit",
+        "_exit",
+    ]
     dynamic = bench.start_command(["readelf", "-d", bench.library]).finish().stdout
     needed = [line.split("[")[1] for line in dynamic.splitlines() if "(NEEDED)" in line]
     assert all(name.startswith(("libc.", "libm.", "libdl.", "libpthread.", "ld-linux")) for name in needed)

@@ -32,16 +32,24 @@ CASES = {
         "direction, bytes, src_device, dst_device FROM memcpys",
         ("PtoP", 64, 1, 3),
     ),
-    "memset": (f"MEMSET {WORK} bytes=32 value=7 memoryKind=3", "bytes, value, memory_kind FROM memsets", (32, 7, "device")),
+    "memset": (
+        f"MEMSET {WORK} bytes=32 value=7 memoryKind=3",
+        "bytes, value, memory_kind FROM memsets",
+        (32, 7, "device"),
+    ),
     "call": (
         f"RUNTIME {TIMES} cbid=211 threadId=41 returnValue=9",
         "name, duration_ns, tid, correlation_id, result FROM api_calls",
         ("cudaLaunchKernel", 2500, 41, 77, 9),
     ),
-    "call of a newer CUDA": (f"RUNTIME {TIMES} cbid=5000 threadId=41", "name FROM api_calls", ("runtime call 5000",)),
+    "call of a newer CUDA": (
+        f"RUNTIME {TIMES} cbid=5000 threadId=41",
+        "name FROM api_calls",
+        ("runtime call 5000",),
+    ),
     "wait for an event": (
         f"SYNCHRONIZATION {TIMES} type=1 contextId=1 streamId=0xffffffff cudaEventId=4 cudaEventSyncId=6",
-        "kind, duration_ns, stream, event, event_sync_id FROM syncs",
+        "kind, duration_ns, stream, event, event_sync_id FROM synchronizations",
         ("event", 2500, None, 4, 6),
     ),
     "event": (
@@ -111,19 +119,27 @@ def test_record(bench, case):
 @pytest.mark.parametrize("load", ["injection", "preload"])
 @pytest.mark.parametrize("cupti", ["12", "13"])
 def test_program_gives_exact_counts_one_file_and_one_line(bench, load, cupti):
-    run = bench.run("launch count=3000", "copy count=2", "sync", "print text=out", load=load, env={"STANDIN_CUPTI": cupti})
+    run = bench.run(
+        "launch count=3000", "copy count=2", "sync", "print text=out", load=load, env={"STANDIN_CUPTI": cupti}
+    )
     assert run.stdout == "out\n"
     assert run.stderr == f"gpuinject: wrote {run.path}: 3,000 kernels, 2 copies, 3,003 calls; nothing lost\n"
     assert bench.files() == ["trace.db"]
     assert run.value("PRAGMA journal_mode") == "delete"
-    assert run.count("kernels k JOIN api_calls a USING (correlation_id) WHERE a.start_ns <= k.start_ns") == 3000
+    assert (
+        run.count("kernels k JOIN api_calls a USING (correlation_id) WHERE a.start_ns <= k.start_ns") == 3000
+    )
     assert run.process("pid") == run.child.pid
     assert run.process("end_ns") >= run.value("SELECT max(end_ns) FROM api_calls")
     run.assert_whole()
 
 
 def test_fields_that_an_old_cupti_lacks_are_not_read(bench):
-    run = bench.run(f"record kind={CASES['event'][0]}", f"record kind={CASES['full queue'][0]}", env={"STANDIN_CUPTI": "12"})
+    run = bench.run(
+        f"record kind={CASES['event'][0]}",
+        f"record kind={CASES['full queue'][0]}",
+        env={"STANDIN_CUPTI": "12"},
+    )
     assert run.rows("SELECT event, event_sync_id FROM event_records") == [(4, None)]
     assert run.rows("SELECT correlation_id FROM overheads") == [(None,)]
 
@@ -156,7 +172,9 @@ def test_graph_modes(bench, mode, kernels, graphs):
 
 
 def test_only_listed_variables_are_stored(bench):
-    run = bench.run("init", env={"CUDA_VISIBLE_DEVICES": "3", "RANK": "5", "PRIVATE_SETTING": "not-for-the-trace"})
+    run = bench.run(
+        "init", env={"CUDA_VISIBLE_DEVICES": "3", "RANK": "5", "PRIVATE_SETTING": "not-for-the-trace"}
+    )
     assert ("CUDA_VISIBLE_DEVICES", "3") in run.rows("SELECT name, value FROM variables")
     assert run.process("rank") == 5
     assert b"not-for-the-trace" not in run.path.read_bytes()
@@ -165,7 +183,9 @@ def test_only_listed_variables_are_stored(bench):
 @pytest.mark.parametrize("name", ["example", "every-kind", "pytorch"])
 def test_recording_from_a_real_gpu_replays_with_its_counts(bench, name):
     recordings = bench.root / "tests/recordings"
-    run = bench.run(f"replay file='{recordings / name}.cupti.gz'", env={"GPUINJECT_UNIFIED_MEMORY": "on"})
+    run = bench.run(
+        f"replay file='{recordings / name}.cupti.gz' hurry=1", env={"GPUINJECT_UNIFIED_MEMORY": "on"}
+    )
     counts = json.loads((recordings / f"{name}.json").read_text())["counts"]
     assert {view: run.count(view) for view in counts} == counts
     run.assert_whole()

@@ -31,17 +31,34 @@ def test_child_forked_after_cuda_leaves_the_trace_alone(bench, ending):
     run.assert_whole()
 
 
+@pytest.mark.parametrize("ending", ["exit", "_exit", "exec command=sleep"])
+def test_launcher_that_only_counts_gpus_writes_and_prints_nothing(bench, ending):
+    run = bench.run(
+        "call name=cuDeviceGetCount no_context=1 times=500", "sleep ms=150", ending, load="preload"
+    )
+    assert (bench.files(), run.stderr) == ([], "")
+
+
+def test_process_whose_calls_fail_has_a_trace_without_a_context(bench):
+    run = bench.run("call name=cudaMalloc no_context=1 result=46")
+    assert run.rows("SELECT name, result FROM api_calls") == [("cudaMalloc", 46)]
+
+
 def test_workers_forked_after_nvtx_get_a_file_each(bench):
     worker = ("fork", "push name=work", "launch count=7", "sync", "pop", "_exit", "end")
     bench.run("push name=parent", "repeat count=3", *worker, "end", "pop", load="preload")
-    assert [(trace.count("kernels"), trace.rows("SELECT name FROM ranges")) for trace in bench.traces()] == [(7, [("work",)])] * 3
+    assert [(trace.count("kernels"), trace.rows("SELECT name FROM ranges")) for trace in bench.traces()] == [
+        (7, [("work",)])
+    ] * 3
     assert len(run_ids(bench)) == 1
 
 
 def test_shell_script_under_preload_is_one_run(bench):
     bench.skip_if_sanitized("the library cannot be preloaded into a shell")
     app = shlex.quote(str(bench.app))
-    bench.start_command(["bash", "-c", f"{app} copy; ls >/dev/null; {app} copy; {app} copy"], "preload").finish()
+    bench.start_command(
+        ["bash", "-c", f"{app} copy; ls >/dev/null; {app} copy; {app} copy"], "preload"
+    ).finish()
     assert (len(bench.traces()), len(run_ids(bench))) == (3, 1)
 
 
@@ -107,7 +124,11 @@ def test_earlier_runs_move_aside_with_their_side_files(bench):
     killed.kill()
     bench.run("launch count=3", "sync")
     assert "trace.2.db-wal" in bench.files()
-    assert [bench.trace(name).count("kernels") for name in ("trace.1.db", "trace.2.db", "trace.db")] == [1, 2, 3]
+    assert [bench.trace(name).count("kernels") for name in ("trace.1.db", "trace.2.db", "trace.db")] == [
+        1,
+        2,
+        3,
+    ]
 
 
 @pytest.mark.parametrize("journal", ["wal", "rollback"])
