@@ -8,11 +8,14 @@ using namespace gpuinject::inject;
 
 // The driver calls this inside cuInit. Whatever goes wrong, the program goes on.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
-  guarded([] {
+  EntryPoint other = nullptr;
+  guarded([&] {
+    other = other_tools_entry_point();
+    if (other != nullptr) return;
     offer_nvtx();
     Session::start();
   });
-  return 1;
+  return other != nullptr ? other() : 1;
 }
 
 // Each library calls this at its first use of NVTX, which can be long before CUDA starts.

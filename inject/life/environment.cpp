@@ -57,6 +57,17 @@ bool driver_loads_us() {
   return file_name(variable(schema::kCudaInjectionVariable)) == file_name(own_path());
 }
 
+EntryPoint other_tools_entry_point() {
+  const std::string path = variable(schema::kCudaInjectionVariable);
+  void* tool = preloaded && !path.empty() ? dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  void* entry_point = tool != nullptr ? dlsym(tool, "InitializeInjection") : nullptr;
+  Dl_info theirs{};
+  Dl_info ours{};
+  const bool is_theirs = dladdr(entry_point, &theirs) != 0 && dladdr(&preloaded, &ours) != 0 &&
+                         theirs.dli_fbase != ours.dli_fbase;
+  return is_theirs ? reinterpret_cast<EntryPoint>(entry_point) : nullptr;
+}
+
 void offer_nvtx() { set_if_empty(schema::kNvtxInjectionVariable, variable(schema::kCudaInjectionVariable)); }
 
 }  // namespace gpuinject::inject

@@ -8,6 +8,7 @@
 
 #include "inject/session.h"
 #include "inject/store/recorder.h"
+#include "inject/support/guest.h"
 #include "inject/tracer.h"
 
 namespace gpuinject::inject::nvtx {
@@ -31,7 +32,10 @@ void free_at_thread_exit(ThreadState* state) {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
     pthread_key_create(&made, [](void* ended) {
-      delete static_cast<ThreadState*>(ended);
+      const std::unique_ptr<ThreadState> owned(static_cast<ThreadState*>(ended));
+      guarded([&] {
+        if (owned->tracer == Tracer::get()) owned->log->hand_over();
+      });
       thread_state = nullptr;
     });
     return made;

@@ -92,16 +92,14 @@ void NvtxLog::append(const NvtxEvent& event) {
 
 std::shared_ptr<NvtxLog> NvtxLogs::add_thread() {
   const std::lock_guard lock(mutex_);
+  // A thread hands its log over as it ends.
+  std::erase_if(logs_, [](const std::shared_ptr<NvtxLog>& log) { return log.use_count() == 1; });
   return logs_.emplace_back(std::make_shared<NvtxLog>(queue_));
 }
 
 void NvtxLogs::hand_over() {
   const std::lock_guard lock(mutex_);
-  std::erase_if(logs_, [](const std::shared_ptr<NvtxLog>& log) {
-    const bool thread_has_ended = log.use_count() == 1;
-    log->hand_over();
-    return thread_has_ended;
-  });
+  for (const std::shared_ptr<NvtxLog>& log : logs_) log->hand_over();
 }
 
 void decode_nvtx(const Buffer& buffer, Recorder& recorder) {

@@ -33,6 +33,17 @@ def test_other_injected_tool_is_named_by_the_preloaded_tracer(bench):
     assert bench.files() == []
 
 
+def test_other_tools_call_to_its_own_entry_point_reaches_it(bench):
+    source = """#include <stdio.h>
+        int InitializeInjection(void) { return puts("theirs"); }
+        int InitializeInjectionNvtx2(void* table) { return InitializeInjection(); }"""
+    (bench.folder / "tool.c").write_text(source)
+    bench.start_command(["cc", "-shared", "-fPIC", "tool.c", "-o", "tool.so"]).finish()
+    theirs = dict.fromkeys(("CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"), bench.folder / "tool.so")
+    run = bench.run("push name=x", *WORK, load="preload", env=theirs)
+    assert (run.stdout, bench.traces()) == ("theirs\ntheirs\n", [])
+
+
 @pytest.mark.parametrize("cupti", ["12", "13"])
 def test_tool_that_takes_buffers_in_use_is_noticed(bench, cupti):
     run = bench.run(
