@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "analyze/launch/temporary_folder.h"
+#include "analyze/launch/traced_run.h"
+#include "analyze/nvprof/log.h"
+#include "analyze/nvprof/tables.h"
+#include "analyze/output/safe_text.h"
+#include "analyze/trace/completeness.h"
+#include "analyze/trace/load.h"
+#include "schema/liveness.h"
+#include "schema/settings.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+namespace fs = std::filesystem;
+using nvprof::Flags;
+using nvprof::Log;
+
+// `trace` holds one process.
+void report_process(const Trace& trace, const Flags& flags, Log& log) {
+  const Process& process = trace.processes[0];
+  const int64_t pid = process.info.pid;
+  const TextSink sink = [&](std::string_view text) { log.write(pid, text); };
+  const auto banner = [&](const std::string& text) {
+    sink(fmt::format("=={}== {}\n", pid, terminal_text(text, false)));
+  };
+  if (flags.import_file.empty())
+    banner(fmt::format("NVPROF is profiling process {}, command: {}", pid, process.info.command));
+  for (const std::string& warning : check_completeness(trace).warnings) banner("Warning: " + warning);
+  if (flags.prints()) {
+    banner("Profiling application: " + process.info.command);
+    banner("Profiling result:");
+    nvprof::print_tables(trace, flags, sink);
+  }
+  if (!flags.export_file.empty()) banner("Generated result file: " + process.file);
+}
+
+// nvprof reports the program alone. Where that is a script that starts the real one, this would be nothing.
+void leave_out_children(std::vector<Process>& processes) {
+  const auto is_child = [](const Process& process) { return process.info.parent_pid != getpid(); };
+  if (std::all_of(processes.begin(), processes.end(), is_child) || std::erase_if(processes, is_child) == 0)
+    return;
+  print_message("child processes used CUDA too; --profile-child-processes reports them");
+}
+
+void report_run(const std::string& path, const Flags& flags, Log& log) {
+  const TraceFiles files = open_trace_files(path);
+  Trace trace = load_trace(files);
+  std::vector<Process> processes = std::exchange(trace.processes, {});
+  if (flags.import_file.empty() && !flags.children) leave_out_children(processes);
+  for (Process& process : processes) {
+    trace.processes.push_back(std::move(process));
+    report_process(trace, flags, log);
+    trace.processes.clear();
+  }
+  log.commit(files);
+}
+
+// With %p in its name, the file is known only to the process that makes it.
+void make_way_for(const Flags& flags) {
+  const std::optional<std::string> path = schema::expand_output_pattern(flags.export_file);
+  if (!path)
+    throw UserError(fmt::format("-o '{}': only %p, %h, %q{{VAR}} and %% can be expanded", flags.export_file));
+  if (!fs::exists(*path)) return;
+  if (!flags.force)
+    throw UserError(fmt::format("{} exists. Give -f to replace it, or choose another name.", *path));
+  if (!fs::is_regular_file(*path) || schema::is_live(*path))
+    throw UserError(fmt::format("{} is in use or is not a file. Choose another name.", *path));
+  for (const char* suffix : {"", "-wal", "-shm", "-journal"}) fs::remove(*path + suffix);
+}
+
+Variables settings_for(const Flags& flags, const fs::path& folder) {
+  Variables settings = {
+      {schema::kOutputVariable, flags.export_file}, {"GPUINJECT_QUIET", "on"}, {"GPUINJECT_API", "all"}};
+  if (flags.export_file.empty()) {
+    settings[schema::kOutputVariable] = folder / "trace.db";
+    settings["GPUINJECT_STACKS"] = "off";
+  }
+  if (!flags.from_start) settings["GPUINJECT_CAPTURE"] = "profiler-api";
+  if (flags.unified_memory) settings["GPUINJECT_UNIFIED_MEMORY"] = "on";
+  return settings;
+}
+
+ProgramEnd profile(const Flags& flags, Log& log) {
+  if (!flags.export_file.empty()) make_way_for(flags);
+  const TemporaryFolder folder;
+  const TracedRun run = run_traced(flags.program, settings_for(flags, folder.path()));
+  if (flags.quiet || !run.end.started) return run.end;
+  if (run.traces.empty()) {
+    log.write(getpid(), "======== Warning: No profile data collected.\n");
+    log.commit();
+  } else {
+    report_run(run.traces.front(), flags, log);
+  }
+  return run.end;
+}
+
+int run_nvprof(const Invocation& invocation) {
+  const Flags flags = nvprof::parse_flags(invocation.arguments);
+  if (flags.version) return run_command_line({"--version"});
+  for (const std::string& flag : flags.ignored) print_message(flag + " has no effect here");
+  Log log(flags.log_file);
+  if (flags.import_file.empty()) return end_like(profile(flags, log));
+  if (!flags.quiet) report_run(flags.import_file, flags, log);
+  return kExitDone;
+}
+
+}  // namespace
+
+Command nvprof_command() {
+  return {.name = "nvprof",
+          .group = Group::kTracing,
+          .summary = "Trace a program with nvprof's flags, and print nvprof's tables",
+          .description =
+              "For scripts that were written for nvprof; a link named nvprof to this program does the same. "
+              "The report goes to stderr, and the exit status is the program's. Hardware counters need ncu.",
+          .examples = {"gpuanalyze nvprof ./app",
+                       "gpuanalyze nvprof --print-gpu-trace --csv --log-file out.csv ./app",
+                       "gpuanalyze nvprof -i trace.db --print-api-summary"},
+          .trace = TraceUse::kNone,
+          .arguments = {"[PROGRAM]", "[ARGUMENTS...]"},
+          .options = nvprof::supported_flags(),
+          .takes_format = false,
+          .takes_filters = false,
+          .parsing = Parsing::kRaw,
+          .run = run_nvprof};
+}
+
+}  // namespace gpuinject::analyze
