@@ -16,9 +16,11 @@ bool plausible(int64_t value) { return value > 0 && value < kLargestProperty; }
 
 int64_t max_blocks(const schema::Device& device) {
   if (plausible(device.max_blocks_per_sm)) return device.max_blocks_per_sm;
-  if (device.compute_major == 8 && device.compute_minor == 9) return 24;
-  const bool consumer = (device.compute_major == 7 && device.compute_minor == 5) ||
-                        (device.compute_major == 8 && device.compute_minor > 0);
+  const auto is = [&](int major, int minor) {
+    return device.compute_major == major && device.compute_minor == minor;
+  };
+  if (is(8, 9) || is(10, 1) || is(11, 0) || device.compute_major == 12) return 24;
+  const bool consumer = is(7, 5) || (device.compute_major == 8 && device.compute_minor > 0);
   return consumer ? 16 : 32;
 }
 

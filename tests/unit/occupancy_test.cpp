@@ -16,9 +16,9 @@ struct Model {
   int shared_kilobytes;
 };
 
-constexpr Model kModels[] = {{7, 0, 64, 96},  {7, 5, 32, 64},   {8, 0, 64, 164},
-                             {8, 6, 48, 100}, {8, 7, 48, 164},  {8, 9, 48, 100},
-                             {9, 0, 64, 228}, {10, 0, 64, 228}, {12, 0, 48, 100}};
+constexpr Model kModels[] = {{7, 0, 64, 96},   {7, 5, 32, 64},   {8, 0, 64, 164}, {8, 6, 48, 100},
+                             {8, 7, 48, 164},  {8, 9, 48, 100},  {9, 0, 64, 228}, {10, 0, 64, 228},
+                             {10, 1, 48, 228}, {11, 0, 48, 228}, {12, 0, 48, 100}};
 constexpr int kRegisters = 65536;
 
 cudaOccResult toolkit_result(const Model& model, int threads, int registers, int shared_bytes) {
