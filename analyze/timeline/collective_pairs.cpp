@@ -198,8 +198,9 @@ std::vector<CollectivePair> pair_collectives(const EndIndex& ours, const EndInde
   std::reverse(raw.begin(), raw.end());
   const std::vector<CollectivePair> later = walk.from(*guess, position, 1);
   raw.insert(raw.end(), later.begin(), later.end());
-  // Any two collectives can be made to end together, so one pair among many shows nothing.
-  const size_t fewest = std::min({size_t{3}, ours.by_end().size(), theirs.by_end().size()});
+  // Any two collectives can be made to end together, and a few more do so by chance.
+  const size_t shorter = std::min(ours.by_end().size(), theirs.by_end().size());
+  const size_t fewest = std::min(shorter, std::clamp<size_t>(shorter / 2, 3, 8));
   if (raw.size() < std::max(walk.missed(), fewest)) return {};
   std::vector<CollectivePair> pairs = raw;
   for (ptrdiff_t index = 0; index < std::ssize(raw); ++index)

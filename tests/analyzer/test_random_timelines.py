@@ -133,9 +133,10 @@ def test_busy_time_is_the_union_of_the_work(tmp_path, seed):
 )
 def test_budgets_sum_to_wall_time(tmp_path, seed, options):
     answer = report(random_run(seed).save(tmp_path / "trace.db"), "summary", *options)
-    for side in ("gpu", "host"):
-        assert min(answer[side].values()) >= 0
-        assert sum(answer[side].values()) == answer["wall_ns"] > 0
+    for side in ("gpu_", "host_"):
+        parts = [value for key, value in answer.items() if key.startswith(side) and key.endswith("_ns")]
+        assert min(parts) >= 0
+        assert sum(parts) == answer["wall_ns"] > 0
 
 
 @pytest.mark.parametrize("seed", SEEDS)
