@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import analysis, answer, overhead
+from bench import analysis, answer, cluster, overhead
 from bench.processes import Settings
 from workloads import programs
 
@@ -31,6 +31,7 @@ ROWS = {
     "scaling": Row(
         analysis.scaling_row, False, "100 million records against 10 (needs --seed and 15 GB of disk)"
     ),
+    "cluster": Row(cluster.cluster_row, False, "128 to 1,024 generated ranks with a planted straggler"),
     "writer": Row(analysis.writer_row, False, "the writer against a bare multi-row insert loop"),
 }
 

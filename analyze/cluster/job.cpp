@@ -1,0 +1,112 @@
+#include "analyze/cluster/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analyze/cluster/dask.h"
+#include "analyze/cluster/digest_file.h"
+#include "analyze/cluster/make_digest.h"
+#include "analyze/files/trace_files.h"
+#include "analyze/output/terminal.h"
+#include "analyze/support/error.h"
+#include "analyze/support/parallel.h"
+#include "analyze/support/progress.h"
+#include "schema/liveness.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+namespace fs = std::filesystem;
+
+JobFiles files_of_run(const fs::path& path) {
+  const TraceFiles run = open_trace_files(path);
+  for (const std::string& notice : run.notices) print_message(notice);
+  JobFiles job{.unreadable = run.unreadable};
+  for (const auto& file : run.files) job.paths.push_back(file->path());
+  return job;
+}
+
+bool is_traced_run(const fs::path& file) { return !schema::run_id_of(file).value_or("").empty(); }
+
+bool is_named_like_trace(const fs::path& file) {
+  const fs::path extension = (file.extension() == ".gz" ? file.stem() : file).extension();
+  return extension == ".db" || extension == ".sqlite" || extension == ".json" ||
+         (extension == ".nsys-rep" && !fs::exists(fs::path(file).replace_extension(".sqlite")));
+}
+
+JobFiles files_in_folder(const fs::path& folder) {
+  std::vector<std::string> traces, digests;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    const fs::path& file = entry->path();
+    std::error_code ignored;
+    if (file.filename().string().starts_with('.') || !entry->is_regular_file(ignored)) continue;
+    if (is_traced_run(file)) return files_of_run(folder);
+    if (is_digest_file(file)) {
+      digests.push_back(file);
+    } else if (is_named_like_trace(file)) {
+      traces.push_back(file);
+    }
+  }
+  if (error) throw UserError(fmt::format("cannot list the folder {}: {}.", folder.string(), error.message()));
+  // Beside digests, other files are either their sources or not meant for us.
+  JobFiles job{.paths = digests.empty() ? traces : digests};
+  std::sort(job.paths.begin(), job.paths.end());
+  return job;
+}
+
+void digest_on_threads(const std::vector<std::string>& paths, const Filter& filter, const TakeDigest& take) {
+  // Only so many digests wait for their turn to be added.
+  constexpr size_t kBatch = 64;
+  for (size_t first = 0; first < paths.size(); first += kBatch) {
+    std::vector<Digest> batch(std::min(kBatch, paths.size() - first));
+    parallel_for(batch.size(),
+                 [&](size_t index) { batch[index] = digest_of_file(paths[first + index], filter); });
+    for (size_t index = 0; index < batch.size(); ++index) take(std::move(batch[index]), paths[first + index]);
+  }
+}
+
+}  // namespace
+
+JobFiles list_job_files(const std::string& path) {
+  const fs::path absolute = fs::absolute(path);
+  std::error_code ignored;
+  if (fs::is_directory(absolute, ignored)) return files_in_folder(absolute);
+  if (fs::is_regular_file(absolute, ignored) && is_traced_run(absolute)) return files_of_run(absolute);
+  return {.paths = {absolute}};
+}
+
+Digest digest_job(const JobFiles& files, const Filter& filter, const std::string& scheduler) {
+  DigestSum sum;
+  sum.add({.left_out = files.unreadable}, "");
+  Progress progress("Digesting the files", std::ssize(files.paths));
+  const TakeDigest take = [&](Digest digest, const std::string& path) {
+    sum.add(std::move(digest), path);
+    progress.advance(1);
+  };
+  if (scheduler.empty()) {
+    digest_on_threads(files.paths, filter, take);
+  } else {
+    digest_on_dask(scheduler, files.paths, filter, take);
+  }
+  return std::move(sum).take();
+}
+
+void require_ranks(const Digest& digest, const std::string& path) {
+  constexpr size_t kMostListed = 10;
+  if (!digest.ranks.empty()) return;
+  if (digest.left_out.size() == 1) throw UserError(digest.left_out[0]);
+  std::string message = fmt::format("{} holds no readable trace or digest.", path);
+  if (digest.left_out.empty()) message += " Name the folder with the job's files.";
+  for (size_t index = 0; index < std::min(digest.left_out.size(), kMostListed); ++index) {
+    message += "\n" + digest.left_out[index];
+  }
+  if (digest.left_out.size() > kMostListed) {
+    message += fmt::format("\nand {} more.", digest.left_out.size() - kMostListed);
+  }
+  throw UserError(message);
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,43 @@
+"""The row for large jobs: time and memory against the number of ranks."""
+
+import json
+from pathlib import Path
+
+from workloads import programs
+from workloads.programs import SetupError
+
+from bench import figures
+from bench.analysis import compare, run
+from bench.processes import Settings
+
+RANKS = (128, 256, 512, 1024)
+STEPS = 100
+# The straggler's kernels take this much longer; those of all ranks vary by 5%.
+SLOWDOWN = 1.15
+
+
+def planted_job(folder: Path, ranks: int, settings: Settings) -> Path:
+    try:
+        from support.job import Job
+    except ImportError as error:
+        raise SetupError(f"{error}: run scripts/setup, and set PYTHON=.tools/venv/bin/python") from error
+
+    straggler = ranks * 2 // 3
+    Job(ranks, steps=STEPS, noise=0.05, slower_gpu={straggler: SLOWDOWN}).save(folder)
+    run([programs.built("gpuanalyze"), folder, "cluster", "--format", "json"], settings)
+    named = [row["rank"] for row in json.loads((settings.folder / "log").read_text())["slow_ranks"]]
+    if named != [straggler]:
+        raise SetupError(f"of {ranks} ranks, {straggler} is slow, and {named} were named")
+    print(f"  met     of {ranks:,} ranks, only the planted straggler, rank {straggler}, is named")
+    return folder
+
+
+def cluster_row(settings: Settings) -> None:
+    sizes = {f"{ranks:,} ranks": ranks for ranks in (max(round(full * settings.scale), 2) for full in RANKS)}
+    commands: dict[str, list[str | Path]] = {
+        name: [programs.built("gpuanalyze"), planted_job(settings.folder / name, ranks, settings), "cluster"]
+        for name, ranks in sizes.items()
+    }
+    times, _ = compare(f"cluster, {STEPS} steps a rank", commands, settings)
+    per_rank = [times[name] / ranks for name, ranks in sizes.items()]
+    figures.at_most("time a rank, largest job over smallest", per_rank[-1] / per_rank[0], 1.2)
