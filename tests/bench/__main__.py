@@ -10,9 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from workloads import programs
+
 from bench import analysis, answer, cluster, overhead
 from bench.processes import Settings
-from workloads import programs
 
 
 class Row(NamedTuple):

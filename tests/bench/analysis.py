@@ -4,11 +4,12 @@ import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from workloads import programs
+from workloads.programs import SetupError
+
 from bench import figures
 from bench.long_export import repeat_export
 from bench.processes import PEER_SUMMARY, Finished, Process, Settings, nsys
-from workloads import programs
-from workloads.programs import SetupError
 
 RECORDS = 10_000_000
 WRITER_LAUNCHES = 5_000_000

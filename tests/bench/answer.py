@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
+from workloads import programs
+
 from bench import figures
 from bench.processes import (
     ALL_CALLS,
@@ -25,7 +27,6 @@ from bench.processes import (
     require_whole_records,
     variant,
 )
-from workloads import programs
 
 CORES_PER_RUN = 4
 

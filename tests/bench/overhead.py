@@ -12,6 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from workloads import programs
+
 from bench import figures
 from bench.processes import (
     FLOOR,
@@ -25,7 +27,6 @@ from bench.processes import (
     require_whole_records,
     variant,
 )
-from workloads import programs
 
 VARIANTS = (NONE, FLOOR, OURS, NO_STACKS, PEER)
 PROCESSES_PER_VARIANT = 3

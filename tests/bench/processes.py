@@ -121,7 +121,7 @@ class Process:
 class Finished:
     end_ns: int
     duration_ns: int
-    peak_bytes: int
+    peak_bytes: int  # never below the size of this Python process, which the command starts as
 
 
 def require_whole_records(name: str, process: Process) -> None:

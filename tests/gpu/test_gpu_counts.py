@@ -5,7 +5,6 @@ import subprocess
 from contextlib import closing
 
 import pytest
-
 from workloads import programs
 
 both_loads = pytest.mark.parametrize("load", ["injection", "preload"])
