@@ -17,6 +17,8 @@ struct Suspect {
   Time most_saving = kForever;
   // Other causes that are only this one's symptoms, and are dropped if it stands.
   std::vector<std::string_view> explains;
+  // For a pattern that healthy programs have too: the share of the time that its fix must save.
+  double least_share = kSmallestShare;
 };
 
 // Keeps a typical instance, rather than the first or the worst, of what a finding counts.

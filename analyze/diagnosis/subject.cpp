@@ -31,6 +31,13 @@ Interval working_time(const Process& process, const ProcessTimeline& timeline, c
   return work;
 }
 
+// Far slower than a step can be by chance, as with a compile.
+bool has_costly_warm_up(const Steps& steps) {
+  constexpr Time kManyTimes = 4;
+  return std::any_of(steps.all.begin(), steps.all.begin() + steps.warm_up,
+                     [&](const Step& step) { return step.time.length() > kManyTimes * steps.median; });
+}
+
 IntervalSet find_focus(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
                        const Steps& steps) {
   IntervalSet recorded = process.window - process.holes;
@@ -40,7 +47,8 @@ IntervalSet find_focus(const Trace& trace, const Process& process, const Process
   // A piece about as short as a step is a piece of a step. And a stretch that the user chose is all wanted.
   const Time negligible = std::max(whole.length() / 50, steps.median + steps.median / 2);
   const bool chosen = trace.filter.limits_time();
-  if (steps.warm_up == 0 && (chosen || work.start - whole.start <= negligible)) work.start = whole.start;
+  if (!has_costly_warm_up(steps) && (chosen || work.start - whole.start <= negligible))
+    work.start = whole.start;
   if (chosen || whole.end - work.end <= negligible) work.end = whole.end;
   IntervalSet focus = recorded & IntervalSet(work);
   return focus.empty() ? recorded : focus;
@@ -60,8 +68,13 @@ Subject::Subject(const Trace& trace, const Timeline& whole, const Places& places
       wall(focus.length()),
       replay(trace, process, timeline) {}
 
+int64_t Subject::steps_in_focus() const {
+  const bool has_warm_up = steps.warm_up > 0 && focus.contains(steps.all[0].host.end - 1);
+  return static_cast<int64_t>(has_warm_up ? steps.all.size() : steps.steady().size());
+}
+
 std::string Subject::per_step(int64_t count) const {
-  const double each = steps.all.empty() ? 0 : share_of(count, static_cast<int64_t>(steps.steady().size()));
+  const double each = share_of(count, steps_in_focus());
   return each < 1.5 ? "" : fmt::format(", {} a step", format_count(std::llround(each)));
 }
 

@@ -28,6 +28,7 @@ struct Subject {
   bool matters(Time time) const {
     return time > 0 && static_cast<double>(time) >= kSmallestShare * static_cast<double>(wall);
   }
+  int64_t steps_in_focus() const;
   // ", 300 a step", or nothing where the count is not several for each step.
   std::string per_step(int64_t count) const;
   const schema::Device& device_of(const Operation& operation) const {

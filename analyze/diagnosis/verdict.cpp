@@ -119,9 +119,7 @@ void decide_verdict(const Trace& trace, const Timeline& timeline, const Interval
     diagnosis.verdict = Verdict::kNoGpuWork;
     diagnosis.sentence = why_no_kernels(trace);
     // What the host does in between is no problem of the GPU's.
-    std::erase_if(diagnosis.findings, [](const Finding& finding) {
-      return finding.cause != "failed_calls" && finding.cause != "pageable_copy";
-    });
+    std::erase_if(diagnosis.findings, [](const Finding& finding) { return finding.cause != "failed_calls"; });
     return;
   }
   if (steady.gpu_busy == 0) {
@@ -139,7 +137,7 @@ void decide_verdict(const Trace& trace, const Timeline& timeline, const Interval
   }
   diagnosis.verdict = ruling.first;
   const bool about_idle_time = ruling.first >= Verdict::kWaitBound && ruling.first <= Verdict::kDriverBound;
-  const bool cut = diagnosis.start_up + diagnosis.shut_down > diagnosis.budgets.wall / 20;
+  const bool cut = diagnosis.start_up + diagnosis.shut_down > diagnosis.budgets.wall / 10;
   diagnosis.sentence = fmt::format("{} GPU is {} {} of the time: {}.", cut ? "Once under way, the" : "The",
                                    about_idle_time ? "idle" : "busy",
                                    format_share(about_idle_time ? 1 - busy : busy), ruling.second);

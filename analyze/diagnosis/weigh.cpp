@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analyze/output/units.h"
 #include "analyze/support/parallel.h"
 
 namespace gpuinject::analyze {
@@ -62,7 +63,9 @@ std::vector<Suspect> weigh_suspects(const Subject& subject, Time tracer_cost) {
       const Time after = remaining == subject.wall ? subject.wall - candidate.alone
                                                    : subject.replay.run(subject.focus, together);
       suspect.finding.saving = std::min(candidate.alone, remaining - after);
-      if (!counts(*suspect.finding.saving)) continue;
+      if (!counts(*suspect.finding.saving) ||
+          share_of(*suspect.finding.saving, subject.wall) < suspect.least_share)
+        continue;
       applied = std::move(together);
       remaining = after;
       suspect.fix.reset();

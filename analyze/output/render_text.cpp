@@ -17,7 +17,11 @@ constexpr size_t kWidestProse = 100;
 std::string_view take_line(std::string_view& text, size_t width) {
   size_t length = fitting_prefix(text, std::max<size_t>(width, 2));
   if (length < text.size()) {
-    const size_t space = text.rfind(' ', length);
+    // Parts that are set apart by two spaces stay whole.
+    const size_t between_parts = text.rfind("  ", length);
+    const size_t space = between_parts != std::string_view::npos && between_parts > length / 2
+                             ? text.find_last_not_of(' ', between_parts) + 1
+                             : text.rfind(' ', length);
     if (space != std::string_view::npos && space > 0) length = space;
   }
   const std::string_view line = text.substr(0, length);

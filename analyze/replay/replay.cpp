@@ -8,7 +8,7 @@ namespace {
 // Typical delays, for the dependencies that did not show in the measured times.
 constexpr Time kLaunchLatency = 3 * kMicrosecond;
 constexpr Time kGapInStream = 1 * kMicrosecond;
-constexpr Time kGapInGraph = 400;
+constexpr Time kGapInGraph = 600;
 constexpr Time kQuickCall = 3 * kMicrosecond;
 constexpr Index kQueueDepth = 1024;
 

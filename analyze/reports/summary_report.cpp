@@ -42,9 +42,10 @@ void add_heading(Report& report, const Trace& trace, const Timeline& timeline, c
   const std::string time =
       format_duration(trace.wall()) + (trace.filter.range.empty() ? "" : " in " + trace.filter.range);
   report.say(
-      fmt::format("{} · {} · {} · {} · {}", short_command(trace, diagnosis.main_process),
-                  counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, timeline),
-                  time, report.warnings.empty() ? "complete, nothing lost" : "see above"),
+      fmt::format(
+          "{} · {} · {} · {} · {}", short_command(trace, diagnosis.main_process),
+          counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, timeline), time,
+          report.warnings.empty() ? "complete, nothing lost" : counted(report.warnings.size(), "warning")),
       Style::kFaint);
   report.say("");
   report.say(diagnosis.sentence, Style::kStrong);

@@ -160,6 +160,15 @@ void move_cuts_to_step_start(const BigVector<Token>& tokens, Candidate& loop) {
   for (Index& cut : loop.cuts) cut = std::min<size_t>(cut - shift, tokens.size());
 }
 
+// An anchor that spans two repetitions does not occur in the last.
+void add_last_repetition(const BigVector<Token>& tokens, Candidate& loop) {
+  const Index end = loop.cuts.back();
+  const auto same = [](const Token& left, const Token& right) { return left.symbol == right.symbol; };
+  if (end >= loop.period && end + loop.period <= tokens.size() &&
+      std::equal(&tokens[end - loop.period], &tokens[end], &tokens[end], same))
+    loop.cuts.push_back(end + loop.period);
+}
+
 }  // namespace
 
 BigVector<Index> find_period(const BigVector<Token>& tokens) {
@@ -167,6 +176,7 @@ BigVector<Index> find_period(const BigVector<Token>& tokens) {
   if (candidates.empty()) return {};
   Candidate& loop = choose(candidates);
   move_cuts_to_step_start(tokens, loop);
+  add_last_repetition(tokens, loop);
   return std::move(loop.cuts);
 }
 

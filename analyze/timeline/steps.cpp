@@ -78,7 +78,9 @@ BigVector<Interval> marked_steps(const Trace& trace, const Process& process, std
   return best != nullptr ? std::move(best->ranges) : BigVector<Interval>();
 }
 
-BigVector<Token> tokens_of(const Trace& trace, const Process& process, const ProcessTimeline& timeline) {
+// With `mark_host_work`, a launch that follows host work is another symbol than the same launch without.
+BigVector<Token> tokens_of(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
+                           bool mark_host_work) {
   BigVector<Token> tokens;
   const auto wait_symbol = static_cast<uint32_t>(trace.operation_names.size());
   for (Index index = 0; index < process.calls.size(); ++index) {
@@ -87,7 +89,10 @@ BigVector<Token> tokens_of(const Trace& trace, const Process& process, const Pro
     const bool waits = wait != nullptr && wait->deliberate() && process.threads[wait->thread].submits_work;
     if ((call.first_operation == kNone && !waits) || !process.selection.contains(call.start)) continue;
     if (call.first_operation != kNone) {
-      tokens.push_back({call.end, process.operations[call.first_operation].name, waits});
+      const bool marked =
+          mark_host_work && (tokens.empty() || call.start - tokens.back().end >= kMillisecond);
+      tokens.push_back(
+          {call.end, process.operations[call.first_operation].name + (marked ? wait_symbol + 1 : 0), waits});
     } else if (!tokens.empty() && tokens.back().symbol == wait_symbol) {
       // Whether a wait takes polls, a blocking call or both depends on timing.
       tokens.back().end = call.end;
@@ -102,8 +107,13 @@ BigVector<Token> tokens_of(const Trace& trace, const Process& process, const Pro
 // prepares its first launch.
 BigVector<Interval> periodic_steps(const Trace& trace, const Process& process,
                                    const ProcessTimeline& timeline) {
-  const BigVector<Token> tokens = tokens_of(trace, process, timeline);
-  const BigVector<Index> cuts = find_period(tokens);
+  BigVector<Token> tokens = tokens_of(trace, process, timeline, false);
+  BigVector<Index> cuts = find_period(tokens);
+  // One kernel over and over has a period of one, unless host work divides it into groups.
+  if (!cuts.empty() && cuts.back() - cuts.front() < 2 * (cuts.size() - 1)) {
+    tokens = tokens_of(trace, process, timeline, true);
+    if (BigVector<Index> grouped = find_period(tokens); !grouped.empty()) cuts = std::move(grouped);
+  }
   BigVector<Interval> steps;
   for (size_t index = 0; index + 1 < cuts.size(); ++index) {
     const Time start = index > 0     ? steps.back().end

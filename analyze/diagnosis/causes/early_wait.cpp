@@ -7,6 +7,10 @@
 namespace gpuinject::analyze {
 namespace {
 
+// Nearly every program waits once a step and then launches the next, which is worth telling only if it costs
+// this much.
+constexpr double kLeastShareWithoutHostWork = 0.3;
+
 // Waits that are a side effect of pageable memory, allocation or loading belong to those causes.
 bool can_be_moved(const Subject& subject, const Stall& stall) {
   bool movable = false;
@@ -34,6 +38,8 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
   Time waited = 0;
   Time idle = 0;
   Time cost = 0;
+  Time cost_before_host_work = 0;
+  OverlapCursor launching(subject.timeline.submitting.launching);
   const Stall* worst = nullptr;
   const auto cost_of = [](const Stall& stall) { return std::min(stall.waited, stall.idle_after); };
   subject.for_each_stall([&](const Stall& stall) {
@@ -47,6 +53,8 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
     waited += stall.waited;
     idle += stall.idle_after;
     cost += cost_of(stall);
+    const Interval after{stall.end, stall.start + stall.gpu_work + stall.idle_after};
+    if (after.length() - launching.overlap(after) >= kShortHostGap) cost_before_host_work += cost_of(stall);
     places.add_stall(subject.process, subject.timeline.waits, stall, cost_of(stall));
     if (worst == nullptr || cost_of(stall) > cost_of(*worst)) worst = &stall;
   });
@@ -68,7 +76,10 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
   finding.places = places.places();
   finding.verdict = Verdict::kWaitBound;
   finding.reason = "the host waits for the GPU and only then does its own work, so the two take turns";
-  return Suspect{std::move(finding), std::move(fix)};
+  return Suspect{
+      .finding = std::move(finding),
+      .fix = std::move(fix),
+      .least_share = 2 * cost_before_host_work >= cost ? kSmallestShare : kLeastShareWithoutHostWork};
 }
 
 }  // namespace gpuinject::analyze

@@ -36,7 +36,13 @@ std::optional<Suspect> find_host_work(const Subject& subject) {
   finding.evidence = fmt::format("typically {}, with the GPU idle for {} of that time",
                                  format_duration(finding.instance.length()),
                                  format_share(share_of(idle, stretches.total())));
-  finding.advice = "do this work in another thread or process, ahead of need, or make it quicker";
+  // Many short stretches between launches are a framework's own overhead, which no other thread can take
+  // over.
+  const bool scattered =
+      finding.instance.length() < kMillisecond && !subject.per_step(stretches.count() / 10).empty();
+  finding.advice = scattered
+                       ? "cut the overhead between launches: use a CUDA graph, a compiler or larger batches"
+                       : "do this work in another thread or process, ahead of need, or make it quicker";
   finding.assumption = "all of this work goes, or runs beside the GPU";
   finding.places = places.places();
   finding.verdict = Verdict::kHostBound;

@@ -8,6 +8,9 @@ namespace gpuinject::analyze {
 namespace {
 
 constexpr size_t kFewestTrips = 4;  // in a burst, or in a step
+constexpr int64_t kFewestInAll = 32;
+// One copy a step is no fault. Where the steps are only guessed, a loop of copies this small is still one.
+constexpr int64_t kLargestScalarBytes = 256;
 // Trips follow each other closely if little else happens between them.
 constexpr Time kLongestUnit = 1 * kMillisecond;
 constexpr Time kMostKernelTimeInUnit = 50 * kMicrosecond;
@@ -108,7 +111,7 @@ std::optional<Suspect> find_round_trips(const Subject& subject) {
   const std::vector<BigVector<Unit>> threads = units_by_thread(subject);
   size_t all_trips = 0;
   for (const BigVector<Unit>& units : threads) all_trips += units.size();
-  const size_t steps = subject.steps.steady().size();
+  const auto steps = static_cast<size_t>(subject.steps_in_focus());
   const bool many_each_step = steps > 0 && all_trips >= kFewestTrips * steps;
   if (!subject.steps.range_name.empty() && all_trips < 2 * steps) return {};
 
@@ -136,7 +139,10 @@ std::optional<Suspect> find_round_trips(const Subject& subject) {
       if (unit.close || !unit.in_burst) drop_trip(subject, unit, fix);
     }
   }
-  if (example == nullptr) return {};
+  if (trips.count() < kFewestInAll) return {};
+  if (all_trips < 2 * steps &&
+      subject.process.operations[example->stall->small_copy].bytes > kLargestScalarBytes)
+    return {};
 
   const bool reading = 2 * reads >= trips.count();
   Finding finding = trips.finding(subject);

@@ -8,6 +8,9 @@ namespace gpuinject::analyze {
 namespace {
 
 constexpr size_t kShortestChain = 3;
+// Where the host keeps ahead on the whole, a graph still closes the small gaps between kernels. That alone is
+// no fault.
+constexpr double kLeastShareWhenHostIsAhead = 0.1;
 // A call this quick between two launches, such as the recording of an event, would become part of the graph.
 constexpr Time kQuickCall = 20 * kMicrosecond;
 
@@ -107,7 +110,10 @@ std::optional<Suspect> find_tiny_launches(const Subject& subject) {
   finding.places = graphs.places.places();
   finding.verdict = Verdict::kLaunchBound;
   finding.reason = "its kernels finish faster than the host can launch them";
-  return Suspect{std::move(finding), std::move(graphs.fix)};
+  return Suspect{
+      .finding = std::move(finding),
+      .fix = std::move(graphs.fix),
+      .least_share = graphs.gpu_time > graphs.chains.total() ? kLeastShareWhenHostIsAhead : kSmallestShare};
 }
 
 }  // namespace gpuinject::analyze
