@@ -95,7 +95,7 @@ class Replayer {
     constexpr Index kLongestSearch = 8;
     const Index last = std::min<size_t>(node.call + kLongestSearch, process_.calls.size());
     for (Index index = node.call + 1;
-         index < last && process_.calls[index].start < node.time.end + kShortestHandOver; ++index) {
+         index < last && process_.calls[index].start < node.time.end + kQuickCall; ++index) {
       if (process_.thread_of(process_.calls[index]) == thread) return false;
     }
     return true;

@@ -70,8 +70,11 @@ void add_steps_and_phases(Report& report, const Process& process, const ProcessT
     }
     Row& row = phases.rows.emplace_back(Row{name, count, time / count});
     for (const Measure& measure : kMeasures) {
-      row.push_back(measure.unit == Unit::kCount ? Value(share_of(sum.*measure.value, count))
-                                                 : Value(sum.*measure.value / count));
+      if (measure.unit == Unit::kCount) {
+        row.emplace_back(share_of(sum.*measure.value, count));
+      } else {
+        row.emplace_back(sum.*measure.value / count);
+      }
     }
   }
 }

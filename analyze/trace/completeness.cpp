@@ -63,8 +63,11 @@ std::vector<Loss> summed_losses(const Process& process) {
   for (const Loss& loss : process.losses) {
     const auto same = [&](const Loss& sum) { return sum.kind == loss.kind && sum.detail == loss.detail; };
     const auto found = std::find_if(sums.begin(), sums.end(), same);
-    if (found == sums.end()) sums.push_back(loss);
-    if (found != sums.end() && loss.count > 0) found->count = std::max<int64_t>(found->count, 0) + loss.count;
+    if (found == sums.end()) {
+      sums.push_back(loss);
+    } else if (loss.count > 0) {
+      found->count = std::max<int64_t>(found->count, 0) + loss.count;
+    }
   }
   return sums;
 }
@@ -164,7 +167,10 @@ Completeness check_completeness(const Trace& trace) {
   for (const Process& process : trace.processes) {
     state.complete &= process.info.complete;
     if (!process.info.complete) sentences.add(process, describe_ending(process));
-    for (const Loss& loss : summed_losses(process)) sentences.add(process, describe_loss(loss));
+    for (const Loss& loss : summed_losses(process)) {
+      // A missing stretch with no count has a note that says more.
+      if (loss.count != kUnknown || process.notes.empty()) sentences.add(process, describe_loss(loss));
+    }
     const auto counts_launches = [](const Loss& loss) { return loss.kind == "no_kernel_record"; };
     const bool counted_by_tracer = std::any_of(process.losses.begin(), process.losses.end(), counts_launches);
     const int64_t missing = process.live || trace.filter.device || counted_by_tracer

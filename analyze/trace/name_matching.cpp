@@ -52,6 +52,12 @@ UserError no_such_range(const Trace& trace, std::string_view wanted) {
   for (const RangeName& range : trace.range_names) {
     if (range.kind != schema::RangeKind::kMark) all.push_back(range.name);
   }
+  if (all.empty()) {
+    return UserError{
+        fmt::format("{} has no ranges. If the program makes its first one before CUDA starts, trace it with "
+                    "'gpuanalyze run' or LD_PRELOAD",
+                    trace.path)};
+  }
   return UserError{fmt::format("{} has no range named '{}'.{} It has: {}", trace.path, wanted,
                                did_you_mean(schema::split_range_name(wanted).base, all),
                                some_of({all.begin(), all.end()}))};
