@@ -9,6 +9,7 @@
 #include "analyze/cli/help.h"
 #include "analyze/cli/parse.h"
 #include "analyze/launch/library_path.h"
+#include "analyze/output/safe_text.h"
 #include "analyze/support/error.h"
 #include "analyze/support/suggest.h"
 
@@ -46,12 +47,33 @@ int print_help(const Report& help) {
   return kExitDone;
 }
 
+// The command line that was meant by `gpuanalyze COMMAND WORDS...`.
+std::string with_trace_first(const Command& command, const Words& words) {
+  Words rest = words;
+  const size_t position = first_argument(options_of(command), rest);
+  std::string trace = "TRACE";
+  if (position < rest.size()) {
+    trace = rest[position];
+    rest.erase(rest.begin() + static_cast<ptrdiff_t>(position));
+  }
+  rest.insert(rest.begin(), {"gpuanalyze", trace, command.name});
+  return joined(rest);
+}
+
+void reject_late_command(const Command& summary, const Words& words) {
+  Words rest(words.begin() + 1, words.end());
+  const size_t position = first_argument(options_of(summary), rest);
+  if (position == rest.size() || find_command(rest[position]) == nullptr) return;
+  std::rotate(rest.begin(), rest.begin() + static_cast<ptrdiff_t>(position),
+              rest.begin() + static_cast<ptrdiff_t>(position) + 1);
+  throw UserError(
+      fmt::format("the command comes before its options: gpuanalyze {} {}", words[0], joined(rest)));
+}
+
 int run(const Command& command, const std::string& trace, const Words& words) {
   if (asks_for_help(command, words)) return print_help(command_help(command));
   if (trace.empty() && command.trace == TraceUse::kRequired) {
-    const bool swapped = !words.empty() && !words[0].starts_with('-');
-    throw UserError(
-        fmt::format("the trace comes first: gpuanalyze {} {}", swapped ? words[0] : "TRACE", command.name));
+    throw UserError("the trace comes first: " + with_trace_first(command, words));
   }
   if (!trace.empty() && command.trace == TraceUse::kNone) {
     throw UserError(fmt::format("{} takes no trace: {}", command.name, usage_line(command)));
@@ -75,6 +97,7 @@ int run_on_trace(const Words& words) {
                     words[1], words[0], words[1]));
   }
   if (command == nullptr) throw unknown_command(names_command ? words[1] : "summary");
+  if (!names_command) reject_late_command(*command, words);
   return run(*command, words[0], {words.begin() + (names_command ? 2 : 1), words.end()});
 }
 
@@ -86,6 +109,7 @@ int dispatch(const Words& words) {
   const std::string& first = words[0];
   if (is_help_flag(first) || first == "help") {
     const Command* command = words.size() > 1 ? find_command(words[1]) : nullptr;
+    if (command == nullptr && words.size() > 1) throw unknown_command(words[1]);
     return print_help(command != nullptr ? command_help(*command) : general_help());
   }
   if (first == "--version") {

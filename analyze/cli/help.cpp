@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analyze/output/safe_text.h"
+
 namespace gpuinject::analyze {
 namespace {
 
@@ -14,6 +16,12 @@ void add_entry(Report& help, const std::string& term, const std::string& meaning
   if (term.size() > term_width) help.add(Line{.text = term, .lead = "  "});
   help.add(Line{.text = meaning,
                 .lead = fmt::format("  {:{}}  ", term.size() > term_width ? "" : term, term_width)});
+}
+
+// A long list of choices would fit no line.
+bool spells_choices(const Option& option) {
+  constexpr size_t kLongestList = 26;
+  return !option.choices.empty() && joined(option.choices).size() <= kLongestList;
 }
 
 }  // namespace
@@ -38,10 +46,13 @@ std::string usage_line(const Command& command) {
 
 std::string option_synopsis(const Option& option) {
   std::string synopsis = option.short_name.empty() ? option.name : option.short_name + ", " + option.name;
-  if (option.choices.empty() && !option.value.empty()) synopsis += " " + option.value;
-  const char* separator = " ";
-  for (const std::string& choice : option.choices) synopsis += std::exchange(separator, "|") + choice;
-  return synopsis;
+  if (option.value.empty()) return synopsis;
+  return synopsis + " " + (spells_choices(option) ? joined(option.choices, "|") : option.value);
+}
+
+std::string option_meaning(const Option& option) {
+  if (option.choices.empty() || spells_choices(option)) return option.help;
+  return fmt::format("{}. {} is one of {}", option.help, option.value, joined(option.choices, ", "));
 }
 
 std::string command_prose(const Command& command) {
@@ -86,7 +97,8 @@ Report command_help(const Command& command) {
   const std::vector<Option> options = options_of(command);
   if (!options.empty()) add_heading(help, "Options");
   constexpr size_t kOptionWidth = 24;
-  for (const Option& option : options) add_entry(help, option_synopsis(option), option.help, kOptionWidth);
+  for (const Option& option : options)
+    add_entry(help, option_synopsis(option), option_meaning(option), kOptionWidth);
   if (!command.examples.empty()) add_heading(help, "Examples");
   for (const std::string& example : command.examples) help.add(Line{.text = example, .lead = "  "});
   return help;

@@ -19,6 +19,7 @@ Report command_help(const Command& command);
 std::string usage_line(const Command& command);
 // "-o, --output FILE"
 std::string option_synopsis(const Option& option);
+std::string option_meaning(const Option& option);
 std::string group_title(Group group);
 // Its summary and its description.
 std::string command_prose(const Command& command);

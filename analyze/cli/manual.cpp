@@ -73,7 +73,7 @@ class Markdown : public Markup {
 
 void describe_options(Markup& markup, const std::vector<Option>& options) {
   Entries entries;
-  for (const Option& option : options) entries.emplace_back(option_synopsis(option), option.help);
+  for (const Option& option : options) entries.emplace_back(option_synopsis(option), option_meaning(option));
   if (!entries.empty()) markup.definitions("Option", entries);
 }
 

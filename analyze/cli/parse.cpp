@@ -18,18 +18,6 @@ UserError usage_error(const Command& command, const std::string& problem) {
   return UserError{fmt::format("{}\nSee 'gpuanalyze {} --help'.", problem, command.name)};
 }
 
-// The index of the first word of a traced program's command line, which is not ours to parse.
-size_t program_start(const std::vector<Option>& options, const std::vector<std::string>& words) {
-  size_t index = 0;
-  while (index < words.size() && words[index] != "--" && words[index].starts_with('-')) {
-    const bool takes_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
-      return !option.value.empty() && (words[index] == option.name || words[index] == option.short_name);
-    });
-    index += takes_value ? 2 : 1;
-  }
-  return std::min(index, words.size());
-}
-
 void reject_unknown_options(const Command& command, const std::vector<Option>& options,
                             const std::vector<std::string>& unknown) {
   for (const std::string& word : unknown) {
@@ -37,8 +25,8 @@ void reject_unknown_options(const Command& command, const std::vector<Option>& o
     std::vector<std::string> names;
     names.reserve(options.size());
     for (const Option& option : options) names.push_back(option.name);
-    throw usage_error(command,
-                      fmt::format("{} has no option '{}'.{}", command.name, word, did_you_mean(word, names)));
+    throw usage_error(command, fmt::format("{} has no option '{}'.{}", command.name, word,
+                                           did_you_mean(word.substr(0, word.find('=')), names)));
   }
 }
 
@@ -129,11 +117,22 @@ Filter filter_options(const Invocation& invocation) {
 
 }  // namespace
 
+size_t first_argument(const std::vector<Option>& options, const std::vector<std::string>& words) {
+  size_t index = 0;
+  while (index < words.size() && words[index] != "--" && words[index].starts_with('-')) {
+    const bool takes_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
+      return !option.value.empty() && (words[index] == option.name || words[index] == option.short_name);
+    });
+    index += takes_value ? 2 : 1;
+  }
+  return std::min(index, words.size());
+}
+
 Invocation parse_invocation(const Command& command, const std::vector<std::string>& words) {
   if (command.parsing == Parsing::kRaw) return {.arguments = words};
   const std::vector<Option> options = options_of(command);
   auto program = words.end();
-  if (command.parsing == Parsing::kCommandLine) program = words.begin() + program_start(options, words);
+  if (command.parsing == Parsing::kCommandLine) program = words.begin() + first_argument(options, words);
   Invocation invocation = parse_words(command, options, {words.begin(), program});
   if (program != words.end() && *program == "--") ++program;
   invocation.arguments.insert(invocation.arguments.end(), program, words.end());

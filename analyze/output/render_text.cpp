@@ -12,6 +12,8 @@ namespace {
 
 // Longer lines of prose are hard to read, however wide the terminal.
 constexpr size_t kWidestProse = 100;
+constexpr size_t kNarrowestProse = 24;
+constexpr size_t kHangingIndent = 6;
 
 // Takes from `text` the words that fit `width`.
 std::string_view take_line(std::string_view& text, size_t width) {
@@ -40,6 +42,12 @@ class TextRenderer {
     std::string lead = terminal_text(line.lead, terminal_.ascii);
     std::string right = terminal_text(line.right, terminal_.ascii);
     const std::string text = terminal_text(line.text, terminal_.ascii);
+    if (display_width(lead) + kNarrowestProse > width) {
+      // A lead that leaves too little room gets a line of its own.
+      const std::string_view words = std::string_view(lead).substr(0, lead.find_last_not_of(' ') + 1);
+      if (!words.empty()) print(cut_in_middle(words, width, terminal_.ascii));
+      lead.assign(kHangingIndent, ' ');
+    }
     const size_t indent = display_width(lead);
     std::string_view rest = text;
     do {
@@ -53,7 +61,7 @@ class TextRenderer {
       }
       lead.assign(indent, ' ');
     } while (!rest.empty());
-    if (!right.empty()) print(lead + styled(right, Style::kGood));
+    if (!right.empty()) (*this)(Line{line.right, Style::kGood, lead});
   }
 
   void operator()(const Table& table) {
@@ -64,9 +72,11 @@ class TextRenderer {
     if (rows.empty()) return;
     separate();
     if (!table.sentence.empty()) (*this)(Line{table.sentence});
-    Style style = Style::kStrong;
-    for (const std::string& line : lay_out_table(table.columns, rows, terminal_)) {
-      print(styled(line, std::exchange(style, Style::kPlain)));
+    bool continued = false;
+    for (const std::vector<std::string>& part : lay_out_table(table.columns, rows, terminal_)) {
+      if (std::exchange(continued, true)) separate();
+      Style style = Style::kStrong;
+      for (const std::string& line : part) print(styled(line, std::exchange(style, Style::kPlain)));
     }
     if (more && table.cut_by_top) {
       const std::string rest =

@@ -32,16 +32,18 @@ Character first_character(std::string_view text) {
 
 // Includes the marks that reorder or break a line.
 bool is_control(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x200e || code == 0x200f ||
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e || code == 0x200f ||
          (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 // wcwidth depends on installed locales, which a server may lack.
 size_t columns(char32_t code) {
-  if ((code >= 0x300 && code <= 0x36f) || (code >= 0x200b && code <= 0x200d)) return 0;
-  constexpr std::pair<char32_t, char32_t> kWide[] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
-                                                     {0xf900, 0xfaff},  {0xff00, 0xff60}, {0x1f300, 0x1faff},
-                                                     {0x20000, 0x3fffd}};
+  if ((code >= 0x300 && code <= 0x36f) || (code >= 0x200b && code <= 0x200d) ||
+      (code >= 0xfe00 && code <= 0xfe0f))
+    return 0;
+  constexpr std::pair<char32_t, char32_t> kWide[] = {
+      {0x1100, 0x115f}, {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},   {0xf900, 0xfaff},  {0xfe30, 0xfe6f},
+      {0xff00, 0xff60}, {0xffe0, 0xffe6}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
   for (const auto& [first, last] : kWide) {
     if (code >= first && code <= last) return 2;
   }

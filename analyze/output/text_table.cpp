@@ -16,7 +16,7 @@ constexpr size_t kSpacing = 2;
 constexpr size_t kWidestBar = 30;
 // Text columns shrink to the first of these before a column is dropped, and to the second after that.
 constexpr size_t kComfortableText = 30;
-constexpr size_t kNarrowestText = 8;
+constexpr size_t kNarrowestText = 14;
 
 struct TextColumn {
   const Column* column = nullptr;
@@ -47,12 +47,29 @@ void drop_optional_columns(std::vector<TextColumn>& columns, size_t width) {
   }
 }
 
+// Columns that still do not fit go to further parts, each of which repeats the first column.
+std::vector<std::vector<TextColumn>> split(const std::vector<TextColumn>& columns, size_t width) {
+  std::vector<std::vector<TextColumn>> parts = {{columns[0]}};
+  for (size_t index = 1; index < columns.size(); ++index) {
+    std::vector<TextColumn>& part = parts.back();
+    part.push_back(columns[index]);
+    if (part.size() <= 2 || total_width(part, kNarrowestText) <= width) continue;
+    part.pop_back();
+    if (columns[index].column->unit != Unit::kBar) parts.push_back({columns[0], columns[index]});
+  }
+  return parts;
+}
+
 void fit(std::vector<TextColumn>& columns, size_t width) {
-  drop_optional_columns(columns, width);
   size_t limit = width;
   while (limit > kNarrowestText && total_width(columns, limit) > width) --limit;
   for (TextColumn& column : columns) {
     if (column.flexible()) column.width = std::min(column.width, limit);
+  }
+  while (total_width(columns) > width) {
+    --std::max_element(columns.begin(), columns.end(), [](const TextColumn& left, const TextColumn& right) {
+        return left.width < right.width;
+      })->width;
   }
 }
 
@@ -82,6 +99,24 @@ std::vector<TextColumn> shown_columns(const std::vector<Column>& columns, const 
   return shown;
 }
 
+std::vector<std::string> lines_of(const std::vector<TextColumn>& shown, const std::vector<Row>& rows,
+                                  const Terminal& terminal) {
+  std::vector<std::string> lines(rows.size() + 1);
+  for (size_t line = 0; line < lines.size(); ++line) {
+    for (const TextColumn& column : shown) {
+      const std::string cell =
+          column.column->unit == Unit::kBar && line > 0
+              ? bar(number_in(rows[line - 1][column.index]), column.width, terminal.ascii)
+              : cut_in_middle(column.cells[line], column.width, terminal.ascii);
+      const std::string padding(column.width - display_width(cell), ' ');
+      lines[line] += column.flexible() ? cell + padding : padding + cell;
+      lines[line].append(kSpacing, ' ');
+    }
+    lines[line].erase(lines[line].find_last_not_of(' ') + 1);
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string format_value(const Value& value, Unit unit) {
@@ -108,25 +143,17 @@ std::string format_value(const Value& value, Unit unit) {
   }
 }
 
-std::vector<std::string> lay_out_table(const std::vector<Column>& columns, const std::vector<Row>& rows,
-                                       const Terminal& terminal) {
+std::vector<std::vector<std::string>> lay_out_table(const std::vector<Column>& columns,
+                                                    const std::vector<Row>& rows, const Terminal& terminal) {
   std::vector<TextColumn> shown = shown_columns(columns, rows, terminal.ascii);
   if (shown.empty()) return {};
-  fit(shown, terminal.width);
-  std::vector<std::string> lines(rows.size() + 1);
-  for (size_t line = 0; line < lines.size(); ++line) {
-    for (const TextColumn& column : shown) {
-      const std::string cell =
-          column.column->unit == Unit::kBar && line > 0
-              ? bar(number_in(rows[line - 1][column.index]), column.width, terminal.ascii)
-              : cut_in_middle(column.cells[line], column.width, terminal.ascii);
-      const std::string padding(column.width - display_width(cell), ' ');
-      lines[line] += column.flexible() ? cell + padding : padding + cell;
-      lines[line].append(kSpacing, ' ');
-    }
-    lines[line].erase(lines[line].find_last_not_of(' ') + 1);
+  drop_optional_columns(shown, terminal.width);
+  std::vector<std::vector<std::string>> parts;
+  for (std::vector<TextColumn>& part : split(shown, terminal.width)) {
+    fit(part, terminal.width);
+    parts.push_back(lines_of(part, rows, terminal));
   }
-  return lines;
+  return parts;
 }
 
 }  // namespace gpuinject::analyze

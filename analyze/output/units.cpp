@@ -25,7 +25,7 @@ std::string scaled(double value, std::span<const std::string_view> units) {
 std::string format_count(int64_t count) {
   std::string digits = std::to_string(count);
   const size_t sign = count < 0 ? 1 : 0;
-  for (size_t position = digits.size(); position > sign + 3;) digits.insert(position -= 3, ",");
+  for (size_t position = digits.size(); position > sign + 3;) digits.insert(position -= 3, 1, ',');
   return digits;
 }
 
