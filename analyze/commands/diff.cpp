@@ -1,0 +1,28 @@
+#include "analyze/cli/command.h"
+#include "analyze/compare/diff_report.h"
+#include "analyze/compare/per_option.h"
+
+namespace gpuinject::analyze {
+
+Command diff_command() {
+  return {
+      .name = "diff",
+      .group = Group::kFiles,
+      .summary = "Compare two runs: did the change help, and why?",
+      .description =
+          "TRACE is the run before the change. Sets the times, budgets, verdicts and findings side by side, "
+          "and ranks "
+          "kernels, calls and ranges by their share of the change. Filters apply to both runs.",
+      .examples = {"gpuanalyze before.db diff after.db", "gpuanalyze before.db diff after.db --range train"},
+      .arguments = {"AFTER"},
+      .options = {per_option()},
+      .run = [](const Invocation& invocation) {
+        const RunProfile before = profile_run(invocation.trace, invocation.filter);
+        const RunProfile after = profile_run(invocation.arguments[0], invocation.filter);
+        print_report(diff_report(compare(before, after, basis_named(invocation.value("--per")))),
+                     invocation.output);
+        return kExitDone;
+      }};
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,228 @@
+#include "analyze/compare/comparison.h"
+
+#include <fmt/core.h>
+
+#include "analyze/names/short_names.h"
+#include "analyze/output/units.h"
+#include "analyze/support/error.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// Two runs of one program differ by about this much, however steady the steps of each are.
+constexpr double kRunToRunNoise = 0.01;
+
+using Named = std::map<std::string, const Item*>;
+
+struct Match {
+  ItemKind kind{};
+  Named before;
+  Named after;
+};
+
+bool same_names(const Named& left, const Named& right) {
+  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                    [](const auto& one, const auto& other) { return one.first == other.first; });
+}
+
+// Kernels that share a stable name stay apart if no name among them changed. Otherwise nothing tells which
+// became which, so they are compared as one.
+std::vector<Match> match_items(const Profile& before, const Profile& after) {
+  std::map<ItemKey, Match> groups;
+  for (const auto& [profile, side] : {std::pair(&before, &Match::before), std::pair(&after, &Match::after)}) {
+    for (const auto& [key, item] : profile->items) {
+      Match& group =
+          groups[{key.first, key.first == ItemKind::kCall ? key.second : stable_kernel_name(key.second)}];
+      group.kind = key.first;
+      (group.*side)[key.second] = &item;
+    }
+  }
+  std::vector<Match> matches;
+  for (auto& [key, group] : groups) {
+    if (!group.before.empty() && !group.after.empty() && !same_names(group.before, group.after)) {
+      matches.push_back(std::move(group));
+      continue;
+    }
+    for (const auto& [name, item] : group.after.empty() ? group.before : group.after) {
+      Match& match = matches.emplace_back(Match{group.kind});
+      if (!group.before.empty()) match.before[name] = group.before.at(name);
+      if (!group.after.empty()) match.after[name] = item;
+    }
+  }
+  return matches;
+}
+
+Item sum_of(const Named& items) {
+  Item sum;
+  for (const auto& [name, item] : items) sum += *item;
+  if (items.size() > 1) sum.short_name += fmt::format(" (and {} like it)", items.size() - 1);
+  return sum;
+}
+
+// The share of a step's GPU operations that the other run's step has too.
+double shared_work(const Profile& before, const Profile& after) {
+  double common = 0;
+  double in_before = 0;
+  double in_after = 0;
+  for (const Match& match : match_items(before, after)) {
+    if (match.kind != ItemKind::kGpuWork) continue;
+    const double one = sum_of(match.before).calls;
+    const double other = sum_of(match.after).calls;
+    common += std::min(one, other);
+    in_before += one;
+    in_after += other;
+  }
+  return common == 0 ? 0 : common / std::max(in_before, in_after);
+}
+
+// A period of the launches is a step of the program only by inference, and a change can alter it: batching
+// 300 round trips into one turns 300 periods into one.
+std::string why_steps_differ(const RunProfile& before, const RunProfile& after) {
+  if (!before.per_step && !after.per_step) return "neither run has steps";
+  if (!before.per_step || !after.per_step)
+    return fmt::format("{} has no steps", before.per_step ? after.path : before.path);
+  constexpr double kMostlyTheSame = 0.7;
+  constexpr size_t kSpareSteps = 1;
+  const auto [fewer, more] = std::minmax(before.steps, after.steps);
+  const bool marked_alike = !before.step_range.empty() && before.step_range == after.step_range;
+  const bool as_many = more <= fewer + kSpareSteps + fewer / 20;
+  if (marked_alike || as_many || shared_work(*before.per_step, *after.per_step) >= kMostlyTheSame) return "";
+  return fmt::format("their steps differ in number ({} and {}) and in the work that they hold",
+                     format_count(static_cast<int64_t>(before.steps)),
+                     format_count(static_cast<int64_t>(after.steps)));
+}
+
+// How many times the work of `before` the other run does, if it is the same kernels launched the same way and
+// in the same proportions, as in two stretches cut from one loop. Otherwise 1.
+double work_ratio(const Profile& before, const Profile& after) {
+  constexpr size_t kFewestKernels = 3;
+  constexpr double kTolerance = 0.05;
+  constexpr double kMostOfTheWork = 0.8;
+  std::vector<std::pair<Item, Item>> kernels;
+  double all_before = 0;
+  double all_after = 0;
+  for (const Match& match : match_items(before, after)) {
+    if (match.kind != ItemKind::kGpuWork) continue;
+    const auto& [was, is] = kernels.emplace_back(sum_of(match.before), sum_of(match.after));
+    all_before += was.calls;
+    all_after += is.calls;
+  }
+  if (all_before == 0 || all_after == 0) return 1;
+  const double ratio = all_after / all_before;
+  std::erase_if(kernels, [&](const std::pair<Item, Item>& kernel) {
+    const auto& [was, is] = kernel;
+    return was.launch != is.launch || std::abs(is.calls - was.calls * ratio) > kTolerance * is.calls;
+  });
+  double alike = 0;
+  for (const auto& [was, is] : kernels) alike += was.calls;
+  const bool same_mix = kernels.size() >= kFewestKernels && alike >= kMostOfTheWork * all_before;
+  return same_mix && std::abs(ratio - 1) > kRunToRunNoise ? ratio : 1;
+}
+
+Profile divided(Profile profile, double divisor) {
+  for (Measure* measure : {&profile.time, &profile.gpu_busy, &profile.gpu_idle, &profile.launching,
+                           &profile.waiting, &profile.other_calls, &profile.outside_cuda}) {
+    measure->mean /= divisor;
+  }
+  for (auto& [key, item] : profile.items) {
+    item.calls /= divisor;
+    item.time.mean /= divisor;
+  }
+  return profile;
+}
+
+// Roughly Student's t for 99%, which widens where there are few steps.
+double standard_errors(size_t samples) {
+  return samples < 2 ? 0 : 2.6 + 7.0 / static_cast<double>(samples - 1);
+}
+
+std::vector<FindingChange> match_findings(const RunProfile& before, const RunProfile& after) {
+  std::vector<FindingChange> changes;
+  changes.reserve(before.findings.size() + after.findings.size());
+  for (const Finding& finding : before.findings) changes.push_back({&finding, nullptr});
+  for (const Finding& finding : after.findings) {
+    const auto same = std::find_if(changes.begin(), changes.end(), [&](const FindingChange& change) {
+      return change.after == nullptr && change.before->cause == finding.cause;
+    });
+    (same != changes.end() ? *same : changes.emplace_back()).after = &finding;
+  }
+  return changes;
+}
+
+std::string describe(const std::pair<int64_t, int64_t>& extent) {
+  return extent.first == extent.second ? format_count(extent.first)
+                                       : format_count(extent.first) + "–" + format_count(extent.second);
+}
+
+}  // namespace
+
+Basis basis_named(const std::string& name) {
+  return name == "step" ? Basis::kStep : name == "run" ? Basis::kRun : Basis::kAutomatic;
+}
+
+bool ItemChange::calls_differ() const {
+  constexpr double kTolerance = 0.02;
+  return std::abs(after.calls - before.calls) > kTolerance * std::max(before.calls, after.calls);
+}
+
+std::vector<LaunchChange> Comparison::launch_changes() const {
+  std::vector<LaunchChange> changes;
+  for (const ItemChange& item : items) {
+    for (size_t index = 0; index < kLaunchProperties.size(); ++index) {
+      const Extent& was = item.before.launch[index];
+      const Extent& is = item.after.launch[index];
+      if (was && is && *was != *is)
+        changes.push_back({&item, kLaunchProperties[index], describe(*was), describe(*is)});
+    }
+  }
+  return changes;
+}
+
+Comparison compare(const RunProfile& before, const RunProfile& after, Basis basis) {
+  Comparison result{.before = &before, .after = &after, .findings = match_findings(before, after)};
+  const bool have_steps = before.per_step && after.per_step;
+  if (basis == Basis::kStep && !have_steps) {
+    throw UserError(
+        fmt::format("--per step is not possible: {}. Mark each step with an NVTX range named 'step'.",
+                    why_steps_differ(before, after)));
+  }
+  if (basis == Basis::kAutomatic) result.why_not_per_step = why_steps_differ(before, after);
+  result.per_step = basis != Basis::kRun && result.why_not_per_step.empty();
+
+  const Profile& was = result.profile(before);
+  if (basis == Basis::kAutomatic && !result.per_step) result.work_ratio = work_ratio(was, after.per_run);
+  const Profile is = divided(result.profile(after), result.work_ratio);
+  const double errors = standard_errors(std::min(was.samples, is.samples));
+  const auto change = [&](const Measure& one, const Measure& other, double scale) {
+    return Change{one.mean, other.mean,
+                  std::max(errors * std::sqrt(one.variance + other.variance), kRunToRunNoise * scale)};
+  };
+  const auto part = [&](Measure Profile::*member) { return change(was.*member, is.*member, was.time.mean); };
+  result.time = part(&Profile::time);
+  result.gpu_busy = part(&Profile::gpu_busy);
+  result.gpu_idle = part(&Profile::gpu_idle);
+  result.launching = part(&Profile::launching);
+  result.waiting = part(&Profile::waiting);
+  result.other_calls = part(&Profile::other_calls);
+  result.outside_cuda = part(&Profile::outside_cuda);
+
+  for (const Match& match : match_items(was, is)) {
+    ItemChange item{match.kind, (match.after.empty() ? match.before : match.after).begin()->first,
+                    sum_of(match.before), sum_of(match.after)};
+    item.time = change(item.before.time, item.after.time, item.before.time.mean);
+    if (item.before.calls == 0 || item.after.calls == 0) item.time.noise = 0;
+    const bool on_gpu = item.kind == ItemKind::kGpuWork || item.kind == ItemKind::kRangeWork;
+    const auto sharers = [&](const RunProfile& run) {
+      return static_cast<double>(std::max<size_t>(on_gpu ? run.gpus : run.processes, 1));
+    };
+    item.effect = item.time.after / sharers(after) - item.time.before / sharers(before);
+    result.items.push_back(std::move(item));
+  }
+  std::stable_sort(result.items.begin(), result.items.end(),
+                   [](const ItemChange& left, const ItemChange& right) {
+                     return std::abs(left.effect) > std::abs(right.effect);
+                   });
+  return result;
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,209 @@
+"""diff says whether a change helped, and why."""
+
+import random
+
+import pytest
+from support.analyzer import ROOT, error, report, shared_file, text
+from support.programs import round_trips, training
+from support.simulator import MS, US, Program
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return lambda before, after: (
+        before.save(tmp_path / "before.db"),
+        "diff",
+        after.save(tmp_path / "after.db"),
+    )
+
+
+def rows(result, kind):
+    return [row for row in result["rows"] if row["kind"] == kind]
+
+
+def reasons(result):
+    return [row["reason"] for row in result["reasons"]]
+
+
+def with_status(result, status):
+    return [row["cause"] for row in result["findings"] if row["status"] == status]
+
+
+def test_a_slower_kernel_is_named_with_its_registers(pair):
+    result = report(*pair(training(registers=32), training(kernel=3 * MS, registers=96)))
+    assert (result["result"], result["per"], result["change_ns"]) == ("slower", "step", 1 * MS)
+    gemm, relu = rows(result, "gpu_work")
+    assert (gemm["name"], gemm["share"], gemm["within_noise"]) == ("gemm", pytest.approx(1), False)
+    assert relu["within_noise"]
+    assert [(row["property"], row["before"], row["after"]) for row in result["launches"]] == [
+        ("registers", "32", "96")
+    ]
+    assert "gemm takes 2.00 ms → 3.00 ms (registers 32 → 96)" in reasons(result)[0]
+
+
+def test_less_host_work_is_named_by_its_range(pair):
+    result = report(*pair(training(host=10 * MS), training(host=10 * US)))
+    assert result["result"] == "faster"
+    assert (result["before"]["verdict"], result["after"]["verdict"]) == ("host_bound", "gpu_bound")
+    assert with_status(result, "went") == ["host_work"]
+    assert "outside CUDA: the range prepare takes 10.0 ms → 10.0 µs" in reasons(result)[0]
+    assert [row["name"] for row in rows(result, "range")] == ["prepare"]
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_length_and_start_up_make_no_difference(pair, marked):
+    result = report(*pair(training(20, marked=marked), training(70, marked=marked, start_up=900 * MS)))
+    assert (result["per"], result["result"], result["differs"]) == ("step", "same", False)
+
+
+def test_whole_runs_can_be_asked_for(pair):
+    result = report(*pair(training(20), training(40)), "--per", "run")
+    assert result["after_ns"] == pytest.approx(2 * result["before_ns"], rel=0.02)
+
+
+def test_time_between_marked_steps_counts(pair):
+    def program(between):
+        run = Program()
+        for _ in range(10):
+            with run.range("step"):
+                run.launch("gemm", 2 * MS)
+                run.sync()
+            run.work(between)
+        return run
+
+    assert report(*pair(program(0), program(1 * MS)))["change_ns"] == 1 * MS
+
+
+@pytest.mark.parametrize(("shift", "result"), [(60 * US, "same"), (900 * US, "slower")])
+def test_a_difference_within_the_noise_of_the_steps_is_marked(pair, shift, result):
+    def noisy(kernel, seed):
+        dice = random.Random(seed)
+        return training(kernel=kernel, jitter=lambda: dice.randrange(-400 * US, 400 * US))
+
+    words = pair(noisy(2 * MS, 1), noisy(2 * MS + shift, 2))
+    assert report(*words)["result"] == result
+    assert rows(report(*words), "gpu_work")[0]["within_noise"] == (result == "same")
+    assert ("within the noise" in text(*words)) == (result == "same")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("triton_poi_fused_add_mul_3", "triton_poi_fused_add_mul_17"),
+        ("void each<main::{lambda(int)#1}>(int)", "void each<main::{lambda(int)#4}>(int)"),
+    ],
+)
+def test_names_that_a_rebuild_alters_are_matched(pair, before, after):
+    result = report(*pair(training(name=before), training(name=after)))
+    assert len(rows(result, "gpu_work")) == 2
+    assert not result["differs"]
+
+
+def test_another_kernel_is_a_difference_even_at_the_same_speed(pair):
+    words = pair(training(name="gemm"), training(name="conv"))
+    assert (report(*words)["result"], report(*words)["differs"]) == ("same", True)
+    assert "No change in speed" in text(*words)
+
+
+def test_a_finding_that_came(pair):
+    assert "round_trips" in with_status(report(*pair(round_trips(trips=1), round_trips())), "came")
+
+
+def test_runs_without_steps_are_compared_whole_and_say_so(pair):
+    def once(duration, start_up):
+        program = Program()
+        program.call("cuInit", start_up)
+        program.launch("solve", duration)
+        program.sync()
+        return program
+
+    words = pair(once(10 * MS, 100 * MS), once(5 * MS, 300 * MS))
+    assert report(*words)["change_ns"] == -5 * MS
+    assert "neither run has steps" in text(*words)
+    assert "NVTX" in error(*words, "--per", "step")
+
+
+def test_warns_of_an_incomplete_run(pair):
+    assert report(*pair(training(), Program(complete=0)))["warnings"][0].startswith("after: Incomplete")
+
+
+def twin(name):
+    return shared_file(f"traces/causes/{name}.sqlite.gz")
+
+
+@pytest.mark.parametrize("options", [[], ["--range", "run"]], ids=["whole", "range"])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("scalar-reads", "round_trips"),
+        ("mid-reduction", "early_wait"),
+        ("host-work", "host_work"),
+        ("pageable-async", "pageable_copy"),
+        ("free-barrier", "allocation_churn"),
+        ("tiny-launches", "tiny_launches"),
+    ],
+)
+def test_names_the_change_between_real_twins(name, cause, options):
+    slow, fixed = twin(f"{name}.slow"), twin(f"{name}.fixed")
+    result = report(slow, "diff", fixed, *options)
+    assert result["result"] == "faster"
+    assert with_status(result, "went")[0] == cause
+    table = [line.split("\t") for line in shared_file("traces/causes/times.tsv").read_text().splitlines()]
+    traced = {row[0]: row[2] for row in table}
+    speed_up = float(traced[f"{name}.slow"]) / float(traced[f"{name}.fixed"])
+    assert result["before_ns"] / result["after_ns"] == pytest.approx(speed_up, rel=0.25)
+    back = report(fixed, "diff", slow, *options)
+    assert (back["result"], with_status(back, "came")[0]) == ("slower", cause)
+
+
+def test_a_longer_queue_is_no_slower_per_step():
+    result = report(twin("full-queue.500"), "diff", twin("full-queue.3000"), "--range", "run")
+    assert (result["per"], result["result"], with_status(result, "came")) == ("step", "same", ["full_queue"])
+
+
+def test_a_larger_batch_is_more_gpu_work():
+    result = report(twin("torch-train.batch8"), "diff", twin("torch-train.batch512"), "--range", "run")
+    assert (result["before"]["verdict"], result["after"]["verdict"]) == ("launch_bound", "gpu_bound")
+    assert reasons(result)[0].startswith("The GPU works more")
+    assert "blocks" in {row["property"] for row in result["launches"]}
+
+
+def recorded(name):
+    return ROOT / "tests/recordings/twins" / f"{name}.db.gz"
+
+
+@pytest.mark.parametrize(
+    "name", ["cuda-early_wait", "cuda-small_grid", "torch-round_trips", "torch-host_work"]
+)
+def test_recorded_twins_are_faster_when_fixed(name):
+    result = report(recorded(f"{name}.slow"), "diff", recorded(f"{name}.fixed"))
+    assert result["result"] == "faster"
+    assert name.split("-")[1] in with_status(result, "went")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: recorded("torch-round_trips.slow"),
+        lambda: recorded("question3.failed"),
+        lambda: twin("scalar-reads.slow"),
+        lambda: twin("registers"),
+        lambda: shared_file("traces/nsys/two-gpu-before.sqlite.gz"),
+        lambda: shared_file("traces/torch-profiler/cpu-only.json.gz"),
+    ],
+)
+def test_a_trace_does_not_differ_from_itself(source):
+    result = report(source(), "diff", source())
+    assert (result["differs"], result["reasons"], result["launches"]) == (False, [], [])
+    assert all(row["change_ns"] == 0 and row["within_noise"] for row in result["rows"])
+    assert result["sentence"].startswith("No difference")
+
+
+def test_two_stretches_of_equal_length_are_compared_by_their_work():
+    """Both are 300 ms long. The first holds 68 attention kernels and the second 60."""
+    before, after = (shared_file(f"traces/nsys/two-gpu-{side}.sqlite.gz") for side in ("before", "after"))
+    result = report(before, "diff", after)
+    assert result["result"] == "slower"
+    assert result["after_ns"] / result["before_ns"] == pytest.approx(68 / 60, rel=0.04)
+    assert reasons(result)[0].startswith("The GPU idles more")
+    assert "nccl" in rows(result, "gpu_work")[0]["short_name"]
