@@ -66,7 +66,7 @@ class Run:
 
     def __init__(self, command: Sequence[str], cases: Sequence[Case], top: Path, traced: bool) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=top))
-        variables = {"CUDA_INJECTION64_PATH": str(programs.built("libgpuinject.so"))} if traced else {}
+        variables = programs.injected(programs.built("libgpuinject.so")) if traced else {}
         if traced and cases[0].cause == "page_faults":
             variables["GPUINJECT_UNIFIED_MEMORY"] = "on"
         self.child = subprocess.Popen(
@@ -98,6 +98,8 @@ def store(run: Run, target: Path) -> None:
         raise SetupError(f"{run.child.args!r} ended with status {run.child.returncode}")
     path = run.folder / "trace.db"
     with closing(sqlite3.connect(path, isolation_level=None)) as trace:
+        if not trace.execute("SELECT 1 FROM ranges WHERE name = 'run'").fetchone():
+            raise SetupError(f"the trace of {run.child.args!r} has no range named run")
         (command,) = trace.execute("SELECT command FROM raw_process").fetchone()
         command = " ".join(Path(word).name for word in command.split() if word != "--wait")
         trace.execute(
