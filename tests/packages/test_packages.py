@@ -62,7 +62,9 @@ def check_pip_install(requirement, folder):
 
 
 @pytest.fixture
-def sources(tmp_path):
+def sources(tmp_path, monkeypatch):
+    # pip would call the compiler by another name, which ccache takes for another compiler.
+    monkeypatch.setenv("CXX", main_build_setting("CMAKE_CXX_COMPILER"))
     return shutil.copytree(ROOT, tmp_path / "sources", ignore=NOT_SOURCES)
 
 
