@@ -28,6 +28,10 @@ def run(*command, **options):
     return done.stdout
 
 
+def main_build_setting(name):
+    return re.search(f"^{name}:[A-Z]+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+
+
 def check_main_job(program, prefix, folder):
     library = Path(run(program, "--library-path", env=BARE).strip())
     assert library.is_file() and library.resolve().is_relative_to(prefix.resolve())
@@ -72,9 +76,7 @@ def test_a_wheel_in_a_new_environment(sources, tmp_path):
     wheel = os.environ.get("GPUINJECT_WHEEL")
     if wheel is None:
         # With the headers of the main build, the tracer need not be compiled again.
-        headers = re.search("GPUINJECT_CUDA_FOUND_IN:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[
-            1
-        ]
+        headers = main_build_setting("GPUINJECT_CUDA_FOUND_IN")
         setting = f"--config-settings=cmake.define.GPUINJECT_CUDA_ROOT={headers}"
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, setting, sources)
         (wheel,) = tmp_path.glob("gpuinject-*-py3-none-*.whl")
