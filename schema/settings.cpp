@@ -96,7 +96,7 @@ constexpr Setting kSettings[] = {
        return set_choice(value, "nodes", "whole", to.whole_graphs);
      }},
     {"GPUINJECT_UNIFIED_MEMORY", "--unified-memory", "off|on",
-     "Whether to record the faults and migrations of managed memory, which is costly.",
+     "Record the faults and migrations of managed memory, which is costly.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.unified_memory); }},
     {"GPUINJECT_CAPTURE", "--capture", "all|profiler-api",
      "With profiler-api, record only between cudaProfilerStart and cudaProfilerStop.",
@@ -136,7 +136,7 @@ constexpr Setting kSettings[] = {
        return true;
      }},
     {"GPUINJECT_QUIET", "--quiet", "off|on",
-     "Whether to leave out the line that says where the trace is. Problems are always reported.",
+     "Leave out the line that says where the trace is. Problems are always reported.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.quiet); }},
 };
 

@@ -3,7 +3,6 @@
 import os
 
 import pytest
-
 from workloads import programs
 
 # Other versions to try, such as those in the wheels of nvidia-cuda-cupti-cu12, separated by colons.

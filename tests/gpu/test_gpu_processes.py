@@ -6,7 +6,6 @@ import sys
 from contextlib import closing
 
 import pytest
-
 from workloads import programs
 
 TORCH = programs.python_program("torch_processes")

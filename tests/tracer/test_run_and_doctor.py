@@ -90,7 +90,8 @@ def test_run_says_why_there_is_no_trace(bench):
     assert "no trace" in bench.analyze("run", "true").stderr
     assert "cannot run 'no-such-program'" in bench.analyze("run", "no-such-program", status=127).stderr
     other = bench.analyze("run", bench.app, "print text=ran", env={"CUDA_INJECTION64_PATH": "/opt/other.so"})
-    assert ("ran\n", True) == (other.stdout, "/opt/other.so" in other.stderr)
+    assert other.stdout == "ran\n"
+    assert "/opt/other.so" in other.stderr
     assert bench.files() == []
 
 

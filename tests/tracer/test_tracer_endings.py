@@ -4,6 +4,7 @@ import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -121,6 +122,11 @@ def test_threads_may_use_cuda_while_the_process_exits(bench):
     run.assert_sound()
 
 
+def time_without_a_cpu(pid):
+    """How long the process's threads have been ready but not running, which no tracer can make up for."""
+    return sum(int(path.read_text().split()[1]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+
 @pytest.mark.parametrize("queued", [False, True])
 def test_kills_at_random_moments(bench, queued):
     """Half the programs wait for each step; half queue all their work, so CUPTI always withholds some."""
@@ -144,24 +150,27 @@ def test_kills_at_random_moments(bench, queued):
         run = bench.start("init", "print", *script, folder=folder, env=journal)
         started_ns = int(run.read_line())
         time.sleep(moments[index])
+        starved_ns = time_without_a_cpu(run.child.pid)
         killed_ns = time.time_ns()
-        return run.kill(), started_ns, killed_ns
+        return run.kill(), started_ns, killed_ns, starved_ns
 
     with ThreadPoolExecutor(4 if bench.sanitized else 16) as pool:
         killed = list(pool.map(kill_after, range(kills)))
     worst_ns = 0
-    for run, started_ns, killed_ns in killed:
+    for run, started_ns, killed_ns, starved_ns in killed:
         run.assert_sound()
         assert run.process("complete") == 0
         # Nothing is missing in between, where the kernels ran back to back.
         if queued and run.count("kernels"):
             assert (
-                run.value("SELECT max(end_ns) - min(start_ns) - sum(duration_ns) FROM kernels") < SECOND / 4
+                run.value("SELECT max(end_ns) - min(start_ns) - sum(duration_ns) FROM kernels")
+                < SECOND / 10 + starved_ns
             )
         last_ns = run.value("SELECT max(end_ns) + (SELECT origin_unix_ns FROM processes) FROM kernels")
-        worst_ns = max(worst_ns, killed_ns - (last_ns or started_ns))
+        lost_ns = killed_ns - (last_ns or started_ns)
+        assert lost_ns < SECOND + starved_ns
+        worst_ns = max(worst_ns, lost_ns)
     print(f"{kills} kills; the most that one lost was {worst_ns / 1e6:.0f} ms")
-    assert worst_ns < SECOND or bench.sanitized
 
 
 def test_kill_while_the_file_is_made_leaves_no_broken_trace(bench):
