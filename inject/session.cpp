@@ -205,6 +205,8 @@ void Session::enable_callbacks() {
 
 void Session::set_recording(bool on) {
   const int64_t before_unix_ns = unix_ns();
+  // Otherwise ranges that have ended would seem to reach into the capture.
+  if (on) tracer_.nvtx_logs.hand_over();
   if (flusher_.has_cupti()) coverage_->set_recording(on);
   if (stacks_ != nullptr) stacks_->set_paused(!on);
   // The capture is the stretch in which everything was enabled.

@@ -33,6 +33,7 @@ std::string describe_contents(schema::Database& database, const Totals& totals, 
 void record_failure(TraceFile& file, schema::Process process, const std::string& message,
                     int64_t now_ns) noexcept {
   try {
+    file.release_reserve();
     schema::Database& database = file.database();
     if (sqlite3_get_autocommit(database.handle()) == 0) database.execute("ROLLBACK");
     {

@@ -44,11 +44,15 @@ void Recorder::report_foreign_clock() {
 }
 
 // Records come in no order, but none is a quarter of the ids' range behind the newest.
-int64_t Recorder::correlation(uint32_t id) {
+int64_t Recorder::widen(uint32_t id) const {
   if (id == 0) return kUnknown;
   constexpr int64_t kRange = int64_t{1} << 32;
   const int64_t lowest = std::max<int64_t>(highest_correlation_ - kRange / 4, 0);
-  const int64_t wide = lowest + static_cast<uint32_t>(id - static_cast<uint32_t>(lowest));
+  return lowest + static_cast<uint32_t>(id - static_cast<uint32_t>(lowest));
+}
+
+int64_t Recorder::correlation(uint32_t id) {
+  const int64_t wide = widen(id);
   highest_correlation_ = std::max(highest_correlation_, wide);
   return wide;
 }

@@ -44,6 +44,8 @@ class Recorder {
   }
   // CUPTI's ids wrap at 32 bits.
   int64_t correlation(uint32_t id);
+  // For an id that may be old, and so must not count as the newest.
+  int64_t widen(uint32_t id) const;
   schema::ThreadId thread(int64_t tid);
   void name_thread(int64_t tid, std::string_view name);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <system_error>
+#include <utility>
 
 #include "inject/store/run_files.h"
 #include "schema/catalog_writer.h"
@@ -43,6 +44,15 @@ class Draft {
  private:
   fs::path path_;
 };
+
+// A program that runs with a closed standard stream would take a low number for that stream.
+int open_above_standard_streams(const fs::path& path, int flags) {
+  const int opened = open(path.c_str(), flags | O_CLOEXEC, 0600);
+  if (opened < 0 || opened > STDERR_FILENO) return opened;
+  const int moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(opened);
+  return moved;
+}
 
 void add_to_manifest(const std::string& manifest, const std::string& run_id, const fs::path& path) {
   const int descriptor = manifest.empty() ? -1 : open(manifest.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -89,11 +99,26 @@ TraceFile::TraceFile(const Destination& destination, schema::Process& process, i
   constexpr int kPatienceWithReadersMs = 200;
   sqlite3_busy_timeout(database_->handle(), kPatienceWithReadersMs);
   start_journal();
+  set_room_aside();
 }
 
 TraceFile::~TraceFile() {
   database_.reset();
+  release_reserve();
   release_after_fork();
+}
+
+// Where the file system cannot do this, the last commit merely has a worse chance.
+void TraceFile::set_room_aside() {
+  constexpr off_t kReserveBytes = 128 << 10;
+  reserve_ = open_above_standard_streams(path_.parent_path(), O_TMPFILE | O_WRONLY);
+  if (reserve_ >= 0 && fallocate(reserve_, 0, 0, kReserveBytes) != 0) release_reserve();
+}
+
+void TraceFile::release_reserve() {
+  if (reserve_ < 0) return;
+  [[maybe_unused]] const int result = ftruncate(reserve_, 0);  // forked children may have it open too
+  close(std::exchange(reserve_, -1));
 }
 
 void TraceFile::release_after_fork() {
@@ -102,11 +127,7 @@ void TraceFile::release_after_fork() {
 }
 
 void TraceFile::hold_live_mark(const fs::path& draft) {
-  const int opened = open(draft.c_str(), O_RDONLY | O_CLOEXEC);
-  if (opened < 0) fail_with_errno();
-  // A program that runs with a closed standard stream would take the low number for that stream.
-  live_mark = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(opened);
+  live_mark = open_above_standard_streams(draft, O_RDONLY);
   if (live_mark < 0 || fstat(live_mark, &identity_) != 0) fail_with_errno();
   has_locks_ = schema::mark_live(live_mark);
 }

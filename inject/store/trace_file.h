@@ -44,6 +44,9 @@ class TraceFile {
   enum class State : uint8_t { kInPlace, kDeleted, kTakenAway };
   State state() const;
 
+  // Frees the room that was set aside, so that a full disk can take one last commit.
+  void release_reserve();
+
   // These need there to be no open transaction.
   void start_journal();
   // Leaves a single file. False where a reader prevents that.
@@ -53,6 +56,7 @@ class TraceFile {
 
  private:
   void install(const std::filesystem::path& draft);
+  void set_room_aside();
   void hold_live_mark(const std::filesystem::path& draft);
 
   std::filesystem::path wanted_;
@@ -60,6 +64,7 @@ class TraceFile {
   std::string remark_;
   bool uses_wal_ = true;
   bool has_locks_ = true;
+  int reserve_ = -1;
   struct stat identity_ {};
   std::optional<schema::Database> database_;
 };

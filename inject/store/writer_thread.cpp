@@ -179,7 +179,7 @@ bool WriterThread::commit_is_due() const {
 void WriterThread::commit(bool last) {
   if (stacks_ != nullptr) {
     const StackRecorder::Destination destination{recorder_->writer(), Recorder::kProcess,
-                                                 [this](uint32_t id) { return recorder_->correlation(id); }};
+                                                 [this](uint32_t id) { return recorder_->widen(id); }};
     last ? stacks_->drain_all(destination) : stacks_->drain(destination);
     ending_.report_progress();
   }

@@ -77,6 +77,13 @@ ssize_t pwrite64(int descriptor, const void* data, size_t size, off64_t offset) 
   return syscall(SYS_pwrite64, descriptor, data, size, offset);
 }
 
+int ftruncate(int descriptor, off_t size) noexcept {
+  struct stat status {};
+  fstat(descriptor, &status);
+  if (standin::free_bytes < INT32_MAX) standin::free_bytes += std::max<int64_t>(status.st_size - size, 0);
+  return static_cast<int>(syscall(SYS_ftruncate, descriptor, size));
+}
+
 int statfs(const char* path, struct statfs* status) noexcept {
   const auto result = static_cast<int>(syscall(SYS_statfs, path, status));
   if (standin::file_system_type != 0) status->f_type = standin::file_system_type;

@@ -117,7 +117,7 @@ def test_exit_does_not_hang_with_cupti(bench):
 
 def test_threads_may_use_cuda_while_the_process_exits(bench):
     busy = ("repeat count=100000000", "push name=x", "copy", "pop", "end")
-    run = bench.run(*WORK, "threads count=3 detach=1", *busy, "end", "sleep ms=100")
+    run = bench.run(*WORK, "mark name=start", "threads count=3 detach=1", *busy, "end", "sleep ms=100")
     assert (run.count("kernels"), run.process("complete")) == (200, 1)
     run.assert_sound()
 

@@ -18,8 +18,9 @@ def calls(count):
     return f"call name=cudaSetDevice times={count}"
 
 
-def test_full_disk_keeps_what_was_stored(bench):
-    run = bench.start(*WORK, "pause", "disk free=200000", calls(200_000), "print text=done")
+@pytest.mark.parametrize("free_bytes", [0, 200_000])
+def test_full_disk_keeps_what_was_stored(bench, free_bytes):
+    run = bench.start(*WORK, "pause", f"disk free={free_bytes}", calls(200_000), "print text=done")
     run.wait_until(STORED)
     run.resume()
     assert "full" in run.finish().told("write_failed")
@@ -147,7 +148,7 @@ def test_network_file_system_gets_no_wal(bench):
 
 def test_256_threads(bench):
     step = ("repeat count=40", "push name=step", "launch ns=10", "pop", "end")
-    run = bench.run("init", "threads count=256", *step, "end", "sync")
+    run = bench.run("init", "mark name=start", "threads count=256", *step, "end", "sync")
     assert (run.count("kernels"), run.count("ranges WHERE end_ns > start_ns")) == (256 * 40, 256 * 40)
     assert run.value("SELECT count(DISTINCT tid) FROM api_calls WHERE name = 'cudaLaunchKernel'") == 256
     assert run.losses() == {}
