@@ -41,12 +41,24 @@ std::string describe_item(const Comparison& comparison, const ItemChange& item) 
                      details.empty() ? "" : " (" + joined(details, ", ") + ")");
 }
 
-// The items of a kind that moved most in the direction of `difference`.
-std::string main_items(const Comparison& comparison, ItemKind kind, double difference, double least_share) {
+// Whether an item can account for a part of a budget.
+using Belongs = bool (*)(const ItemChange&);
+
+bool is_gpu_work(const ItemChange& item) { return item.kind == ItemKind::kGpuWork; }
+bool is_range(const ItemChange& item) { return item.kind == ItemKind::kRange; }
+bool submits_work(const ItemChange& item) {
+  return item.kind == ItemKind::kCall && classify_call(item.name).submits_work();
+}
+bool is_no_launch(const ItemChange& item) {
+  return item.kind == ItemKind::kCall && !classify_call(item.name).launches();
+}
+
+// The items that moved most in the direction of `difference`.
+std::string main_items(const Comparison& comparison, Belongs belongs, double difference, double least_share) {
   constexpr size_t kMostNamed = 2;
   std::vector<std::string> named;
   for (const ItemChange& item : comparison.items) {
-    if (item.kind != kind || negligible(comparison, item) || named.size() == kMostNamed) continue;
+    if (!belongs(item) || negligible(comparison, item) || named.size() == kMostNamed) continue;
     if (item.effect / difference >= (named.empty() ? least_share : kWorthNaming))
       named.push_back(describe_item(comparison, item));
   }
@@ -59,8 +71,14 @@ std::string with_detail(const std::string& sentence, const std::string& detail) 
 
 std::string gpu_reason(const Comparison& comparison) {
   const Change& busy = comparison.gpu_busy;
-  const std::string detail = main_items(comparison, ItemKind::kGpuWork, busy.difference(), 0);
-  return with_detail(fmt::format("The GPU works {} ({}{})", busy.difference() < 0 ? "less" : "more",
+  std::string detail = main_items(comparison, is_gpu_work, busy.difference(), 0);
+  double summed = 0;
+  for (const ItemChange& item : comparison.items) summed += item.kind == ItemKind::kGpuWork ? item.effect : 0;
+  // Busy time is the union of the work, so it moves without the sum only if the overlap does.
+  const bool by_overlap =
+      comparison.before->gpus == comparison.after->gpus && summed / busy.difference() < kWorthNaming;
+  if (by_overlap) detail = busy.difference() < 0 ? "its work overlaps more" : "its work overlaps less";
+  return with_detail(fmt::format("The GPU is busy {} ({}{})", busy.difference() < 0 ? "less" : "more",
                                  from_to(busy), a_step(comparison)),
                      detail);
 }
@@ -70,12 +88,12 @@ std::string host_reason(const Comparison& comparison) {
   struct Part {
     const Change* change;
     const char* activity;
-    ItemKind detail;
+    Belongs detail;
   };
-  const Part parts[] = {{&comparison.waiting, "waiting", ItemKind::kCall},
-                        {&comparison.launching, "launching", ItemKind::kCall},
-                        {&comparison.other_calls, "in other calls", ItemKind::kCall},
-                        {&comparison.outside_cuda, "outside CUDA", ItemKind::kRange}};
+  const Part parts[] = {{&comparison.waiting, "waiting", is_no_launch},
+                        {&comparison.launching, "launching", submits_work},
+                        {&comparison.other_calls, "in other calls", is_no_launch},
+                        {&comparison.outside_cuda, "outside CUDA", is_range}};
   const double idle = comparison.gpu_idle.difference();
   const Part* most =
       std::max_element(std::begin(parts), std::end(parts), [&](const Part& left, const Part& right) {
@@ -99,7 +117,7 @@ bool explains(const Comparison& comparison, const FindingChange& change) {
 
 std::string finding_reason(const FindingChange& change) {
   const Finding& finding = change.before != nullptr ? *change.before : *change.after;
-  const std::string where = finding.places.empty() ? "" : ", at " + finding.places[0].label;
+  const std::string where = finding.places.empty() ? "" : " (" + finding.places[0].label + ")";
   return fmt::format("{} {}: {}{}.", finding.cause, change.before != nullptr ? "went" : "came", finding.title,
                      where);
 }

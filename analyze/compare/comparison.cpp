@@ -76,17 +76,28 @@ double shared_work(const Profile& before, const Profile& after) {
 }
 
 // A period of the launches is a step of the program only by inference, and a change can alter it: batching
-// 300 round trips into one turns 300 periods into one.
+// 300 round trips into one turns 300 periods into one. So periods that differ in number must show that they
+// are the same.
+bool periods_match(const RunProfile& before, const RunProfile& after) {
+  constexpr double kMostlyTheSame = 0.7;
+  constexpr double kTheSame = 0.98;
+  constexpr size_t kFarMoreSteps = 4;
+  constexpr double kSimilarTime = 0.75;
+  const auto [fewer, more] = std::minmax(before.steps, after.steps);
+  if (more <= fewer + 1 + fewer / 20) return true;
+  const bool same_work_cut_differently = shared_work(before.per_run, after.per_run) >= kTheSame;
+  if (same_work_cut_differently || shared_work(*before.per_step, *after.per_step) < kMostlyTheSame)
+    return false;
+  const auto [shorter, longer] = std::minmax(before.per_step->gpu_busy.mean, after.per_step->gpu_busy.mean);
+  return more <= kFarMoreSteps * fewer || shorter >= kSimilarTime * longer;
+}
+
 std::string why_steps_differ(const RunProfile& before, const RunProfile& after) {
   if (!before.per_step && !after.per_step) return "neither run has steps";
   if (!before.per_step || !after.per_step)
     return fmt::format("{} has no steps", before.per_step ? after.path : before.path);
-  constexpr double kMostlyTheSame = 0.7;
-  constexpr size_t kSpareSteps = 1;
-  const auto [fewer, more] = std::minmax(before.steps, after.steps);
   const bool marked_alike = !before.step_range.empty() && before.step_range == after.step_range;
-  const bool as_many = more <= fewer + kSpareSteps + fewer / 20;
-  if (marked_alike || as_many || shared_work(*before.per_step, *after.per_step) >= kMostlyTheSame) return "";
+  if (marked_alike || periods_match(before, after)) return "";
   return fmt::format("their steps differ in number ({} and {}) and in the work that they hold",
                      format_count(static_cast<int64_t>(before.steps)),
                      format_count(static_cast<int64_t>(after.steps)));

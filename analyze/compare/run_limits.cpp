@@ -105,7 +105,7 @@ Limit absence_of(const std::string& cause) {
   return [cause](const RunProfile& run) {
     for (const Finding& finding : run.findings) {
       if (finding.cause != cause) continue;
-      const std::string where = finding.places.empty() ? "" : ", at " + finding.places[0].label;
+      const std::string where = finding.places.empty() ? "" : " (" + finding.places[0].label + ")";
       return Outcome{"forbid", false, finding.count, cause,
                      fmt::format("Found {}: {}{}.", cause, finding.title, where)};
     }

@@ -19,19 +19,24 @@ Slices Slices::of_steps(const Steps& steps) {
 
 Slices Slices::of_run(const Trace& trace) {
   Interval work{kForever, -kForever};
+  Time first_issued = kForever;
   for (const Process& process : trace.processes) {
     for (const Operation& operation : process.operations) {
-      work = {std::min(work.start, operation.issued), std::max(work.end, operation.end)};
+      // The first launch may have to start CUDA, so the clock starts when it returns.
+      const Time returned = operation.call == kNone ? operation.start : process.calls[operation.call].end;
+      work = {std::min({work.start, returned, operation.start}), std::max(work.end, operation.end)};
+      first_issued = std::min(first_issued, operation.issued);
     }
   }
   const bool trimmed = !trace.filter.limits_time() && work.start < work.end;
   const Interval time = trimmed ? work : trace.window.hull();
   Slices slices;
   slices.mark_ = trace.filter.range;
+  slices.start_up_end_ = trimmed ? time.start : -kForever;
   slices.done_.push_back(time.start);
   slices.done_.push_back(time.end);
   // Work that runs in the window may have been issued before it; the filters have chosen already.
-  slices.host_.push_back(trimmed ? time.start : -kForever);
+  slices.host_.push_back(trimmed ? first_issued : -kForever);
   slices.host_.push_back(trimmed ? time.end : kForever);
   return slices;
 }

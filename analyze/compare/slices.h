@@ -21,6 +21,10 @@ class Slices {
 
   // The slice whose calls are being made at `time`.
   std::optional<size_t> issuing(Time time) const;
+  // A call's duration, less what of it belongs to start-up.
+  Time duration_of(const Call& call) const {
+    return std::max<Time>(call.end - std::max(call.start, start_up_end_), 0);
+  }
   // Whether a range lies inside one slice, and is not itself the mark of one.
   bool is_part_of_one(Interval range, const std::string& name) const;
 
@@ -32,6 +36,7 @@ class Slices {
   BigVector<Time> host_;  // both hold the boundaries, one more than there are slices
   BigVector<Time> done_;
   std::string mark_;
+  Time start_up_end_ = -kForever;
   mutable size_t last_found_ = 0;
 };
 

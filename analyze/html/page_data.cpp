@@ -15,6 +15,7 @@
 #include "analyze/reports/kernels_report.h"
 #include "analyze/reports/memory_report.h"
 #include "analyze/reports/ranges_report.h"
+#include "analyze/reports/ranks_report.h"
 #include "analyze/reports/stalls_report.h"
 #include "analyze/trace/completeness.h"
 
@@ -112,6 +113,7 @@ Json tables(const Trace& trace, const Timeline& timeline) {
                             tab("Gaps", gaps_report(trace, timeline, false)),
                             tab("Ranges", ranges_report(trace, RangesBy::kName)),
                             tab("Memory", memory_report(trace))};
+  if (trace.processes.size() > 1) tabs.push_back(tab("Ranks", ranks_report(trace)));
   return array(tabs);
 }
 

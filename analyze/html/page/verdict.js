@@ -22,7 +22,8 @@ function findingCard(finding, number, follow) {
     element(
       "header",
       {},
-      element("h3", {}, `${number}. ${finding.title}`),
+      element("span", { class: "rank" }, `${number}`),
+      element("h3", {}, finding.title),
       element("code", { class: "note" }, finding.cause),
       finding.saving !== null && element("span", { class: "saving" }, `saves about ${formatDuration(finding.saving)}`),
       finding.instance && element("button", { type: "button", onclick }, "Show on the timeline"),
