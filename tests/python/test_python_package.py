@@ -86,7 +86,8 @@ def test_a_notebook_gets_the_whole_page_in_a_sandbox(trace):
     frame = re.fullmatch(
         r'<iframe sandbox="allow-scripts"[^<>]* srcdoc="([^"<>]*)"></iframe>', trace._repr_html_()
     )
-    pages = (html.unescape(frame[1]), trace.page().html, analyzer.text(trace, "report", "-o", "-"))
+    before, after = html.unescape(frame[1]).split('<base href="about:srcdoc">')
+    pages = (before + after, trace.page().html, analyzer.text(trace, "report", "-o", "-"))
     # Each page has a random nonce.
     assert len({re.sub("[0-9a-f]{32}", "", page) for page in pages}) == 1
 

@@ -48,8 +48,10 @@ class Page:
     height: int = 800
 
     def _repr_html_(self) -> str:
+        # Otherwise a link to a section of the page would lead to the notebook's address.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
         # The frame keeps the page's scripts and styles away from the notebook's.
         return (
             f'<iframe sandbox="allow-scripts" title="gpuinject report" style="width: 100%; '
-            f'height: {self.height:d}px; border: 0" srcdoc="{html.escape(self.html)}"></iframe>'
+            f'height: {self.height:d}px; border: 0" srcdoc="{html.escape(page)}"></iframe>'
         )
