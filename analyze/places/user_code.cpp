@@ -15,7 +15,8 @@ std::string brief_function(const schema::Frame& frame) {
   if (frame.language != "native") return frame.function;
   NameTree name = parse_name(frame.function);
   if (name.empty()) return frame.function;
-  if (name.size() > 1 && name.back().text == "operator") name.pop_back();
+  if (name.back().text == "operator") name.pop_back();
+  if (name.empty()) return frame.function;
   const std::string scope = name.size() > 1 ? std::string(name[name.size() - 2].text) + "::" : "";
   return scope + std::string(name.back().text);
 }

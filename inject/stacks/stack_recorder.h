@@ -19,7 +19,8 @@ enum class StackMode : uint8_t { kOff, kSampled, kAll };
 // Reads a value of GPUINJECT_STACKS: sampled (also where it is empty), all or off.
 std::optional<StackMode> parse_stack_mode(std::string_view text);
 
-// Whether a runtime or driver call is a wait, a copy, an allocation or a launch. Takes any suffix.
+// Whether a runtime or driver call is a wait, a copy, an allocation, a launch or often slow. Takes any
+// suffix.
 bool wants_stack(std::string_view call_name);
 
 // One for the process, never destroyed: application threads may be in a hook at any time. In the child of a

@@ -8,16 +8,18 @@ namespace {
 
 // How the names begin, after "cuda" or "cu".
 constexpr std::string_view kWantedBeginnings[] = {
-    "Launch",          "GraphLaunch",    "GraphInstantiate",
-    "GraphExecUpdate", "Memcpy",         "Memset",
-    "MemPrefetch",     "Malloc",         "Free",
-    "MemAlloc",        "MemFree",        "HostAlloc",
-    "HostRegister",    "HostUnregister", "MemHostAlloc",
-    "MemHostRegister", "MemCreate",      "MemHostUnregister",
-    "MemRelease",      "MemMap",         "MemUnmap",
-    "MemSetAccess",    "MemPoolTrimTo",  "ModuleLoad",
-    "ModuleUnload",    "LibraryLoad",    "LinkComplete",
-    "StreamCreate",    "StreamDestroy",
+    "Launch",           "GraphLaunch",    "GraphInstantiate",
+    "GraphExecUpdate",  "Memcpy",         "Memset",
+    "MemPrefetch",      "Malloc",         "Free",
+    "MemAlloc",         "MemFree",        "HostAlloc",
+    "HostRegister",     "HostUnregister", "MemHostAlloc",
+    "MemHostRegister",  "MemCreate",      "MemHostUnregister",
+    "MemRelease",       "MemMap",         "MemUnmap",
+    "MemSetAccess",     "MemPoolTrimTo",  "ModuleLoad",
+    "ModuleUnload",     "LibraryLoad",    "LinkComplete",
+    "StreamCreate",     "StreamDestroy",  "StreamEndCapture",
+    "GraphExecDestroy", "MemGetInfo",     "GetDeviceProperties",
+    "IpcOpenMemHandle",
 };
 
 }  // namespace
