@@ -1,7 +1,6 @@
 """Places in traces that were recorded on a real GPU."""
 
 import pytest
-
 from support.analyzer import ROOT, report, text
 
 TWINS = ROOT / "tests/recordings/twins"

@@ -12,6 +12,7 @@ import time
 import warnings
 
 THREADS = 32
+PROCESS = os.getpid()
 
 
 class Garbage:
@@ -21,7 +22,8 @@ class Garbage:
         self.call, self.cycle = call, self
 
     def __del__(self):
-        self.call()
+        if os.getpid() == PROCESS:  # a forked child may collect too, and must not use its parent's CUDA
+            self.call()
 
 
 def descend(call, depth):
@@ -63,6 +65,7 @@ def run(call, seconds):
         fork_and_wait()
         forks += 1
         brief.join()
+        time.sleep(0.02)  # or collecting would hold the GIL nearly all the time
     for worker in workers:
         worker.join()
     gc.collect()
