@@ -176,6 +176,9 @@ std::string describe_basis(const Comparison& comparison) {
         " The second does {:.3g} times as much of the same work, so its figures are divided by that.",
         comparison.work_ratio);
   }
+  if (!comparison.why_not_per_step.empty() && comparison.before->per_step && comparison.after->per_step) {
+    text += " If they are the same steps after all, use --per step.";
+  }
   return text + " With no steps to measure it by, the noise is taken to be 1%.";
 }
 

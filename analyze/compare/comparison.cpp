@@ -25,6 +25,21 @@ bool same_names(const Named& left, const Named& right) {
                     [](const auto& one, const auto& other) { return one.first == other.first; });
 }
 
+// Each tool demangles in its own way, but the short names agree. They are unique within a run.
+void pair_by_short_name(std::vector<Match>& matches) {
+  std::map<std::string, Match*> gone;
+  for (Match& match : matches) {
+    if (match.kind == ItemKind::kGpuWork && match.after.empty())
+      gone[match.before.begin()->second->short_name] = &match;
+  }
+  for (Match& match : matches) {
+    if (match.kind != ItemKind::kGpuWork || !match.before.empty() || match.after.empty()) continue;
+    const auto partner = gone.extract(match.after.begin()->second->short_name);
+    if (partner) std::swap(partner.mapped()->after, match.after);
+  }
+  std::erase_if(matches, [](const Match& match) { return match.before.empty() && match.after.empty(); });
+}
+
 // Kernels that share a stable name stay apart if no name among them changed. Otherwise nothing tells which
 // became which, so they are compared as one.
 std::vector<Match> match_items(const Profile& before, const Profile& after) {
@@ -49,6 +64,7 @@ std::vector<Match> match_items(const Profile& before, const Profile& after) {
       if (!group.after.empty()) match.after[name] = item;
     }
   }
+  pair_by_short_name(matches);
   return matches;
 }
 

@@ -22,6 +22,8 @@
 namespace gpuinject::analyze::html {
 namespace {
 
+constexpr size_t kBytesOfPage = 9'500'000;
+constexpr size_t kBytesOfTimeline = 6'000'000;
 constexpr size_t kBytesOfReport = 180'000;
 
 Json texts(std::vector<std::string> lines, size_t most) {
@@ -124,21 +126,26 @@ Json page_data(const Trace& trace) {
   const Timeline timeline = build_timeline(trace);
   const Diagnosis diagnosis = diagnose(trace, timeline);
   const Completeness completeness = check_completeness(trace);
-  return object({{"title", to_json(title_of(trace))},
-                 {"version", to_json(GPUINJECT_VERSION)},
-                 {"facts", texts(facts_of(trace, timeline, completeness), kMostLines)},
-                 {"warnings", texts(completeness.warnings, kMostLines)},
-                 {"verdict", to_json(verdict_name(diagnosis.verdict))},
-                 {"sentence", to_json(diagnosis.sentence)},
-                 {"findings", array_of(diagnosis.findings, finding_data)},
-                 {"budgets", budget_data(diagnosis.budgets)},
-                 {"steady", budget_data(diagnosis.steady)},
-                 {"tracerCost", to_json(diagnosis.tracer_cost)},
-                 {"steps", step_chart(trace, diagnosis)},
-                 {"memory", memory_chart(trace)},
-                 {"histograms", histograms(trace, timeline)},
-                 {"tables", tables(trace, timeline)},
-                 {"timeline", timeline_data(trace, timeline, diagnosis)}});
+  std::vector<std::pair<std::string_view, Json>> parts = {
+      {"title", to_json(title_of(trace))},
+      {"version", to_json(GPUINJECT_VERSION)},
+      {"facts", texts(facts_of(trace, timeline, completeness), kMostLines)},
+      {"warnings", texts(completeness.warnings, kMostLines)},
+      {"verdict", to_json(verdict_name(diagnosis.verdict))},
+      {"sentence", to_json(diagnosis.sentence)},
+      {"findings", array_of(diagnosis.findings, finding_data)},
+      {"budgets", budget_data(diagnosis.budgets)},
+      {"steady", budget_data(diagnosis.steady)},
+      {"tracerCost", to_json(diagnosis.tracer_cost)},
+      {"steps", step_chart(trace, diagnosis)},
+      {"memory", memory_chart(trace)},
+      {"histograms", histograms(trace, timeline)},
+      {"tables", tables(trace, timeline)}};
+  // The timeline takes the room that the rest leaves.
+  size_t room = kBytesOfPage;
+  for (const auto& [key, part] : parts) room -= std::min(room, part.text.size());
+  parts.emplace_back("timeline", timeline_data(trace, timeline, diagnosis, std::min(room, kBytesOfTimeline)));
+  return object(parts);
 }
 
 }  // namespace gpuinject::analyze::html

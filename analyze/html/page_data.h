@@ -5,7 +5,7 @@
 
 namespace gpuinject::analyze::html {
 
-// All that the page shows. Its parts have limits that sum to less than 10 MB.
+// All that the page shows, in less than 10 MB.
 Json page_data(const Trace& trace);
 
 }  // namespace gpuinject::analyze::html

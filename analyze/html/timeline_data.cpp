@@ -12,7 +12,6 @@ namespace gpuinject::analyze::html {
 namespace {
 
 constexpr int64_t kMostPieces = 200'000;
-constexpr size_t kMostBytes = 6'000'000;
 
 constexpr const char* kTones[] = {"step",   "range", "launch",     "wait", "call", "stall",
                                   "kernel", "copy",  "collective", "gap",  "hole"};
@@ -210,7 +209,8 @@ Json busy_profile(const Timeline& timeline, Interval whole) {
 
 }  // namespace
 
-Json timeline_data(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis) {
+Json timeline_data(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis,
+                   size_t most_bytes) {
   const Interval whole = trace.window.hull();
   const std::optional<Interval> typical = typical_steps(trace, diagnosis);
   const auto source = [&](const SpanVisitor& visit) { for_each_span(trace, timeline, diagnosis, visit); };
@@ -232,9 +232,9 @@ Json timeline_data(const Trace& trace, const Timeline& timeline, const Diagnosis
                         {"names", encoder.names()},
                         {"launches", encoder.launches()},
                         {"lanes", lanes}});
-    if (data.text.size() <= kMostBytes || budget == 0) return data;
+    if (data.text.size() <= most_bytes || budget == 0) return data;
     budget =
-        std::min(budget, thinned.spans) * static_cast<int64_t>(kMostBytes) / std::ssize(data.text) * 3 / 4;
+        std::min(budget, thinned.spans) * static_cast<int64_t>(most_bytes) / std::ssize(data.text) * 3 / 4;
   }
 }
 

@@ -5,7 +5,8 @@
 
 namespace gpuinject::analyze::html {
 
-// What page/timeline_model.js reads, in at most about 6 MB.
-Json timeline_data(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis);
+// What page/timeline_model.js reads, cut down to `most_bytes`.
+Json timeline_data(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis,
+                   size_t most_bytes);
 
 }  // namespace gpuinject::analyze::html

@@ -168,6 +168,15 @@ def test_a_larger_batch_is_more_gpu_work():
     assert "blocks" in {row["property"] for row in result["launches"]}
 
 
+def test_the_kernels_of_two_tools_are_matched():
+    by_torch = shared_file("traces/causes/torch-train.batch8.json.gz")
+    result = report(twin("torch-train.batch8"), "diff", by_torch)
+    assert result["per"] == "step"
+    work = rows(result, "gpu_work")
+    matched = sum(min(row["before_calls"], row["after_calls"]) for row in work)
+    assert matched > 0.9 * sum(row["before_calls"] for row in work)
+
+
 def recorded(name):
     return ROOT / "tests/recordings/twins" / f"{name}.db.gz"
 
