@@ -30,11 +30,12 @@ void Flusher::run() {
     const std::optional<int64_t> next_timer_ns = has_cupti_ ? tracer_.capture.apply_timers() : std::nullopt;
     ending_.sleep(std::min(kFlushPeriodNs, next_timer_ns.value_or(kFlushPeriodNs)));
     const int request = ending_.withdrawals();
-    if (ending_.reason() == nullptr) {
+    const char* reason = ending_.reason();
+    if (reason == nullptr) {
       if (is_in_use()) flush(false);
     } else if (std::exchange(finished_request, request) != request) {
       finish();
-      if (!ending_.may_be_withdrawn()) return;
+      if (reason != Ending::kExec) return;
     }
   }
   // The trace has ended before the program, which should now run at its full speed.

@@ -11,7 +11,8 @@ namespace gpuinject::inject {
 
 class Ending {
  public:
-  static constexpr const char* kExec = "exec";
+  // The one reason that may be withdrawn. It is known by its address, so it is an array.
+  static constexpr char kExec[] = "exec";
 
   Ending();
 
@@ -22,7 +23,7 @@ class Ending {
 
   // Null until there is a request.
   const char* reason() const { return reason_; }
-  bool may_be_withdrawn() const { return reason_ == kExec; }
+
   // Tells one request from the next.
   int withdrawals() const { return withdrawals_; }
 
