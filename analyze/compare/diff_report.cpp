@@ -18,7 +18,7 @@ Value noise_mark(const Change& change) { return change.within_noise() ? Value("â
 
 void add_run(Report& report, const std::string& side, const RunProfile& run) {
   for (const std::string& warning : run.completeness.warnings)
-    report.warnings.push_back(side + ": " + warning);
+    report.warnings.push_back(fmt::format("{}: {}", side, warning));
   if (!run.why_empty.empty()) report.warnings.push_back(side + ": " + run.why_empty);
   report.set(side + ".path", run.path);
   report.set(side + ".complete", run.completeness.complete);

@@ -142,7 +142,7 @@ Profile profile_of(const Trace& trace, const Timeline& timeline, Index main_proc
   Profile profile;
   for (Index index = 0; index < trace.processes.size(); ++index) {
     const Process& process = trace.processes[index];
-    const Slices slices = slices_of(index);
+    const Slices& slices = slices_of(index);
     add_gpu_work(trace, process, slices, profile);
     add_calls(trace, process, slices, profile);
     add_ranges(trace, process, slices, profile);
