@@ -19,7 +19,7 @@ namespace gpuinject::inject {
 class Recorder;
 
 struct Buffer {
-  enum class Source : uint8_t { kCupti, kNvtx };
+  enum class Source : uint8_t { kCupti, kNvtx, kWaits };
 
   uint8_t* data = nullptr;
   size_t capacity = 0;

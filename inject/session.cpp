@@ -33,7 +33,8 @@ Session::Session(Tracer& tracer, Cupti cupti)
       cupti_(std::move(cupti)),
       buffers_(cupti_, tracer.queue),
       writer_(tracer, cupti_, buffers_, ending_),
-      flusher_(tracer, cupti_, buffers_, writer_, ending_) {}
+      flusher_(tracer, cupti_, buffers_, writer_, ending_),
+      waits_(cupti_, tracer.thread_logs) {}
 
 void Session::start() {
   Tracer* tracer = Tracer::get();
@@ -169,6 +170,13 @@ Session::Action Session::action_for(std::string_view function) const {
              : Action::kTakeStack;
 }
 
+Session::Hooks Session::hooks_for(const ApiFunction& function) const {
+  if (!cupti_.gives_stream_ids()) return {action_for(function.name), {}};
+  return {action_for(function.name),
+          {schema::wait_role(function.full_name), function.domain == CUPTI_CB_DOMAIN_RUNTIME_API,
+           function.full_name.find("_ptsz") != std::string_view::npos}};
+}
+
 void Session::enable_callbacks() {
   const StackMode mode = parse_stack_mode(tracer_.settings.stacks).value_or(StackMode::kSampled);
   if (mode != StackMode::kOff) {
@@ -178,15 +186,16 @@ void Session::enable_callbacks() {
   }
   for (const ApiFunction& function : coverage_->functions()) {
     const size_t slot = slot_of(function.domain, function.id);
-    actions_.resize(std::max(actions_.size(), slot + 1));
-    actions_[slot] = action_for(function.name);
+    hooks_.resize(std::max(hooks_.size(), slot + 1));
+    hooks_[slot] = hooks_for(function);
   }
   for (const ApiFunction& function : coverage_->functions()) {
-    if (actions_[slot_of(function.domain, function.id)] == Action::kNone) continue;
+    const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
+    if (hooks.action == Action::kNone && hooks.wait.role == schema::WaitRole::kNone) continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
     if (result == CUPTI_SUCCESS) continue;
     tracer_.queue.note("callback_refused",
-                       fmt::format("call stacks or captures may be missing, because CUPTI "
+                       fmt::format("call stacks, waits or captures may be missing, because CUPTI "
                                    "answered {} when asked for a callback.",
                                    cupti_.describe(result)));
   }
@@ -195,6 +204,9 @@ void Session::enable_callbacks() {
   if (cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED) !=
       CUPTI_SUCCESS) {
     writer_.start();
+  }
+  for (const auto id : {CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING}) {
+    cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   // Early versions of CUPTI 12 lack this domain.
   cupti_.enable_domain(1, subscriber_, CUPTI_CB_DOMAIN_STATE);
@@ -206,8 +218,11 @@ void Session::enable_callbacks() {
 void Session::set_recording(bool on) {
   const int64_t before_unix_ns = unix_ns();
   // Otherwise ranges that have ended would seem to reach into the capture.
-  if (on) tracer_.nvtx_logs.hand_over();
+  if (on) tracer_.thread_logs.hand_over();
+  // Waits start last and stop first, so that each has its call.
+  if (!on) waits_.set_recording(false);
   if (flusher_.has_cupti()) coverage_->set_recording(on);
+  if (on) waits_.set_recording(true);
   if (stacks_ != nullptr) stacks_->set_paused(!on);
   // The capture is the stretch in which everything was enabled.
   tracer_.queue.post(
@@ -222,17 +237,29 @@ void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
       session->on_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_STATE) {
       session->on_state(id, *static_cast<const CUpti_StateData*>(data));
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
-      session->coverage_->enable_unified_memory();
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-      if (session->ending_.reason() == nullptr) session->writer_.start();
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      session->on_resource(id, static_cast<const CUpti_ResourceData*>(data));
     }
   });
 }
 
+void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resource) {
+  if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+    coverage_->enable_unified_memory();
+  } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    if (ending_.reason() == nullptr) writer_.start();
+  } else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED) {
+    waits_.streams().created(resource->resourceHandle.stream, resource->context);
+  } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
+    waits_.streams().destroyed(resource->resourceHandle.stream);
+  }
+}
+
 void Session::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   const size_t slot = slot_of(domain, id);
-  const Action action = slot < actions_.size() ? actions_[slot] : Action::kNone;
+  if (slot >= hooks_.size()) return;
+  const auto& [action, wait] = hooks_[slot];
+  if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
   if (action == Action::kTakeStack || action == Action::kTakeLaunchStack) {
     if (entering) return stacks_->enter();

@@ -14,6 +14,7 @@
 #include "inject/stacks/stack_recorder.h"
 #include "inject/store/writer_thread.h"
 #include "inject/tracer.h"
+#include "inject/waits/wait_watcher.h"
 
 namespace gpuinject::inject {
 
@@ -32,18 +33,24 @@ class Session {
  private:
   // What the callback does for an API function.
   enum class Action : uint8_t { kNone, kTakeStack, kTakeLaunchStack, kFlush, kStartCapture, kStopCapture };
+  struct Hooks {
+    Action action = Action::kNone;
+    WaitFunction wait;
+  };
 
   Session(Tracer& tracer, Cupti cupti);
   void post_facts();
   void attach();
   void subscribe();
   Action action_for(std::string_view function) const;
+  Hooks hooks_for(const ApiFunction& function) const;
   void enable_callbacks();
   void set_recording(bool on);
   void decline(const CannotTrace& reason);
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
   void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resource);
   void on_state(CUpti_CallbackId id, const CUpti_StateData& state);
 
   Tracer& tracer_;
@@ -53,10 +60,11 @@ class Session {
   CuptiBuffers buffers_;
   WriterThread writer_;
   Flusher flusher_;
+  WaitWatcher waits_;
   std::optional<Coverage> coverage_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   StackRecorder* stacks_ = nullptr;
-  std::vector<Action> actions_;  // by slot_of()
+  std::vector<Hooks> hooks_;  // by slot_of()
 };
 
 }  // namespace gpuinject::inject

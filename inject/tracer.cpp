@@ -29,7 +29,7 @@ Tracer::Tracer()
       settings(schema::settings_from_environment(setting_problems)),
       queue(settings),
       capture(settings),
-      nvtx_logs(queue) {}
+      thread_logs(queue) {}
 
 Tracer* Tracer::get() {
   Tracer* existing = instance.load(std::memory_order_acquire);

@@ -23,7 +23,7 @@ struct Tracer {
   const schema::Settings settings;
   RecordQueue queue;
   Capture capture;
-  NvtxLogs nvtx_logs;
+  ThreadLogs thread_logs;
 };
 
 }  // namespace gpuinject::inject

@@ -1,6 +1,7 @@
 #include "schema/call_names.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gpuinject::schema {
 namespace {
@@ -10,7 +11,6 @@ constexpr std::string_view kGetters[] = {
     "cudaGetDeviceCount",
     "cudaGetLastError",
     "cudaPeekAtLastError",
-    "cudaDeviceGetAttribute",
     "cudaStreamIsCapturing",
     "cudaStreamGetCaptureInfo",
     "cudaStreamGetDevice",
@@ -25,13 +25,22 @@ constexpr std::string_view kGetters[] = {
     "cuCtxGetCurrent",
     "cuCtxGetDevice",
     "cuCtxGetId",
-    "cuDeviceGetAttribute",
     "cuDevicePrimaryCtxGetState",
     "cuGetProcAddress",
     "cuKernelGetName",
     "cuFuncGetName",
     "cuStreamIsCapturing",
     "cuStreamGetCaptureInfo",
+};
+
+// By name, after "cuda" or "cu".
+constexpr std::pair<std::string_view, WaitRole> kWaitRoles[] = {
+    {"DeviceSynchronize", WaitRole::kContext}, {"ThreadSynchronize", WaitRole::kContext},
+    {"CtxSynchronize", WaitRole::kContext},    {"StreamSynchronize", WaitRole::kStream},
+    {"StreamQuery", WaitRole::kStream},        {"EventSynchronize", WaitRole::kEvent},
+    {"EventQuery", WaitRole::kEvent},          {"StreamWaitEvent", WaitRole::kStreamWaitEvent},
+    {"EventRecord", WaitRole::kRecord},        {"EventRecordWithFlags", WaitRole::kRecordWithFlags},
+    {"EventDestroy", WaitRole::kDestroyEvent},
 };
 
 bool is_variant_suffix(std::string_view suffix) {
@@ -54,6 +63,17 @@ std::span<const std::string_view> getter_names() { return kGetters; }
 
 bool is_getter(std::string_view name) {
   return std::find(std::begin(kGetters), std::end(kGetters), name) != std::end(kGetters);
+}
+
+WaitRole wait_role(std::string_view full_name) {
+  if (full_name == "cuCtxSynchronize_v2") return WaitRole::kGivenContext;
+  std::string_view name = plain_call_name(full_name);
+  if (!name.starts_with("cu")) return WaitRole::kNone;
+  name.remove_prefix(name.starts_with("cuda") ? 4 : 2);
+  for (const auto& [known, role] : kWaitRoles) {
+    if (known == name) return role;
+  }
+  return WaitRole::kNone;
 }
 
 bool is_poll(std::string_view name) {

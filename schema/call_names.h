@@ -1,6 +1,7 @@
 // What the tracer, the writer and the analyzer all need to know about the names of CUDA calls.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -15,5 +16,20 @@ std::span<const std::string_view> getter_names();
 // These take plain names.
 bool is_getter(std::string_view name);
 bool is_poll(std::string_view name);
+
+// What a function waits for or polls, or what it does to an event.
+enum class WaitRole : uint8_t {
+  kNone,
+  kContext,
+  kGivenContext,
+  kStream,
+  kEvent,
+  kStreamWaitEvent,
+  kRecord,
+  kRecordWithFlags,
+  kDestroyEvent,
+};
+// Takes the name with its suffixes.
+WaitRole wait_role(std::string_view full_name);
 
 }  // namespace gpuinject::schema

@@ -28,12 +28,16 @@ constexpr Kind kActivities[] = {
     {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
     {CUPTI_ACTIVITY_KIND_MEMCPY2, "peer copies"},
     {CUPTI_ACTIVITY_KIND_MEMSET, "memsets"},
-    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "waits"},
-    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, "events"},
     {CUPTI_ACTIVITY_KIND_MEMORY2, "allocations"},
     {CUPTI_ACTIVITY_KIND_MEMORY_POOL, "memory pools"},
     {CUPTI_ACTIVITY_KIND_OVERHEAD, "overheads"},
     {CUPTI_ACTIVITY_KIND_JIT, "compilations"},
+};
+
+// Only where WaitWatcher cannot work: these make every call slower.
+constexpr Kind kWaits[] = {
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "waits"},
+    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, "events"},
 };
 
 constexpr CUpti_ActivityUnifiedMemoryCounterKind kUnifiedMemoryCounters[] = {
@@ -56,7 +60,7 @@ std::vector<ApiFunction> list_api_functions(const Cupti& cupti) {
     for (CUpti_CallbackId id = 1; id < kBeyondLastId; ++id) {
       const char* name = nullptr;
       if (cupti.get_callback_name(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
-      functions.push_back({domain, id, schema::plain_call_name(name)});
+      functions.push_back({domain, id, schema::plain_call_name(name), name});
     }
   }
   return functions;
@@ -106,7 +110,8 @@ void Coverage::set_calls(bool on) {
 void Coverage::enable_descriptions() {
   for (const Kind& kind : kDescriptions) set_kind(kind.kind, kind.what, true);
   // A poll that finds the GPU busy is already recorded as a call.
-  if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
+  if (!cupti_.gives_stream_ids() && cupti_.enable_all_sync_records != nullptr)
+    cupti_.enable_all_sync_records(0);
   if (!has_switch_for_each_call() || cupti_.driver_get_version == nullptr) return;
   for (const ApiFunction& function : functions_) {
     if (function.name == kProbeFunction) traces_probe_ = set_call(function, true) == CUPTI_SUCCESS;
@@ -115,6 +120,9 @@ void Coverage::enable_descriptions() {
 
 void Coverage::set_recording(bool on) {
   for (const Kind& kind : kActivities) set_kind(kind.kind, kind.what, on);
+  if (!cupti_.gives_stream_ids()) {
+    for (const Kind& kind : kWaits) set_kind(kind.kind, kind.what, on);
+  }
   if (settings_.whole_graphs) set_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "graphs", on);
   set_calls(on);
 }

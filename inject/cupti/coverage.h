@@ -15,6 +15,7 @@ struct ApiFunction {
   CUpti_CallbackDomain domain;
   CUpti_CallbackId id;
   std::string_view name;  // without suffixes
+  std::string_view full_name;
 };
 
 // Every runtime and driver function that this CUPTI knows.

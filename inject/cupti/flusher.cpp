@@ -60,7 +60,7 @@ void Flusher::finish() {
 void Flusher::flush(bool last) {
   const int64_t start_unix_ns = unix_ns();
   if (has_cupti_) flush_cupti(last, start_unix_ns);
-  tracer_.nvtx_logs.hand_over();
+  tracer_.thread_logs.hand_over();
   writer_.post_stored_until(stored_until_unix_ns_);
 }
 

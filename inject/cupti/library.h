@@ -55,6 +55,7 @@ struct Cupti {
   decltype(&cuDriverGetVersion) driver_get_version = nullptr;
   decltype(&cuStreamGetCtx) stream_get_context = nullptr;
 
+  bool gives_stream_ids() const { return get_context_id != nullptr && get_stream_id != nullptr; }
   // Such as "CUPTI_ERROR_NOT_INITIALIZED (15)".
   std::string describe(CUptiResult result) const;
   // Without suffixes.

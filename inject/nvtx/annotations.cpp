@@ -21,7 +21,7 @@ constexpr uint64_t kCapturingRange = uint64_t{1} << 61;
 
 struct ThreadState {
   Tracer* tracer;
-  std::shared_ptr<NvtxLog> log;
+  std::shared_ptr<ThreadLog> log;
   std::map<Domain, std::vector<bool>> pushes_that_capture;  // kept only where a range starts the capture
 };
 
@@ -48,7 +48,7 @@ ThreadState* this_thread() {
   Tracer* tracer = Tracer::get();
   if (tracer == nullptr || tracer->queue.is_closed()) return nullptr;
   if (thread_state == nullptr || thread_state->tracer != tracer) {
-    thread_state = new ThreadState{tracer, tracer->nvtx_logs.add_thread()};
+    thread_state = new ThreadState{tracer, tracer->thread_logs.add_thread(kNvtxFormat)};
     free_at_thread_exit(thread_state);
   }
   return thread_state;
@@ -93,13 +93,13 @@ void push(Domain domain, std::string_view name, const NvtxEvent::Details* detail
   ThreadState* state = this_thread();
   if (state == nullptr) return;
   if (captures_by_range(*state)) state->pushes_that_capture[domain].push_back(opens_capture(*state, name));
-  state->log->append({Type::kPush, domain, name, details});
+  append_nvtx(*state->log, {Type::kPush, domain, name, details});
 }
 
 void pop(Domain domain) {
   ThreadState* state = this_thread();
   if (state == nullptr) return;
-  state->log->append({Type::kPop, domain});
+  append_nvtx(*state->log, {Type::kPop, domain});
   if (!captures_by_range(*state)) return;
   std::vector<bool>& pushes = state->pushes_that_capture[domain];
   if (pushes.empty()) return;
@@ -113,7 +113,7 @@ uint64_t start(Domain domain, std::string_view name, const NvtxEvent::Details* d
   if (state == nullptr) return 0;
   NvtxEvent::Details with_id = details != nullptr ? *details : NvtxEvent::Details{};
   with_id.id = ++last_id | (opens_capture(*state, name) ? kCapturingRange : 0);
-  state->log->append({Type::kStart, domain, name, &with_id});
+  append_nvtx(*state->log, {Type::kStart, domain, name, &with_id});
   return with_id.id;
 }
 
@@ -121,12 +121,12 @@ void end(uint64_t id) {
   ThreadState* state = this_thread();
   if (state == nullptr || id == 0) return;
   const NvtxEvent::Details details{.id = id};
-  state->log->append({.type = Type::kEnd, .details = &details});
+  append_nvtx(*state->log, {.type = Type::kEnd, .details = &details});
   if ((id & kCapturingRange) != 0) state->tracer->capture.range_closes();
 }
 
 void mark(Domain domain, std::string_view name, const NvtxEvent::Details* details) {
-  if (ThreadState* state = this_thread()) state->log->append({Type::kMark, domain, name, details});
+  if (ThreadState* state = this_thread()) append_nvtx(*state->log, {Type::kMark, domain, name, details});
 }
 
 void name_thread(uint32_t tid, std::string_view name) {

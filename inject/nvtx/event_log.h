@@ -5,17 +5,11 @@
 // apart.
 #pragma once
 
-#include <sched.h>
-
-#include <atomic>
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "inject/record_queue.h"
+#include "inject/thread_log.h"
 #include "schema/records.h"
 
 namespace gpuinject::inject {
@@ -36,50 +30,9 @@ struct NvtxEvent {
   const Details* details = nullptr;
 };
 
-// Half the cost of a mutex where it is almost never contended.
-class SpinLock {
- public:
-  void lock() {
-    while (held_.exchange(true, std::memory_order_acquire)) sched_yield();
-  }
-  void unlock() { held_.store(false, std::memory_order_release); }
+extern const LogFormat kNvtxFormat;
 
- private:
-  std::atomic<bool> held_ = false;
-};
-
-// One thread's events. Only the flusher ever contends for its lock.
-class NvtxLog {
- public:
-  explicit NvtxLog(RecordQueue& queue);
-
-  void append(const NvtxEvent& event);
-  void hand_over();
-
- private:
-  void submit_locked();
-
-  RecordQueue& queue_;
-  const int64_t tid_;
-  SpinLock mutex_;
-  Buffer buffer_;
-  uint64_t buffers_started_ = 0;
-};
-
-class NvtxLogs {
- public:
-  explicit NvtxLogs(RecordQueue& queue) : queue_(queue) {}
-
-  // For the calling thread, which keeps it for as long as it lives.
-  std::shared_ptr<NvtxLog> add_thread();
-  // Queues all events so far.
-  void hand_over();
-
- private:
-  RecordQueue& queue_;
-  std::mutex mutex_;
-  std::vector<std::shared_ptr<NvtxLog>> logs_;
-};
+void append_nvtx(ThreadLog& log, const NvtxEvent& event);
 
 // On the writer thread.
 void decode_nvtx(const Buffer& buffer, Recorder& recorder);

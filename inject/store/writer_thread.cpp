@@ -6,6 +6,7 @@
 #include "inject/store/process_facts.h"
 #include "inject/support/clock.h"
 #include "inject/support/guest.h"
+#include "inject/waits/wait_log.h"
 
 namespace gpuinject::inject {
 namespace {
@@ -140,6 +141,8 @@ void WriterThread::store(const Buffer& buffer) {
   if (buffer.source == Buffer::Source::kNvtx) {
     decode_nvtx(buffer, *recorder_);
     has_nvtx_events_ = true;
+  } else if (buffer.source == Buffer::Source::kWaits) {
+    decode_waits(buffer, *recorder_);
   } else if (const auto gpu_span_ns = decoder_->decode(buffer)) {
     buffers_.observe_pace(buffer, *gpu_span_ns);
   }

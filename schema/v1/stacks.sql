@@ -48,7 +48,7 @@ CREATE VIEW call_stacks AS
 SELECT
   c.correlation_id AS correlation_id, -- Joins api_calls within one process.
   c.stack_id AS stack_id, -- Joins stacks.
-  c.weight AS weight, -- How many calls this sample stands for; 1 where every call was sampled.
+  c.weight AS weight, -- How many calls this sample stands for; 1 where every call was sampled. 0 marks the call before a long gap.
   t.tid AS tid, -- The calling thread.
   p.pid AS pid, -- The process.
   p.id AS process_id -- Joins processes.

@@ -34,7 +34,8 @@ foreach(major 12 13)
                         LIBRARY_OUTPUT_DIRECTORY ${folder}/cupti${major})
 endforeach()
 
-add_executable(standin_app app.cpp app_cuda.cpp app_nvtx.cpp app_machine.cpp app_records.cpp replay.cpp)
+add_executable(standin_app app.cpp app_cuda.cpp app_nvtx.cpp app_machine.cpp app_records.cpp app_waits.cpp
+               replay.cpp)
 target_link_libraries(standin_app PRIVATE standin_driver deps::zlib)
 set_target_properties(standin_app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} ENABLE_EXPORTS ON)
 add_dependencies(standin_app standin_cupti12 standin_cupti13)

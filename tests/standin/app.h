@@ -18,6 +18,7 @@ struct Arguments {
 using Commands = std::map<std::string, void (*)(const Arguments&)>;
 
 Commands cuda_commands();
+Commands wait_commands();
 Commands nvtx_commands();
 Commands machine_commands();
 void build_record(const Arguments& arguments);

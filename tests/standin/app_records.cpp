@@ -99,7 +99,8 @@ void build_record(const Arguments& arguments) {
     ++used_arguments;
   }
   if (used_arguments != arguments.values.size()) fail("a field is not in " + arguments.text("kind"));
-  if (tool() != nullptr && (layout.kind == CUPTI_ACTIVITY_KIND_RUNTIME || tool()->wants(layout.kind))) {
+  if (tool() != nullptr && (layout.kind == CUPTI_ACTIVITY_KIND_RUNTIME || is_wait_kind(layout.kind) ||
+                            tool()->wants(layout.kind))) {
     tool()->add_record(record.data(), record.size());
   }
 }

@@ -1,4 +1,5 @@
-// CUPTI's own functions. Version 12 is CUDA 12.0's, which has none of the later ones.
+// CUPTI's own functions. Version 12 is CUDA 12.0's, which has none of the later ones. It also lacks
+// cuptiGetStreamIdEx, so that the tracer has to ask for records of waits.
 #include <cupti_version.h>
 
 #include <cstdio>
@@ -103,12 +104,14 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, uint8_t, uint32_t* id) {
+#if STANDIN_MAJOR >= 13
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t* id) {
+  if (context == nullptr && stream == nullptr) return CUPTI_ERROR_INVALID_STREAM;
   *id = reinterpret_cast<uintptr_t>(stream);
+  if (stream == nullptr) *id = per_thread != 0 ? kPerThreadStream : kLegacyStream;
   return CUPTI_SUCCESS;
 }
 
-#if STANDIN_MAJOR >= 13
 CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void*,
                               CUpti_SubscriberParams* who) {
   std::string holder;

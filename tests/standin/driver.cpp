@@ -138,12 +138,12 @@ const char* keep(std::string_view text) {
 void set_next_correlation_id(uint32_t id) { next_correlation_id = id; }
 
 void call(const Function& function, const std::function<void(uint32_t)>& body, uint32_t result,
-          const char* symbol) {
+          const char* symbol, const CallDetails& details) {
   uint32_t id = next_correlation_id++;
   if (id == 0) id = next_correlation_id++;
   uint64_t client_data = 0;
-  CUpti_CallbackData data{CUPTI_API_ENTER, function.name, nullptr,      &result, symbol,
-                          nullptr,         kContext,      &client_data, id};
+  CUpti_CallbackData data{CUPTI_API_ENTER, function.name, details.parameters, &result, symbol,
+                          details.context, kContext,      &client_data,       id};
   Tool* cupti = tool();
   if (cupti != nullptr) cupti->call_back(function.domain, function.id, &data);
   const bool recorded = cupti != nullptr && cupti->wants(function);

@@ -13,6 +13,18 @@ namespace standin {
 
 inline constexpr uint32_t kContext = 1;
 inline constexpr uint32_t kLegacyStream = 7;
+inline constexpr uint32_t kPerThreadStream = 8;
+
+// A stand-in handle is its own id.
+template <class Handle>
+Handle handle(uintptr_t id) {
+  return reinterpret_cast<Handle>(id);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// Scripts and replays give records of these kinds whether or not the client has asked for them.
+inline bool is_wait_kind(CUpti_ActivityKind kind) {
+  return kind == CUPTI_ACTIVITY_KIND_SYNCHRONIZATION || kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT;
+}
 
 struct Function {
   CUpti_CallbackDomain domain;
@@ -51,9 +63,14 @@ void sleep_until(uint64_t time);
 const char* keep(std::string_view text);
 void set_next_correlation_id(uint32_t id);
 
+struct CallDetails {
+  const void* parameters = nullptr;
+  CUcontext context = handle<CUcontext>(kContext);
+};
+
 // Makes an API call: callbacks, `body` with the call's correlation id, and a record.
 void call(const Function& function, const std::function<void(uint32_t)>& body = {}, uint32_t result = 0,
-          const char* symbol = nullptr);
+          const char* symbol = nullptr, const CallDetails& details = {});
 void launch_graph(int kernels, int64_t duration_ns);
 
 }  // namespace standin

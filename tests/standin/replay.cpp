@@ -46,7 +46,7 @@ void replay_record(std::string_view chunk, const std::vector<std::string_view>& 
   std::string record(chunk);
   const auto kind = take<CUpti_ActivityKind>(chunk);
   const bool is_call = kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
-  if (!is_call && !tool()->wants(kind)) return;
+  if (!is_call && !is_wait_kind(kind) && !tool()->wants(kind)) return;
   const bool client_frees = kind == CUPTI_ACTIVITY_KIND_DEVICE || kind == CUPTI_ACTIVITY_KIND_OVERHEAD;
   while (!pointers.empty()) {
     const auto offset = take<uint32_t>(pointers);

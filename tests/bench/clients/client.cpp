@@ -22,8 +22,7 @@ constexpr CUpti_ActivityKind kKinds[] = {
     CUPTI_ACTIVITY_KIND_DEVICE,      CUPTI_ACTIVITY_KIND_CONTEXT,
     CUPTI_ACTIVITY_KIND_STREAM,      CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
     CUPTI_ACTIVITY_KIND_MEMCPY,      CUPTI_ACTIVITY_KIND_MEMCPY2,
-    CUPTI_ACTIVITY_KIND_MEMSET,      CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
-    CUPTI_ACTIVITY_KIND_CUDA_EVENT,  CUPTI_ACTIVITY_KIND_MEMORY2,
+    CUPTI_ACTIVITY_KIND_MEMSET,      CUPTI_ACTIVITY_KIND_MEMORY2,
     CUPTI_ACTIVITY_KIND_MEMORY_POOL, CUPTI_ACTIVITY_KIND_MARKER,
     CUPTI_ACTIVITY_KIND_MARKER_DATA, CUPTI_ACTIVITY_KIND_NAME,
     CUPTI_ACTIVITY_KIND_OVERHEAD,    CUPTI_ACTIVITY_KIND_JIT,
@@ -76,10 +75,14 @@ void CUPTIAPI take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t u
 
 void CUPTIAPI ignore_callback(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}
 
-void enable_calls() {
+void enable_calls(CUpti_SubscriberHandle subscriber) {
   const char* setting = std::getenv("GPUINJECT_API");
   const bool all = setting != nullptr && std::string_view(setting) == "all";
-  for_each_call([all](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+  for_each_call([=](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+    // The tracer learns of waits and events from these callbacks.
+    if (schema::wait_role(name) != schema::WaitRole::kNone) {
+      CUPTI_FUNCTION(cuptiEnableCallback)(1, subscriber, domain, id);
+    }
     if (!all && schema::is_getter(schema::plain_call_name(name))) return;
     // CUPTI names some ids that it cannot trace, so a refusal is no error.
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
@@ -105,8 +108,7 @@ void start() {
   CUPTI_CALL(cuptiActivityRegisterCallbacks, give_buffer, take_buffer);
   on_start();
   for (const CUpti_ActivityKind kind : kKinds) CUPTI_CALL(cuptiActivityEnable, kind);
-  CUPTI_CALL(cuptiActivityEnableAllSyncRecords, 0);
-  enable_calls();
+  enable_calls(subscriber);
   std::atexit(finish);
 }
 

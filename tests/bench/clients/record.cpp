@@ -140,6 +140,10 @@ uint64_t now() {
 void on_start() {
   const char* path = std::getenv("BENCH_RECORDING");
   recording = new Recording(path != nullptr ? path : "recording.cupti");
+  // A replay makes no callbacks, so its waits and events have to be records.
+  CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
+  CUPTI_CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CUDA_EVENT);
+  CUPTI_CALL(cuptiActivityEnableAllSyncRecords, 0);
   uint32_t version = 0;
   CUPTI_CALL(cuptiGetVersion, &version);
   recording->write(Chunk::kStart, bytes_of(version, static_cast<uint32_t>(getpid()), now()));

@@ -1,0 +1,167 @@
+#include "inject/waits/wait_watcher.h"
+
+#include <pthread.h>
+
+#include <utility>
+
+#include "inject/support/clock.h"
+
+namespace gpuinject::inject {
+namespace {
+
+using schema::SyncKind;
+using schema::WaitRole;
+
+// The runtime's functions and the driver's lay their parameters out alike, in every variant.
+struct WaitParameters {
+  CUstream stream;
+  CUevent event;
+};
+struct RecordParameters {
+  CUevent event;
+  CUstream stream;
+};
+struct FlaggedRecordParameters : RecordParameters {
+  unsigned flags;
+};
+
+template <class Value>
+const Value& as(const void* pointer) {
+  return *static_cast<const Value*>(pointer);
+}
+
+struct ThreadState {
+  int64_t start_unix_ns;  // 0 unless the call began during a capture
+  bool in_runtime_call;
+  CUcontext nested_context;
+  std::shared_ptr<ThreadLog>* log;
+};
+thread_local ThreadState this_thread{};
+
+// A key, because a thread_local object would be destroyed before the program's exit handlers have run.
+ThreadLog& log_of_this_thread(ThreadLogs& logs) {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void*) { delete std::exchange(this_thread.log, nullptr); });
+    return made;
+  }();
+  if (this_thread.log == nullptr) {
+    this_thread.log = new std::shared_ptr<ThreadLog>(logs.add_thread(kWaitFormat));
+    pthread_setspecific(key, this_thread.log);
+  }
+  return **this_thread.log;
+}
+
+bool records_event(WaitRole role) { return role == WaitRole::kRecord || role == WaitRole::kRecordWithFlags; }
+
+void set_event(WaitEntry& entry, const EventNumbers::Event& event) {
+  entry.event = event.id;
+  entry.event_sync_id = event.recording;
+}
+
+}  // namespace
+
+void WaitWatcher::on_call(const WaitFunction& function, const CUpti_CallbackData& call) {
+  ThreadState& thread = this_thread;
+  // A thread's first runtime call has no context until the runtime has reached the driver.
+  if (!function.is_runtime && thread.in_runtime_call) {
+    thread.nested_context = call.context;
+    return;
+  }
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  thread.in_runtime_call = entering && function.is_runtime;
+  if (!entering)
+    return finish(function, call, call.context != nullptr ? call.context : thread.nested_context);
+  thread.nested_context = nullptr;
+  thread.start_unix_ns = recording_.load(std::memory_order_relaxed) ? unix_ns() : 0;
+  // Now, since another thread may be given the same handle before this call returns.
+  if (function.role == WaitRole::kDestroyEvent && call.functionParams != nullptr) {
+    events_.forget(as<CUevent>(call.functionParams));
+  }
+}
+
+void WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current) {
+  WaitEntry entry{.start_unix_ns = std::exchange(this_thread.start_unix_ns, 0),
+                  .correlation_id = call.correlationId};
+  // A call that fails may have been given a bad handle. A poll that finds the GPU busy fails too.
+  if (call.functionReturnValue == nullptr || as<int>(call.functionReturnValue) != 0) return;
+  if (call.functionParams == nullptr && function.role != WaitRole::kContext) return;
+  if (entry.start_unix_ns == 0 || !recording_.load(std::memory_order_relaxed)) {
+    if (records_event(function.role)) events_.forget(as<CUevent>(call.functionParams));
+    return;
+  }
+  entry.end_unix_ns = unix_ns();
+  if (!describe(entry, function, call.functionParams, current)) return;
+  log_of_this_thread(logs_).append(sizeof(entry), [&](Buffer& buffer) { put_value(buffer, entry); });
+}
+
+bool WaitWatcher::set_context(WaitEntry& entry, CUcontext context) const {
+  uint32_t id = 0;
+  if (context == nullptr || cupti_.get_context_id(context, &id) != CUPTI_SUCCESS) return false;
+  entry.context = id;
+  return true;
+}
+
+bool WaitWatcher::set_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread) {
+  if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+    per_thread = std::exchange(stream, nullptr) == CU_STREAM_PER_THREAD;
+  }
+  CUcontext context = stream != nullptr ? streams_.owner(stream, current) : current;
+  uint32_t id = 0;
+  if (!set_context(entry, context)) return false;
+  if (cupti_.get_stream_id(context, stream, stream == nullptr && per_thread ? 1 : 0, &id) != CUPTI_SUCCESS) {
+    return false;
+  }
+  entry.stream = id;
+  return true;
+}
+
+bool WaitWatcher::describe_recording(WaitEntry& entry, const WaitFunction& function, const void* parameters,
+                                     CUcontext current) {
+  const auto& given = as<RecordParameters>(parameters);
+  // Such an event is recorded whenever its graph runs, not now.
+  const bool by_graph = function.role == WaitRole::kRecordWithFlags &&
+                        (as<FlaggedRecordParameters>(parameters).flags & CU_EVENT_RECORD_EXTERNAL) != 0;
+  if (by_graph || !set_stream(entry, given.stream, current, function.per_thread_stream)) {
+    events_.forget(given.event);
+    return false;
+  }
+  entry.records_event = true;
+  set_event(entry, events_.record(given.event, entry.context));
+  return true;
+}
+
+bool WaitWatcher::describe(WaitEntry& entry, const WaitFunction& function, const void* parameters,
+                           CUcontext current) {
+  switch (function.role) {
+    case WaitRole::kContext:
+      entry.kind = SyncKind::kContext;
+      return set_context(entry, current);
+    case WaitRole::kGivenContext:
+      entry.kind = SyncKind::kContext;
+      return set_context(entry, as<CUcontext>(parameters) != nullptr ? as<CUcontext>(parameters) : current);
+    case WaitRole::kStream:
+      entry.kind = SyncKind::kStream;
+      return set_stream(entry, as<CUstream>(parameters), current, function.per_thread_stream);
+    case WaitRole::kEvent: {
+      const EventNumbers::Event event = events_.find(as<CUevent>(parameters));
+      entry.kind = SyncKind::kEvent;
+      entry.context = event.context;
+      set_event(entry, event);
+      return event.context != schema::kUnknown || set_context(entry, current);
+    }
+    case WaitRole::kStreamWaitEvent:
+      entry.kind = SyncKind::kStreamWaitEvent;
+      set_event(entry, events_.find(as<WaitParameters>(parameters).event));
+      return set_stream(entry, as<WaitParameters>(parameters).stream, current, function.per_thread_stream);
+    case WaitRole::kRecord:
+    case WaitRole::kRecordWithFlags:
+      return describe_recording(entry, function, parameters, current);
+    case WaitRole::kDestroyEvent:
+    case WaitRole::kNone:
+      break;
+  }
+  return false;
+}
+
+}  // namespace gpuinject::inject
