@@ -68,22 +68,38 @@ class BigVector {
   size_t size_ = 0;
 };
 
-// Records are stored nearly in order, where an insertion sort takes one pass. It gives way to std::sort when
-// the order turns out worse than that.
+// Merges two sorted neighbours. Only the part in which they overlap is moved, through `spare`.
+template <class Element, class Less>
+void merge_neighbours(Element* first, Element* middle, Element* last, Less less, BigVector<Element>& spare) {
+  first = std::upper_bound(first, middle, *middle, less);
+  last = std::lower_bound(middle, last, middle[-1], less);
+  spare.clear();
+  spare.append(first, middle);
+  for (const Element* left = spare.begin(); left != spare.end();) {
+    *first++ = middle != last && less(*middle, *left) ? *middle++ : *left++;
+  }
+}
+
+// A stable merge sort that takes about one pass over records, which come as a few sorted runs with a little
+// disorder in each. std::sort takes many times as long on those.
 template <class Element, class Less>
 void sort_nearly_sorted(BigVector<Element>& elements, Less less) {
-  constexpr ptrdiff_t kMovesPerElement = 8;
-  constexpr ptrdiff_t kSpareMoves = 1 << 16;
-  ptrdiff_t moves = 0;
-  for (Element* next = elements.begin(); next != elements.end(); ++next) {
-    if (next == elements.begin() || !less(*next, next[-1])) continue;
-    const Element moving = *next;
-    Element* place = next;
-    for (; place != elements.begin() && less(moving, place[-1]); --place) *place = place[-1];
-    *place = moving;
-    moves += next - place;
-    if (moves > kMovesPerElement * (next - elements.begin()) + kSpareMoves) {
-      return std::sort(elements.begin(), elements.end(), less);
+  constexpr ptrdiff_t kLongestInsertion = 16;
+  BigVector<Element> spare;
+  BigVector<Element*> runs;  // where each run that is not merged yet begins
+  size_t finished_runs = 0;
+  for (Element* next = elements.begin(); next != elements.end();) {
+    Element* const run = next;
+    for (++next; next != elements.end(); ++next) {
+      if (!less(*next, next[-1])) continue;
+      if (next - run > kLongestInsertion && less(*next, next[-kLongestInsertion])) break;
+      std::rotate(std::upper_bound(next - std::min(next - run, kLongestInsertion), next, *next, less), next, next + 1);
+    }
+    runs.push_back(run);
+    // Merging as a binary counter carries keeps the merges balanced.
+    for (size_t count = ++finished_runs; runs.size() > 1 && (count % 2 == 0 || next == elements.end()); count /= 2) {
+      merge_neighbours(runs[runs.size() - 2], runs.back(), next, less, spare);
+      runs.resize(runs.size() - 1);
     }
   }
 }

@@ -10,6 +10,8 @@ namespace {
 // Nearly every program waits once a step and then launches the next, which is worth telling only if it costs
 // this much.
 constexpr double kLeastShareWithoutHostWork = 0.3;
+// From the end of a wait until the GPU has work again, if that takes the launch of a graph.
+constexpr Time kLongestRestart = 200 * kMicrosecond;
 
 // Waits that are a side effect of pageable memory, allocation or loading belong to those causes.
 bool can_be_moved(const Subject& subject, const Stall& stall) {
@@ -76,10 +78,10 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
   finding.places = places.places();
   finding.verdict = Verdict::kWaitBound;
   finding.reason = "the host waits for the GPU and only then does its own work, so the two take turns";
-  return Suspect{
-      .finding = std::move(finding),
-      .fix = std::move(fix),
-      .least_share = 2 * cost_before_host_work >= cost ? kSmallestShare : kLeastShareWithoutHostWork};
+  // After a wait the host may also need many launches to get ahead again, which shows as a saving above the restart.
+  const double restarts = share_of(waits.count() * kLongestRestart, subject.wall);
+  const double least_share = 2 * cost_before_host_work >= cost ? kSmallestShare : std::min(restarts, kLeastShareWithoutHostWork);
+  return Suspect{.finding = std::move(finding), .fix = std::move(fix), .least_share = least_share};
 }
 
 }  // namespace gpuinject::analyze

@@ -45,7 +45,8 @@ std::optional<Suspect> find_pageable_copy(const Subject& subject) {
                            ? subject.timeline.waits.find(copy.call)
                            : nullptr;
     const bool large = copy.bytes >= kLargeCopyBytes;
-    if (wait == nullptr || (wait->kind != WaitKind::kPageableCopy && !large)) return;
+    // Pinning does nothing for a small copy that the program waits for anyway.
+    if (wait == nullptr || (!large && (wait->kind != WaitKind::kPageableCopy || wait->next != kNone))) return;
     if (bandwidth == 0) bandwidth = pinned_bandwidth(subject, subject.device_of(copy));
     fix.edit_call(copy.call, wait->kind == WaitKind::kPageableCopy ? Change::kNoWait : Change::kNoDriverTime);
     fix.edit_operation(index, Change::kPrompt);

@@ -45,9 +45,13 @@ std::optional<Suspect> find_slow_call(const Subject& subject) {
   Instances calls;
   PlaceTally places(subject.places);
   IntervalSet getter_time;
+  Time previous_end = -kForever;
   subject.for_each_call([&](Index index, const Call& call) {
     if (subject.process.site_of(call).name != name || !may_be_slow_call(subject, call)) return;
-    fix.edit_call(index, slow.synchronizes() ? Change::kNoDriverTime : Change::kNoCall);
+    // The code that leads from one such call to the next goes with them.
+    const bool repeats = call.start - std::exchange(previous_end, call.end) < kShortHostGap;
+    fix.edit_call(index, slow.synchronizes() ? Change::kNoDriverTime
+                                             : Change::kNoCall | (repeats ? Change::kNoGapBefore : 0));
     // The replay takes a quick getter for part of the host's own time.
     if (slow.kind == CallKind::kGetter) getter_time.extend(call.interval());
     calls.add({call.end - subject.own_time(index), call.end});
