@@ -12,10 +12,11 @@ CREATE TABLE raw_gap (
   waiting_ns INTEGER, other_calls_ns INTEGER, outside_cuda_ns INTEGER, tracer_ns INTEGER, next_id INTEGER,
   next_correlation_id INTEGER);
 
-CREATE TABLE raw_range_work (
-  process_id INTEGER, tid INTEGER, start_ns INTEGER, duration_ns INTEGER, name_id INTEGER, domain_id INTEGER,
-  number INTEGER, parent INTEGER, operations INTEGER, kernels INTEGER, gpu_ns INTEGER, gpu_start_ns INTEGER,
-  gpu_end_ns INTEGER);
+-- GPU work by the thread and the time of its launch, so that a range's work is one slice of this table. A row for
+-- each range would double the size of a trace of PyTorch operators.
+CREATE TABLE raw_launched (
+  thread_id INTEGER, issued INTEGER, position INTEGER, delay_ns INTEGER, duration_ns INTEGER, is_kernel INTEGER,
+  PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
 
 -- Each time that a thread waited for the GPU, also in a call that does not say so.
 CREATE VIEW waits AS
@@ -60,20 +61,27 @@ LEFT JOIN raw_process p ON p.id = r.process_id;
 -- Each range with the GPU work that its thread launched inside it, nested ranges included.
 CREATE VIEW range_gpu_work AS
 SELECT
-  (SELECT text FROM raw_derived_name WHERE id = r.name_id) AS name, -- The range's name without PyTorch's per-call suffixes.
-  (SELECT text FROM raw_derived_name WHERE id = r.domain_id) AS domain, -- The NVTX domain; NULL for the default one.
+  n.text AS name, -- The range's name without PyTorch's per-call suffixes.
+  d.text AS domain, -- The NVTX domain; NULL for the default one.
   r.start_ns AS start_ns, -- When the range began on the host.
-  r.start_ns + r.duration_ns AS end_ns, -- When it ended; the end of its process if it never did.
+  r.start_ns + r.duration_ns AS end_ns, -- When it ended; NULL if it never did.
   r.duration_ns AS duration_ns, -- How long it took on the host.
-  r.operations AS operations, -- How many kernels, copies, memsets and whole graphs it launched.
-  r.kernels AS kernels, -- How many of those were kernels.
-  r.gpu_ns AS gpu_ns, -- The sum of their durations.
-  r.gpu_start_ns AS gpu_start_ns, -- When the first of them began; NULL if there were none.
-  r.gpu_end_ns AS gpu_end_ns, -- When the last of them ended.
-  r.number AS id, -- Identifies this row.
-  r.parent AS parent_id, -- The id of the range around it; NULL at the top.
-  r.tid AS tid, -- The thread's id in the operating system.
+  (SELECT count(*) FROM raw_launched w
+    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS operations, -- How many kernels, copies, memsets and whole graphs it launched.
+  (SELECT coalesce(sum(w.is_kernel), 0) FROM raw_launched w
+    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS kernels, -- How many of those were kernels.
+  (SELECT coalesce(sum(w.duration_ns), 0) FROM raw_launched w
+    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS gpu_ns, -- The sum of their durations.
+  (SELECT min(w.issued + w.delay_ns) FROM raw_launched w
+    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS gpu_start_ns, -- When the first of them began; NULL if there were none.
+  (SELECT max(w.issued + w.delay_ns + w.duration_ns) FROM raw_launched w
+    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS gpu_end_ns, -- When the last of them ended.
+  t.tid AS tid, -- The thread's id in the operating system.
   p.pid AS pid, -- The process.
   p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
-FROM raw_range_work r
-LEFT JOIN raw_process p ON p.id = r.process_id;
+FROM (SELECT *, coalesce(start_ns + duration_ns, 1 << 62) AS until FROM raw_range) r
+CROSS JOIN raw_label l ON l.id = r.label_id AND l.kind <> 2
+LEFT JOIN raw_string n ON n.id = l.name_id
+LEFT JOIN raw_string d ON d.id = l.domain_id
+LEFT JOIN raw_thread t ON t.id = l.thread_id
+LEFT JOIN raw_process p ON p.id = t.process_id;

@@ -5,7 +5,6 @@
 
 #include "analyze/support/resources.h"
 #include "analyze/timeline/gaps.h"
-#include "analyze/timeline/range_work.h"
 #include "analyze/trace/load.h"
 #include "schema/batch_inserter.h"
 #include "schema/intern_cache.h"
@@ -58,28 +57,32 @@ class DerivedWriter {
     rows.flush();
   }
 
-  void write_range_work() {
-    schema::BatchInserter rows(database_, "raw_range_work", 13);
-    int64_t number = 0;
+  void write_launched_work() {
+    schema::BatchInserter rows(database_, "raw_launched", 6);
+    schema::Statement find_thread(database_, "SELECT id FROM raw_thread WHERE process_id = ? AND tid = ?");
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       const Process& process = trace_.processes[owner];
-      for_each_range_work(process, [&](const RangeWork& work) {
-        const Range& range = process.threads[work.thread].ranges[work.range];
-        const RangeName& label = trace_.range_names[range.name];
-        const int64_t first_of_thread = ++number - work.range;
-        if (label.kind == schema::RangeKind::kMark) return;
-        const bool launched = work.operations > 0;
-        rows.add(process_ids_[owner], process.threads[work.thread].tid, range.start, range.duration(),
-                 name(label.name), label.domain.empty() ? kUnknown : name(label.domain), number,
-                 range.parent == kNone ? kUnknown : first_of_thread + range.parent, work.operations,
-                 work.kernels, work.gpu_time, launched ? work.projection.start : kUnknown,
-                 launched ? work.projection.end : kUnknown);
-      });
+      // Thread by thread, the rows arrive in the order of the table's key.
+      for (Index thread = 0; thread < process.threads.size(); ++thread) {
+        if (!process.threads[thread].submits_work) continue;
+        if (!find_thread.bind(process_ids_[owner], process.threads[thread].tid).step()) continue;
+        add_launched_work(rows, process, thread, find_thread.integer(0));
+      }
     }
     rows.flush();
   }
 
  private:
+  static void add_launched_work(schema::BatchInserter& rows, const Process& process, Index thread, int64_t thread_id) {
+    Time issued = kUnknown;
+    int64_t position = 0;
+    for (const Operation& work : process.operations) {
+      if (work.call == kNone || process.thread_of(process.calls[work.call]) != thread) continue;
+      position = std::exchange(issued, work.issued) == work.issued ? position + 1 : 0;
+      rows.add(thread_id, work.issued, position, work.start - work.issued, work.duration(), work.is_kernel());
+    }
+  }
+
   int64_t name(std::string_view text) {
     return names_.id_of(text, [&] {
       insert_name_.run(schema::ExactText{text});
@@ -135,8 +138,8 @@ void create_derived_tables(schema::Database& database, Lifetime lifetime) {
 
 void fill_derived_tables(schema::Database& database, const TraceFiles& files, const TableChoice& is_needed) {
   const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"),
-             range_work = is_needed("raw_range_work");
-  if (!waits && !gaps && !range_work) return;
+             launched = is_needed("raw_launched");
+  if (!waits && !gaps && !launched) return;
   const Trace trace = load_trace(files);
   database.execute("BEGIN");
   DerivedWriter writer(database, trace);
@@ -145,7 +148,7 @@ void fill_derived_tables(schema::Database& database, const TraceFiles& files, co
     if (waits) writer.write_waits(timeline);
     if (gaps) writer.write_gaps(timeline);
   }
-  if (range_work) writer.write_range_work();
+  if (launched) writer.write_launched_work();
   database.execute("COMMIT");
 }
 

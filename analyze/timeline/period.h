@@ -11,6 +11,8 @@ struct Token {
   Time end = 0;  // of its call
   uint32_t symbol = 0;
   bool waits = false;
+  // How much came before it. A graph launch weighs as much as its kernels, and anything else 1.
+  int64_t weight_before = 0;
 };
 
 // Where each repetition of the main loop begins in `tokens`, and then where the last ends. Empty if there is

@@ -82,7 +82,8 @@ BigVector<Interval> marked_steps(const Trace& trace, const Process& process, std
 BigVector<Token> tokens_of(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
                            bool mark_host_work) {
   BigVector<Token> tokens;
-  const auto wait_symbol = static_cast<uint32_t>(trace.operation_names.size());
+ int64_t weight = 0;
+ const auto wait_symbol = static_cast<uint32_t>(trace.operation_names.size());
   for (Index index = 0; index < process.calls.size(); ++index) {
     const Call& call = process.calls[index];
     const Wait* wait = timeline.waits.find(index);
@@ -92,12 +93,13 @@ BigVector<Token> tokens_of(const Trace& trace, const Process& process, const Pro
       const bool marked =
           mark_host_work && (tokens.empty() || call.start - tokens.back().end >= kMillisecond);
       tokens.push_back(
-          {call.end, process.operations[call.first_operation].name + (marked ? wait_symbol + 1 : 0), waits});
+          {call.end, process.operations[call.first_operation].name + (marked ? wait_symbol + 1 : 0), waits, weight});
+ weight += std::ssize(process.operations_of(call));
     } else if (!tokens.empty() && tokens.back().symbol == wait_symbol) {
       // Whether a wait takes polls, a blocking call or both depends on timing.
       tokens.back().end = call.end;
     } else {
-      tokens.push_back({call.end, wait_symbol, true});
+      tokens.push_back({call.end, wait_symbol, true, weight++});
     }
   }
   return tokens;

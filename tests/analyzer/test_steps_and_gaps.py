@@ -89,3 +89,12 @@ def test_idle_time_is_split_by_what_the_host_was_doing(tmp_path):
     assert idle == pytest.approx(expected, abs=1 * MS)
     assert sum(idle.values()) == result["idle_ns"] == sum(row["idle_ns"] for row in result["lengths"])
     assert (result["places"][0]["where"], result["places"][0]["count"]) == ("range load", 10)
+
+
+def test_the_loop_with_most_of_the_kernels_wins_over_the_one_with_most_calls(tmp_path):
+    program = Program()
+    for name in ["scale", "shift", "squash"] * 50:
+        program.launch(name, 2 * US)
+    for _ in range(20):
+        program.launch_graph([("scale", 2 * US)] * 150)
+    assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 20

@@ -29,10 +29,9 @@ EXPECTED = {
         (1, 1 * MS, 1 * MS, 1 * MS, 0, "first"),
         (1, 10 * MS, 11 * MS, 1 * MS, 10 * MS, "second"),
     ],
-    "SELECT rank, name, kernels, gpu_ns, gpu_start_ns, gpu_end_ns, "
-    "(SELECT name FROM range_gpu_work WHERE id = r.parent_id) FROM range_gpu_work r": [
-        ("step", 2, 12 * MS, 2 * MS, 25 * MS, None),
-        ("aten::item", 1, 8 * MS, 2 * MS, 10 * MS, "step"),
+    "SELECT rank, name, kernels, gpu_ns, gpu_start_ns, gpu_end_ns FROM range_gpu_work": [
+        ("step", 2, 12 * MS, 2 * MS, 25 * MS),
+        ("aten::item", 1, 8 * MS, 2 * MS, 10 * MS),
     ],
 }
 
