@@ -33,7 +33,7 @@ Interval working_time(const Process& process, const ProcessTimeline& timeline, c
 
 // Far slower than a step can be by chance, as with a compile.
 bool has_costly_warm_up(const Steps& steps) {
-  constexpr Time kManyTimes = 4;
+  constexpr Time kManyTimes = 10;
   return std::any_of(steps.all.begin(), steps.all.begin() + steps.warm_up,
                      [&](const Step& step) { return step.time.length() > kManyTimes * steps.median; });
 }

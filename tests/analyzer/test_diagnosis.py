@@ -3,7 +3,7 @@
 import pytest
 
 from analyzer.twin_programs import STEPS, TWINS
-from support.analyzer import report, text
+from support.analyzer import report, run, text
 from support.simulator import MS, US, Program
 from support.trace_file import TraceFile
 
@@ -188,3 +188,15 @@ def test_a_saving_below_the_tracers_own_cost_is_no_finding(tmp_path):
     result = summary(looped(step), tmp_path)
     assert result["tracer_cost_ns"] > STEPS * 150 * US
     assert causes(result) == ["tiny_launches"]
+
+
+def test_a_trace_that_spills_to_disk_gives_the_same_answer(tmp_path):
+    program = Program()
+    for _ in range(60_000):
+        program.launch("pick", 2 * US)
+        program.copy("DtoH", 8, blocking=True)
+    path = program.save(tmp_path / "trace.db")
+    spilling = {"GPUANALYZE_MEMORY_MB": "2", "TMPDIR": str(tmp_path)}
+    assert report(path, env=spilling) == report(path)
+    refused = run(path, env={**spilling, "TMPDIR": str(tmp_path / "absent")}, status=2)
+    assert "Set TMPDIR" in refused.stderr

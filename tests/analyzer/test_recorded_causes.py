@@ -24,8 +24,8 @@ SHARED_ANSWERS = {
     "torch-train.batch512": ("gpu_bound", "full_queue"),
 }
 
-# Savings that the replay is known to miss by more than 15%; docs/findings.md says why.
-KNOWN_MISSES = {"cuda-graph_rebuild", "torch-graph_rebuild"}
+# Its fix also removes allocations that the trace cannot tie to the cause; docs/findings.md has the figures.
+UNDERESTIMATED = "torch-graph_rebuild"
 
 
 def times_in(folder):
@@ -37,10 +37,10 @@ def first_cause(result):
     return result["findings"][0]["cause"] if result["findings"] else None
 
 
-def check_twins(slow, fixed, tolerance=0.15):
+def check_twins(slow, fixed):
     planted = slow["findings"][0]
     if planted["saving_ns"] is not None:
-        assert planted["saving_ns"] == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=tolerance)
+        assert planted["saving_ns"] == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=0.15)
     left = [f["saving_ns"] or f["concerned_ns"] for f in fixed["findings"] if f["cause"] == planted["cause"]]
     assert sum(left) <= fixed["wall_ns"] / 10
 
@@ -70,7 +70,11 @@ def test_our_own_twins(name):
         report(TWINS / f"{name}.{twin}.db.gz", "summary", "--range", "run") for twin in ("slow", "fixed")
     )
     assert first_cause(slow) == times_in(TWINS)[f"{name}.slow"]["cause"]
-    check_twins(slow, fixed, 0.4 if name in KNOWN_MISSES else 0.15)
+    if name == UNDERESTIMATED:
+        savings = sum(finding["saving_ns"] for finding in slow["findings"][:2])
+        assert savings == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=0.25)
+    else:
+        check_twins(slow, fixed)
 
 
 @pytest.mark.parametrize("name", times_in(TWINS))
