@@ -247,6 +247,7 @@ void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resourc
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
     coverage_->enable_unified_memory();
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    waits_.streams().context_created();
     if (ending_.reason() == nullptr) writer_.start();
   } else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED) {
     waits_.streams().created(resource->resourceHandle.stream, resource->context);

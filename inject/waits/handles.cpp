@@ -5,6 +5,7 @@ namespace gpuinject::inject {
 void StreamOwners::created(CUstream stream, CUcontext context) {
   const std::lock_guard lock(mutex_);
   owners_[stream] = context;
+  ++generation_;
 }
 
 void StreamOwners::destroyed(CUstream stream) {
@@ -15,6 +16,7 @@ void StreamOwners::destroyed(CUstream stream) {
     destroyed_since_sweep_ = 0;
   }
   owners_[stream] = nullptr;
+  ++generation_;
 }
 
 CUcontext StreamOwners::owner(CUstream stream, CUcontext current) {

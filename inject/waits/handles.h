@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <unordered_map>
@@ -20,10 +21,16 @@ class StreamOwners {
   // Null for a destroyed stream, and `current` for one that was never announced.
   CUcontext owner(CUstream stream, CUcontext current);
 
+  // A new context may have the handle of an old one.
+  void context_created() { ++generation_; }
+  // Changes whenever a handle may have come to mean something else. Never 0.
+  uint64_t generation() const { return generation_; }
+
  private:
   std::mutex mutex_;
   std::unordered_map<CUstream, CUcontext> owners_;
   size_t destroyed_since_sweep_ = 0;
+  std::atomic<uint64_t> generation_ = 1;
 };
 
 // CUPTI has no function that gives an event's id, so events are numbered here.

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <utility>
 
 #include "inject/support/clock.h"
@@ -30,11 +31,26 @@ const Value& as(const void* pointer) {
   return *static_cast<const Value*>(pointer);
 }
 
+// What CUPTI last said of a stream, so that a loop of waits need not ask again.
+struct KnownStream {
+  struct Key {
+    CUstream stream;
+    CUcontext current;
+    uint64_t generation;
+    bool per_thread;
+    bool operator==(const Key&) const = default;
+  } key;
+  int64_t context_id;
+  int64_t stream_id;
+};
+
 struct ThreadState {
   int64_t start_unix_ns;  // 0 unless the call began during a capture
   bool in_runtime_call;
   CUcontext nested_context;
   std::shared_ptr<ThreadLog>* log;
+  std::array<KnownStream, 4> streams;
+  size_t streams_learnt;
 };
 thread_local ThreadState this_thread{};
 
@@ -103,6 +119,20 @@ bool WaitWatcher::set_context(WaitEntry& entry, CUcontext context) const {
 }
 
 bool WaitWatcher::set_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread) {
+  ThreadState& thread = this_thread;
+  const KnownStream::Key key{stream, current, streams_.generation(), per_thread};
+  for (const KnownStream& known : thread.streams) {
+    if (known.key != key) continue;
+    entry.context = known.context_id;
+    entry.stream = known.stream_id;
+    return true;
+  }
+  if (!ask_for_stream(entry, stream, current, per_thread)) return false;
+  thread.streams[thread.streams_learnt++ % thread.streams.size()] = {key, entry.context, entry.stream};
+  return true;
+}
+
+bool WaitWatcher::ask_for_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread) {
   if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
     per_thread = std::exchange(stream, nullptr) == CU_STREAM_PER_THREAD;
   }

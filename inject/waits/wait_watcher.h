@@ -32,6 +32,7 @@ class WaitWatcher {
   void finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current);
   bool set_context(WaitEntry& entry, CUcontext context) const;
   bool set_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread);
+  bool ask_for_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread);
   bool describe(WaitEntry& entry, const WaitFunction& function, const void* parameters, CUcontext current);
   bool describe_recording(WaitEntry& entry, const WaitFunction& function, const void* parameters,
                           CUcontext current);

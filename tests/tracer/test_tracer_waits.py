@@ -60,6 +60,12 @@ def test_a_stream_keeps_its_own_context(bench):
     assert run.rows(WAITS) == [("stream", 3, 20), ("stream", 1, 20)]
 
 
+def test_the_null_stream_is_told_apart_by_context_and_variant_each_time(bench):
+    waits = [call("cuStreamQuery"), call("cuStreamQuery_ptsz"), call("cuStreamQuery", more="context=2")]
+    rows = [("stream", 1, LEGACY), ("stream", 1, PER_THREAD), ("stream", 2, LEGACY)]
+    assert bench.run(*waits, *waits).rows(WAITS) == rows * 2
+
+
 def test_a_wait_names_the_latest_recording_of_a_living_event(bench):
     record, wait = call("cudaEventRecord", 90, 20), call("cudaEventSynchronize", 90)
     other = call("cuEventRecordWithFlags", 91, 21)
