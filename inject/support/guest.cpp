@@ -1,15 +1,19 @@
 #include "inject/support/guest.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <system_error>
 
 namespace gpuinject::inject {
@@ -40,6 +44,30 @@ void discard_pending_sigpipe() {
   sigtimedwait(&pipe, nullptr, &at_once);
 }
 
+using FileId = std::pair<dev_t, ino_t>;
+
+constinit std::optional<FileId> first_stderr;
+
+// Neither inheriting a descriptor nor redirecting one leaves this flag on it, but opening a file often does.
+bool closes_on_exec(int descriptor) { return (fcntl(descriptor, F_GETFD) & FD_CLOEXEC) != 0; }
+
+// It runs before the library's other constructors, which may have something to say.
+[[gnu::constructor(101)]] void remember_stderr() {
+  const int saved_errno = errno;
+  struct stat status {};
+  if (fileno(stderr) == STDERR_FILENO && fstat(STDERR_FILENO, &status) == 0 && !closes_on_exec(STDERR_FILENO))
+    first_stderr = FileId{status.st_dev, status.st_ino};
+  errno = saved_errno;
+}
+
+// Once a program has closed descriptor 2, its next file or socket gets that number.
+bool is_stderr_for_messages() {
+  struct stat status {};
+  if (fstat(STDERR_FILENO, &status) != 0) return false;
+  if (first_stderr == FileId{status.st_dev, status.st_ino}) return true;
+  return !closes_on_exec(STDERR_FILENO) && (S_ISFIFO(status.st_mode) || isatty(STDERR_FILENO) != 0);
+}
+
 struct ThreadStart {
   const char* name;
   std::function<void()> body;
@@ -55,6 +83,7 @@ void* run_thread(void* argument) {
 }  // namespace
 
 void say(std::string_view message) noexcept {
+  if (!is_stderr_for_messages()) return;
   constexpr std::string_view kPrefix = "gpuinject: ";
   std::array<char, PIPE_BUF> line{};  // one write of this size is not mixed with other processes' lines
   message = message.substr(0, line.size() - kPrefix.size() - 1);

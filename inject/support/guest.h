@@ -10,7 +10,8 @@
 
 namespace gpuinject::inject {
 
-// Prints one line on stderr, past the program's own buffers. Safe from any thread.
+// Prints one line on stderr, past the program's own buffers. Safe from any thread. Prints nothing if
+// descriptor 2 may have become one of the program's data files.
 void say(std::string_view message) noexcept;
 
 // Starts a detached thread that takes none of the program's signals. Throws if it cannot.

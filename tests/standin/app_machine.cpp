@@ -38,6 +38,14 @@ void close_descriptors_and_open(const Arguments& arguments) {
   }
 }
 
+// The file gets the number that was stderr's.
+void close_stderr_and_open(const Arguments& arguments) {
+  const int flags = arguments.has("cloexec") ? O_CLOEXEC : 0;
+  const int file = open(arguments.text("file").c_str(), O_WRONLY | O_CREAT, 0600);
+  if (dup3(file, STDERR_FILENO, flags) < 0) fail("cannot replace stderr");
+  close(file);
+}
+
 void print_peak_memory(const Arguments&) {
   long kilobytes = 0;
   FILE* status = std::fopen("/proc/self/status", "r");
@@ -53,6 +61,7 @@ Commands machine_commands() {
   return {
       {"disk", set_disk},
       {"close_descriptors", close_descriptors_and_open},
+      {"replace_stderr", close_stderr_and_open},
       {"print_peak_kilobytes", print_peak_memory},
   };
 }

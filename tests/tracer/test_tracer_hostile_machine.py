@@ -163,6 +163,33 @@ def test_program_that_reuses_our_descriptors_keeps_its_file(bench):
     run.assert_sound()
 
 
+@pytest.mark.parametrize(
+    ("load", "script"),
+    [
+        ("injection", (*WORK, "replace_stderr file=own.txt")),
+        ("injection", ("replace_stderr file=own.txt cloexec=1", *WORK)),
+        ("preload", ("replace_stderr file=own.txt", *WORK)),
+        ("preload", ("replace_stderr file=own.txt", "fork", *WORK, "end")),
+    ],
+)
+def test_file_that_takes_the_number_of_stderr_is_left_alone(bench, load, script):
+    run = bench.run(*script, load=load)
+    assert (bench.folder / "own.txt").read_bytes() == b""
+    assert run.count("kernels") == 100
+
+
+def test_stderr_may_be_a_file_from_the_start(bench):
+    with (bench.folder / "log.txt").open("w") as log:
+        bench.run(*WORK, stderr=log)
+    assert "gpuinject: wrote" in (bench.folder / "log.txt").read_text()
+
+
+@pytest.mark.parametrize(("flag", "is_told"), [("", True), ("cloexec=1", False)])
+def test_stderr_may_be_redirected_to_a_pipe(bench, flag, is_told):
+    run = bench.run(*WORK, f"replace_stderr file=/dev/stdout {flag}")
+    assert ("gpuinject: wrote" in run.stdout) == is_told
+
+
 def test_closed_stderr_does_not_kill_the_program(bench):
     reading, writing = os.pipe()
     os.close(reading)
