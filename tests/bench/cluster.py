@@ -1,6 +1,7 @@
 """The row for large jobs: time and memory against the number of ranks."""
 
 import json
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from workloads import programs
@@ -23,7 +24,11 @@ def planted_job(folder: Path, ranks: int, settings: Settings) -> Path:
         raise SetupError(f"{error}: run scripts/setup, and set PYTHON=.tools/venv/bin/python") from error
 
     straggler = ranks * 2 // 3
-    Job(ranks, steps=STEPS, noise=0.05, slower_gpu={straggler: SLOWDOWN}).save(folder)
+    # Elsewhere, because a child's peak memory starts at that of this process.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(
+            Job(ranks, steps=STEPS, noise=0.05, slower_gpu={straggler: SLOWDOWN}).save, folder
+        ).result()
     run([programs.built("gpuanalyze"), folder, "cluster", "--format", "json"], settings)
     named = [row["rank"] for row in json.loads((settings.folder / "log").read_text())["slow_ranks"]]
     if named != [straggler]:
