@@ -170,18 +170,6 @@ void add_stall_times(const Trace& trace, const Timeline& timeline, RunProfile& r
   }
 }
 
-// A period that was found in a small part of the work, such as a warm-up, is not the program's step.
-bool is_main_loop(const Process& process, const Steps& steps) {
-  if (steps.steady().empty()) return false;
-  const Interval loop{steps.all.front().host.start, steps.all.back().host.end};
-  int64_t inside_less_outside = 0;
-  for (const Operation& operation : process.operations) {
-    if (process.selection.contains(operation.issued))
-      inside_less_outside += loop.contains(operation.issued) ? 1 : -1;
-  }
-  return !steps.range_name.empty() || inside_less_outside >= 0;
-}
-
 bool ran_graph(const Process& process) {
   return std::any_of(process.operations.begin(), process.operations.end(), [](const Operation& operation) {
     return operation.selected && operation.kind == OperationKind::kGraph;
@@ -228,7 +216,7 @@ RunProfile profile_run(const std::string& path, const Filter& filter) {
       profile_of(trace, timeline, diagnosis.main_process, [&](Index) -> const Slices& { return whole; });
 
   const Steps& steps = diagnosis.steps[diagnosis.main_process];
-  if (!is_main_loop(trace.processes[diagnosis.main_process], steps)) return run;
+  if (!steps.is_main_loop) return run;
   run.steps = steps.all.size();
   run.step_range = steps.range_name;
   // Ranks drift apart, so each is cut at its own steps if they are the same steps.

@@ -14,7 +14,7 @@ namespace gpuinject::analyze {
 struct Suspect {
   Finding finding;
   std::optional<Change> fix;  // empty where the trace cannot tell what a fix would do
-  Time most_saving = kForever;
+
   // Other causes that are only this one's symptoms, and are dropped if it stands.
   std::vector<std::string_view> explains;
   // For a pattern that healthy programs have too: the share of the time that its fix must save.

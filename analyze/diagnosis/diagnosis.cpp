@@ -31,11 +31,13 @@ Suspect combine(const Job& job, std::vector<Suspect>& same_cause) {
       [](const Suspect& left, const Suspect& right) { return worth(left.finding) < worth(right.finding); }));
   Finding& finding = combined.finding;
   if (job.subjects().size() == 1) return combined;
-  finding.count = count;
+
   if (finding.saving) finding.saving = job.saving(savings);
-  finding.title +=
-      fmt::format(" ({}{})", job.subjects()[finding.process]->process.label(),
-                  same_cause.size() > 1 ? fmt::format(" and {} more", same_cause.size() - 1) : "");
+  finding.title += fmt::format(
+      " ({}{})", job.subjects()[finding.process]->process.label(),
+      same_cause.size() > 1 ? fmt::format("; {} in {} processes", format_count(count), same_cause.size())
+                            : "");
+  finding.count = count;
   return combined;
 }
 
@@ -67,7 +69,10 @@ std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Suspect>>&
   }
   std::map<std::string, std::vector<Suspect>> by_cause;
   for (std::vector<Suspect>& own : by_process) {
-    for (Suspect& suspect : own) by_cause[suspect.finding.cause].push_back(std::move(suspect));
+    for (Suspect& suspect : own) {
+      if (!job.is_bystander(suspect.finding.process) || suspect.finding.cause == "failed_calls")
+        by_cause[suspect.finding.cause].push_back(std::move(suspect));
+    }
   }
   for (auto& entry : by_cause) suspects.push_back(combine(job, entry.second));
   std::erase_if(suspects, [&](const Suspect& suspect) { return !matters(suspect.finding); });

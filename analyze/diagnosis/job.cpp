@@ -4,30 +4,30 @@
 
 namespace gpuinject::analyze {
 
-Job::Job(const Trace& trace, const Timeline& timeline) : places_(trace), owned_(trace.processes.size()) {
+Job::Job(const Trace& trace, const Timeline& timeline)
+    : places_(trace), owned_(trace.processes.size()), busiest_(busiest_process(trace)) {
   parallel_for(owned_.size(), [&](size_t index) {
     owned_[index] = std::make_unique<Subject>(trace, timeline, places_, index);
   });
-  Time most_work = 0;
-  Time least_communication = kForever;
-  size_t communicating = 0;
+  std::vector<Time> work(owned_.size());
+  std::vector<std::pair<Time, Index>> communication;
   for (const std::unique_ptr<Subject>& subject : owned_) {
     subjects_.push_back(subject.get());
-    Time work = 0;
-    Time communication = 0;
+    Time in_collectives = 0;
     subject->for_each_operation([&](Index, const Operation& operation) {
-      (trace.name_of(operation).communicates ? communication : work) += operation.duration();
+      work[subject->index] += operation.duration();
+      in_collectives += trace.name_of(operation).communicates ? operation.duration() : 0;
     });
-    if (work + communication > 0) focus_ = focus_ | subject->focus;
-    if (work > most_work) busiest_ = subject->index;
-    most_work = std::max(most_work, work);
-    if (communication == 0) continue;
-    ++communicating;
-    if (communication < least_communication) pacemaker_ = subject->index;
-    least_communication = std::min(least_communication, communication);
+    if (in_collectives > 0) communication.emplace_back(in_collectives, subject->index);
   }
-  if (communicating < 2) pacemaker_ = kNone;
-  if (focus_.empty()) focus_ = trace.window;
+  if (communication.size() >= 2)
+    pacemaker_ = std::min_element(communication.begin(), communication.end())->second;
+  for (const Subject* subject : subjects_) {
+    const auto operations = static_cast<Time>(subject->process.operations.size());
+    bystanders_.push_back(work[subject->index] * kBystanderRatio < work[busiest_] &&
+                          operations * 10 < std::ssize(trace.processes[busiest_].operations));
+    if (!bystanders_.back()) focus_ = focus_ | subject->focus;
+  }
 }
 
 std::vector<Steps> Job::take_steps() {
@@ -43,7 +43,7 @@ Time Job::saving(const std::vector<Time>& savings) const {
   if (pacemaker_ != kNone) return savings[pacemaker_];
   std::vector<const Subject*> working;
   for (const Subject* subject : subjects_) {
-    if (!subject->process.operations.empty() || subjects_.size() == 1) working.push_back(subject);
+    if (!bystanders_[subject->index]) working.push_back(subject);
   }
   std::sort(working.begin(), working.end(), [](const Subject* left, const Subject* right) {
     return left->focus.hull().start < right->focus.hull().start;

@@ -9,13 +9,18 @@
 
 namespace gpuinject::analyze {
 
+// A process or a GPU with this many times less work than the busiest is a bystander.
+inline constexpr Time kBystanderRatio = 50;
+
 class Job {
  public:
   Job(const Trace& trace, const Timeline& timeline);
 
   std::span<const Subject* const> subjects() const { return subjects_; }
   std::vector<Steps> take_steps();
-  // The union of the focuses of the processes that gave the GPU work.
+  // Its idle time and its savings do not count for the job.
+  bool is_bystander(Index process) const { return bystanders_[process]; }
+  // The union of the focuses of the other processes.
   const IntervalSet& focus() const { return focus_; }
   Index busiest() const { return busiest_; }
 
@@ -27,7 +32,8 @@ class Job {
   std::vector<std::unique_ptr<Subject>> owned_;
   std::vector<const Subject*> subjects_;
   IntervalSet focus_;
-  Index busiest_ = 0;
+  Index busiest_;
+  std::vector<bool> bystanders_;
   Index pacemaker_ = kNone;  // in a job joined by collectives, the rank that waits least in them
 };
 

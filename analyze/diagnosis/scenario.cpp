@@ -49,7 +49,6 @@ void fix_cause(const Subject& subject, const std::string& name, ScenarioChange& 
     return result.assumptions.push_back(fmt::format("nothing changes for {}: it does not occur", name));
   result.change.add(*suspect->fix);
   result.assumptions.push_back(fmt::format("{}: {}", name, suspect->finding.assumption));
-  result.most_saving = std::min(result.most_saving, suspect->most_saving);
 }
 
 void remove_waits(const Subject& subject, ScenarioChange& result) {
@@ -64,10 +63,6 @@ void remove_waits(const Subject& subject, ScenarioChange& result) {
 ScenarioChange apply_scenario(const Scenario& scenario, const Subject& subject) {
   ScenarioChange result{Change(subject.process)};
   for (const std::string& cause : scenario.fixed_causes) fix_cause(subject, cause, result);
-  // The bound of one fix says nothing once something else changes too.
-  if (scenario.fixed_causes.size() > 1 || !scenario.faster.empty() ||
-      !scenario.ranges_without_host_work.empty())
-    result.most_saving = kForever;
   for (const auto& [pattern, factor] : scenario.faster) speed_up(subject, pattern, factor, result);
   for (const std::string& range : scenario.ranges_without_host_work) remove_host_work(subject, range, result);
   if (scenario.no_waits) remove_waits(subject, result);

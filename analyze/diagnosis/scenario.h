@@ -22,7 +22,6 @@ struct Scenario {
 struct ScenarioChange {
   Change change;
   std::vector<std::string> assumptions;
-  Time most_saving = kForever;
 };
 
 // Throws a UserError for a name that the trace does not have.

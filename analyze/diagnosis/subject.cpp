@@ -9,28 +9,6 @@
 namespace gpuinject::analyze {
 namespace {
 
-// What comes before a loop is its start-up only if the loop is where most of the work is.
-bool is_main_loop(const Process& process, Time loop_start) {
-  int64_t count[2] = {};
-  Time time[2] = {};
-  for (const Operation& operation : process.operations) {
-    if (!process.selection.contains(operation.issued)) continue;
-    const size_t side = operation.issued < loop_start ? 0 : 1;
-    ++count[side];
-    time[side] += operation.is_kernel() ? operation.duration() : 0;
-  }
-  return time[1] >= time[0] || count[1] >= 10 * count[0];
-}
-
-Interval working_time(const Process& process, const ProcessTimeline& timeline, const Steps& steps) {
-  Interval work{process.operations.front().issued, -kForever};
-  if (!steps.all.empty() && is_main_loop(process, steps.steady().front().host.start))
-    work.start = steps.steady().front().host.start;
-  work.end = process.operations[timeline.completions.last_by(kForever, kNone)].end;
-  if (!steps.all.empty()) work.end = std::max(work.end, steps.all.back().time.end);
-  return work;
-}
-
 // Far slower than a step can be by chance, as with a compile.
 bool has_costly_warm_up(const Steps& steps) {
   constexpr Time kManyTimes = 10;
@@ -38,12 +16,11 @@ bool has_costly_warm_up(const Steps& steps) {
                      [&](const Step& step) { return step.time.length() > kManyTimes * steps.median; });
 }
 
-IntervalSet find_focus(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
-                       const Steps& steps) {
+IntervalSet find_focus(const Trace& trace, const Process& process, const Steps& steps) {
   IntervalSet recorded = process.window - process.holes;
   if (process.operations.empty()) return recorded;
   const Interval whole = recorded.hull();
-  Interval work = working_time(process, timeline, steps);
+  Interval work = steps.work;
   // A piece about as short as a step is a piece of a step. And a stretch that the user chose is all wanted.
   const Time negligible = std::max(whole.length() / 50, steps.median + steps.median / 2);
   const bool chosen = trace.filter.limits_time();
@@ -64,9 +41,16 @@ Subject::Subject(const Trace& trace, const Timeline& whole, const Places& places
       process(trace.processes[index]),
       timeline(whole.processes[index]),
       steps(find_steps(trace, process, timeline)),
-      focus(find_focus(trace, process, timeline, steps)),
+      focus(find_focus(trace, process, steps)),
       wall(focus.length()),
       replay(trace, process, timeline) {}
+
+Index Subject::main_gpu() const {
+  std::vector<Time> work(trace.gpus.size());
+  for (const Operation& operation : process.operations)
+    work[process.streams[operation.stream].gpu] += operation.duration();
+  return std::max_element(work.begin(), work.end()) - work.begin();
+}
 
 int64_t Subject::steps_in_focus() const {
   const bool has_warm_up = steps.warm_up > 0 && focus.contains(steps.all[0].host.end - 1);
@@ -74,7 +58,7 @@ int64_t Subject::steps_in_focus() const {
 }
 
 std::string Subject::per_step(int64_t count) const {
-  const double each = share_of(count, steps_in_focus());
+  const double each = steps.is_main_loop ? share_of(count, steps_in_focus()) : 0;
   return each < 1.5 ? "" : fmt::format(", {} a step", format_count(std::llround(each)));
 }
 

@@ -28,6 +28,8 @@ struct Subject {
   bool matters(Time time) const {
     return time > 0 && static_cast<double>(time) >= kSmallestShare * static_cast<double>(wall);
   }
+  // The GPU that it gives most work.
+  Index main_gpu() const;
   int64_t steps_in_focus() const;
   // ", 300 a step", or nothing where the count is not several for each step.
   std::string per_step(int64_t count) const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analyze/diagnosis/job.h"
 #include "analyze/output/units.h"
 #include "analyze/timeline/gaps.h"
 #include "analyze/trace/completeness.h"
@@ -19,6 +20,25 @@ struct GpuTime {
   Time communicating = 0;
   Time copying = 0;
 };
+
+// A GPU that only ran a stray kernel says nothing about the program.
+std::vector<Index> working_gpus(const Timeline& timeline) {
+  Time most = 0;
+  for (const Index gpu : timeline.used_gpus) most = std::max(most, timeline.busy[gpu].length());
+  std::vector<Index> gpus = timeline.used_gpus;
+  std::erase_if(gpus, [&](Index gpu) { return timeline.busy[gpu].length() < most / kBystanderRatio; });
+  return gpus;
+}
+
+double busy_share(const Timeline& timeline, const IntervalSet& focus, const Budgets& steady) {
+  const std::vector<Index> gpus = working_gpus(timeline);
+  Time busy = steady.gpu_busy;
+  if (gpus.size() < timeline.used_gpus.size()) {
+    busy = 0;
+    for (const Index gpu : gpus) busy += (timeline.busy[gpu] & focus).length() / std::ssize(gpus);
+  }
+  return std::min(1.0, share_of(busy, steady.gpu_busy + steady.gpu_idle));
+}
 
 GpuTime split_gpu_time(const Trace& trace, const Timeline& timeline, const IntervalSet& focus) {
   std::vector<std::array<BigVector<Interval>, 2>> work(trace.gpus.size());
@@ -47,8 +67,11 @@ using Ruling = std::pair<Verdict, std::string>;
 // For a GPU that is mostly idle with no single fix that stands out.
 Ruling by_idle_time(const Trace& trace, const Timeline& timeline, const IntervalSet& focus) {
   std::array<Time, 4> idle{};
+  const std::vector<Index> gpus = working_gpus(timeline);
   for_each_gap(trace, timeline, [&](const Gap& gap) {
-    if (!focus.contains(gap.time.start + gap.time.length() / 2)) return;
+    if (!focus.contains(gap.time.start + gap.time.length() / 2) ||
+        !std::binary_search(gpus.begin(), gpus.end(), gap.gpu))
+      return;
     idle = {idle[0] + gap.outside_cuda, idle[1] + gap.launching, idle[2] + gap.waiting,
             idle[3] + gap.other_calls};
   });
@@ -113,7 +136,7 @@ std::string_view verdict_name(Verdict verdict) {
 void decide_verdict(const Trace& trace, const Timeline& timeline, const IntervalSet& focus,
                     Diagnosis& diagnosis) {
   const Budgets& steady = diagnosis.steady;
-  const double busy = share_of(steady.gpu_busy, steady.gpu_busy + steady.gpu_idle);
+  const double busy = busy_share(timeline, focus, steady);
   const bool failed = !diagnosis.findings.empty() && diagnosis.findings[0].cause == "failed_calls";
   if (!ran_kernels(trace) && (failed || busy < kBusyShare)) {
     diagnosis.verdict = Verdict::kNoGpuWork;

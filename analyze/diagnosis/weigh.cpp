@@ -22,10 +22,7 @@ std::vector<Candidate> find_candidates(const Subject& subject) {
     const Cause& cause = causes()[index];
     std::optional<Suspect> suspect = suspect_of(cause, subject);
     if (!suspect || (cause.name != "failed_calls" && !subject.matters(suspect->finding.concerned))) return;
-    const Time alone =
-        suspect->fix
-            ? std::min(subject.wall - subject.replay.run(subject.focus, *suspect->fix), suspect->most_saving)
-            : 0;
+    const Time alone = suspect->fix ? subject.wall - subject.replay.run(subject.focus, *suspect->fix) : 0;
     found[index] = Candidate{std::move(*suspect), cause.preference, alone};
   });
   std::vector<Candidate> candidates;

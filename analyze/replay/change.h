@@ -49,9 +49,10 @@ class Change {
 
   uint8_t call_edits(Index call) const { return calls_.empty() ? 0 : calls_[call]; }
   uint8_t operation_edits(Index operation) const { return operations_.empty() ? 0 : operations_[operation]; }
-  Time scaled(Index operation, Time duration) const {
-    return factors_.empty() ? duration
-                            : static_cast<Time>(static_cast<double>(duration) * factors_[operation]);
+  // What becomes of its duration.
+  double factor(Index operation) const {
+    if ((operation_edits(operation) & kRemoved) != 0) return 0;
+    return factors_.empty() ? 1 : factors_[operation];
   }
   const IntervalSet& removed_host_time() const { return host_time_; }
   const Discounts& discounts() const { return discounts_; }

@@ -1,5 +1,6 @@
 #include "analyze/replay/replay.h"
 
+#include "analyze/replay/capacity.h"
 #include "analyze/replay/critical_path.h"
 
 namespace gpuinject::analyze {
@@ -34,13 +35,13 @@ class Replayer {
  public:
   Replayer(const Trace& trace, const Process& process, const Waits& waits,
            const BigVector<Dependency>& dependencies, const Change& change, PathRecord* path)
-      : process_(process),
+      : trace_(trace),
+        process_(process),
         waits_(waits),
         dependencies_(dependencies),
         change_(change),
         path_(path),
-        removed_host_time_(change.removed_host_time()),
-        gpu_count_(trace.gpus.size()) {}
+        removed_host_time_(change.removed_host_time()) {}
 
   Time replay(Interval interval, const PathVisitor& visit_path) {
     begin(interval);
@@ -52,14 +53,20 @@ class Replayer {
       run_node(node);
     }
     run_unattached_operations(interval.end);
-    return finish(interval, visit_path) - interval.start;
+    const Time length = finish(interval, visit_path) - interval.start;
+    Time least = 0;
+    for (const Capacity& capacity : capacities_) least = std::max(least, capacity.least_time());
+    if (least > length && visit_path) visit_path({PathPiece::Kind::kFullGpu, kNone, least - length});
+    return std::max(length, least);
   }
 
  private:
   void begin(Interval interval) {
     host_ = {kNone, {interval.start, interval.start}, {interval.start, interval.start}};
     threads_.assign(process_.threads.size(), host_);
-    gpus_.assign(gpu_count_, {kNone, {-kForever, -kForever}, {-kForever, -kForever}});
+    interval_end_ = interval.end;
+    capacities_.assign(trace_.gpus.size(), {});
+    gpus_.assign(trace_.gpus.size(), {kNone, {-kForever, -kForever}, {-kForever, -kForever}});
     host_thread_ = kNone;
     first_operation_ = process_.first_operation_issued_from(interval.start);
     ends_.clear();
@@ -238,7 +245,11 @@ class Replayer {
     if (operation.in_graph) gap -= std::clamp<Time>(gap, 0, change_.discounts().graph_node);
 
     Interval time{std::max(submitted + latency, ready + gap), 0};
-    time.end = time.start + change_.scaled(index, operation.duration());
+    time.end =
+        time.start + static_cast<Time>(static_cast<double>(operation.duration()) * change_.factor(index));
+    capacities_[process_.streams[operation.stream].gpu].add(
+        {operation.start, std::min(operation.end, interval_end_)}, trace_.share_of_gpu(process_, operation),
+        change_.factor(index));
     if ((edits & Change::kRemoved) != 0) time = {std::max(submitted, ready), std::max(submitted, ready)};
     ends_.push_back(time.end);
     Latest& gpu = gpus_[process_.streams[operation.stream].gpu];
@@ -273,18 +284,20 @@ class Replayer {
     return end;
   }
 
+  const Trace& trace_;
   const Process& process_;
   const Waits& waits_;
   const BigVector<Dependency>& dependencies_;
   const Change& change_;
   PathRecord* path_;
   OverlapCursor removed_host_time_;
-  size_t gpu_count_;
 
   Latest host_;  // on any thread
   Index host_thread_ = kNone;
   std::vector<Latest> threads_;
   std::vector<Latest> gpus_;
+  std::vector<Capacity> capacities_;
+  Time interval_end_ = 0;
   Index first_operation_ = 0;
   BigVector<Time> ends_;  // of the operations from first_operation_ on
 };

@@ -19,6 +19,7 @@ struct PathPiece {
     kLatency,   // from when an operation could start until it did
     kCall,      // without the time that it waited
     kHostTime,  // before a call, or after the last
+    kFullGpu,   // what kernels add that could overlap by their dependencies, but find no room
   };
 
   Kind kind{};

@@ -103,7 +103,7 @@ Report stalls_report(const Trace& trace, const Timeline& timeline, bool whole_st
       count == 0
           ? "The host never waited for the GPU."
           : fmt::format("The host waited for the GPU {}, {} in all. A wait costs only the GPU idle time that "
-                        "follows from it: at most {} of {}.",
+                        "follows from it: {} of {}.",
                         counted(count, "time"), format_duration(waited), format_duration(idle),
                         format_duration(trace.wall())));
   Table& table = report.add(Table{.columns = {{"name", "calls that waited"},

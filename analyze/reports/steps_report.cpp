@@ -142,11 +142,9 @@ Report steps_report(const Trace& trace, const Timeline& timeline) {
     report.add(Table{});
     return report;
   }
-  const Process& process = *std::max_element(trace.processes.begin(), trace.processes.end(),
-                                             [](const Process& left, const Process& right) {
-                                               return left.operations.size() < right.operations.size();
-                                             });
-  const ProcessTimeline& own = timeline.processes[&process - trace.processes.data()];
+  const Index busiest = busiest_process(trace);
+  const Process& process = trace.processes[busiest];
+  const ProcessTimeline& own = timeline.processes[busiest];
   const Steps steps = find_steps(trace, process, own);
   report.set("pid", process.info.pid);
   report.set("steps", steps.all.size());

@@ -5,7 +5,7 @@
 
 namespace gpuinject::analyze {
 
-// Of the process with the most GPU operations. The trace and the timeline must outlive the report.
+// Of the process with the most GPU work. The trace and the timeline must outlive the report.
 Report steps_report(const Trace& trace, const Timeline& timeline);
 
 }  // namespace gpuinject::analyze

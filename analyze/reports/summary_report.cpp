@@ -22,7 +22,7 @@ std::string describe_gpus(const Trace& trace, const Timeline& timeline) {
   for (const Index gpu : timeline.used_gpus) models.insert(trace.gpus[gpu].properties.name);
   const size_t count = timeline.used_gpus.size();
   if (models.size() != 1 || models.begin()->empty())
-    return count == 0 ? "no GPU used" : counted(count, "GPU");
+    return count == 0 ? "no GPU work recorded" : counted(count, "GPU");
   return count == 1 ? *models.begin() : fmt::format("{} × {}", count, *models.begin());
 }
 
@@ -105,12 +105,12 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
   report.set("tracer_cost_ns", diagnosis.tracer_cost);
   const Time wall = diagnosis.budgets.wall;
   const std::string steady =
-      count > 0 ? fmt::format("{} of {}", counted(count, "step"), format_duration(steps.median))
-                : "main part";
-  if (count > 0 || diagnosis.steady.wall < wall) {
-    const std::string name = count > 0 ? steady + ":" : steady;
+      steps.is_main_loop ? fmt::format("{} of {}:", counted(count, "step"),
+                                       format_duration(steps.extent().length() / std::ssize(steps.steady())))
+                         : "main part";
+  if (steps.is_main_loop || diagnosis.steady.wall < wall) {
     report.add({describe_budget({{"start-up", diagnosis.start_up},
-                                 {name.c_str(), wall - diagnosis.start_up - diagnosis.shut_down},
+                                 {steady.c_str(), wall - diagnosis.start_up - diagnosis.shut_down},
                                  {"shut-down", diagnosis.shut_down}},
                                 wall),
                 {},
@@ -159,7 +159,7 @@ std::vector<double> operations_per_step(const Trace& trace, const Diagnosis& dia
   for (size_t index = 0; index < trace.processes.size(); ++index) {
     const Process& process = trace.processes[index];
     const std::span<const Step> steps = diagnosis.steps[index].steady();
-    if (steps.empty()) continue;
+    if (!diagnosis.steps[index].is_main_loop) continue;
     counts.resize(trace.operation_names.size());
     const Index last = process.first_operation_issued_from(steps.back().host.end);
     for (Index operation = process.first_operation_issued_from(steps.front().host.start); operation < last;

@@ -5,6 +5,7 @@
 
 namespace gpuinject::analyze {
 
-Report summary_report(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis, bool whole_stacks);
+Report summary_report(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis,
+                      bool whole_stacks);
 
 }  // namespace gpuinject::analyze

@@ -23,8 +23,7 @@ Time job_saving(const Job& job, ChangeFor change_for) {
   parallel_for(savings.size(), [&](size_t index) {
     const Subject& subject = *job.subjects()[index];
     const ScenarioChange edit = change_for(subject);
-    savings[index] =
-        std::min(subject.wall - subject.replay.run(subject.focus, edit.change), edit.most_saving);
+    savings[index] = subject.wall - subject.replay.run(subject.focus, edit.change);
   });
   return job.saving(savings);
 }
@@ -33,6 +32,7 @@ std::pair<std::string, std::string> name_of_piece(const Subject& subject, const 
   const Process& process = subject.process;
   if (piece.kind == PathPiece::Kind::kOperation)
     return {"GPU work", subject.trace.name_of(process.operations[piece.index]).short_name};
+  if (piece.kind == PathPiece::Kind::kFullGpu) return {"GPU work", "other kernels, on a full GPU"};
   if (piece.kind == PathPiece::Kind::kLatency) return {"latency", "before GPU work starts"};
   if (piece.kind == PathPiece::Kind::kCall)
     return {"call", subject.trace.name_of(process, process.calls[piece.index]).name};
@@ -78,7 +78,7 @@ std::vector<std::pair<std::string, Time>> try_usual_changes(const Trace& trace, 
   for (const Cause& cause : causes()) {
     const Time saving = job_saving(job, [&](const Subject& subject) {
       std::optional<Suspect> suspect = suspect_of(cause, subject);
-      return suspect && suspect->fix ? ScenarioChange{std::move(*suspect->fix), {}, suspect->most_saving}
+      return suspect && suspect->fix ? ScenarioChange{std::move(*suspect->fix)}
                                      : ScenarioChange{Change(subject.process)};
     });
     if (share_of(saving, job.focus().length()) >= kSmallestShare)

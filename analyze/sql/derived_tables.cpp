@@ -73,7 +73,8 @@ class DerivedWriter {
   }
 
  private:
-  static void add_launched_work(schema::BatchInserter& rows, const Process& process, Index thread, int64_t thread_id) {
+  static void add_launched_work(schema::BatchInserter& rows, const Process& process, Index thread,
+                                int64_t thread_id) {
     Time issued = kUnknown;
     int64_t position = 0;
     for (const Operation& work : process.operations) {
@@ -137,8 +138,7 @@ void create_derived_tables(schema::Database& database, Lifetime lifetime) {
 }
 
 void fill_derived_tables(schema::Database& database, const TraceFiles& files, const TableChoice& is_needed) {
-  const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"),
-             launched = is_needed("raw_launched");
+  const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"), launched = is_needed("raw_launched");
   if (!waits && !gaps && !launched) return;
   const Trace trace = load_trace(files);
   database.execute("BEGIN");

@@ -86,19 +86,22 @@ template <class Element, class Less>
 void sort_nearly_sorted(BigVector<Element>& elements, Less less) {
   constexpr ptrdiff_t kLongestInsertion = 16;
   BigVector<Element> spare;
-  BigVector<Element*> runs;  // where each run that is not merged yet begins
+  BigVector<ptrdiff_t> runs;  // where each run that is not merged yet begins
   size_t finished_runs = 0;
   for (Element* next = elements.begin(); next != elements.end();) {
     Element* const run = next;
     for (++next; next != elements.end(); ++next) {
       if (!less(*next, next[-1])) continue;
       if (next - run > kLongestInsertion && less(*next, next[-kLongestInsertion])) break;
-      std::rotate(std::upper_bound(next - std::min(next - run, kLongestInsertion), next, *next, less), next, next + 1);
+      std::rotate(std::upper_bound(next - std::min(next - run, kLongestInsertion), next, *next, less), next,
+                  next + 1);
     }
-    runs.push_back(run);
+    runs.push_back(run - elements.begin());
     // Merging as a binary counter carries keeps the merges balanced.
-    for (size_t count = ++finished_runs; runs.size() > 1 && (count % 2 == 0 || next == elements.end()); count /= 2) {
-      merge_neighbours(runs[runs.size() - 2], runs.back(), next, less, spare);
+    for (size_t count = ++finished_runs; runs.size() > 1 && (count % 2 == 0 || next == elements.end());
+         count /= 2) {
+      merge_neighbours(elements.begin() + runs[runs.size() - 2], elements.begin() + runs.back(), next, less,
+                       spare);
       runs.resize(runs.size() - 1);
     }
   }

@@ -86,7 +86,9 @@ std::optional<Candidate> evaluate(const BigVector<Token>& tokens, const BigVecto
   };
   size_t first = cuts.size();
   size_t last = 0;
-  const auto weight = [&](Index from, Index to) { return tokens[to].weight_before - tokens[from].weight_before; };
+  const auto weight = [&](Index from, Index to) {
+    return tokens[to].weight_before - tokens[from].weight_before;
+  };
   int64_t covered = median_over_segments(cuts, weight);
   for (size_t index = 0; index + 1 < cuts.size(); ++index) {
     if (!alike(index)) continue;
@@ -96,7 +98,8 @@ std::optional<Candidate> evaluate(const BigVector<Token>& tokens, const BigVecto
   }
   // A first step is often longer, with set-up of its own.
   if (first > 0 && cuts[first] - cuts[first - 1] > candidate.period) --first;
-  candidate.coverage = std::min(1.0, static_cast<double>(covered) / static_cast<double>(tokens.back().weight_before + 1));
+  candidate.coverage =
+      std::min(1.0, static_cast<double>(covered) / static_cast<double>(tokens.back().weight_before + 1));
   candidate.cuts.append(cuts.begin() + first, cuts.begin() + last + 2);
   candidate.cuts.push_back(candidate.cuts.back() + candidate.period);
   if (candidate.coverage < kLeastCoverage || candidate.repetitions() < kFewestRepetitions) return {};

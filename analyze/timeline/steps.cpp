@@ -1,90 +1,19 @@
 #include "analyze/timeline/steps.h"
 
-#include <cstring>
-#include <map>
-
+#include "analyze/timeline/marked_steps.h"
 #include "analyze/timeline/period.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-// "step 12" and "ProfilerStep#12" are occurrences of one range.
-std::string without_counter(const std::string& name) {
-  const size_t end = name.find_last_not_of("0123456789#_-:=/[]() ");
-  const bool has_counter = name.find_first_of("0123456789", end + 1) != std::string::npos;
-  return has_counter && end != std::string::npos ? name.substr(0, end + 1) : name;
-}
-
-bool sounds_like_step(const std::string& name) {
-  const auto has = [&](const char* word) { return strcasestr(name.c_str(), word) != nullptr; };
-  return (has("step") || has("iter") || has("batch")) && !has("optimizer") && !has("norm");
-}
-
-struct MarkedSteps {
-  BigVector<Interval> ranges;
-  size_t operations = 0;
-};
-
-// Only the outer levels of ranges can be steps, which spares a pass over millions of operators.
-bool is_outer(const Thread& thread, const Range& range) {
-  constexpr int kDeepest = 3;
-  int depth = 0;
-  for (Index parent = range.parent; parent != kNone && depth <= kDeepest;
-       parent = thread.ranges[parent].parent)
-    ++depth;
-  return depth <= kDeepest;
-}
-
-std::map<std::string, MarkedSteps> collect_ranges(const Trace& trace, const Process& process) {
-  std::map<std::string, MarkedSteps> by_name;
-  std::vector<MarkedSteps*> of_name;
-  for (const RangeName& name : trace.range_names) {
-    const bool by_user =
-        name.kind <= schema::RangeKind::kStartEnd && name.name.find("::") == std::string::npos;
-    of_name.push_back(by_user ? &by_name[without_counter(name.name)] : nullptr);
-  }
-  for (const Thread& thread : process.threads) {
-    for (const Range& range : thread.ranges) {
-      MarkedSteps* steps = of_name[range.name];
-      if (steps == nullptr || !is_outer(thread, range) || !process.selection.contains(range.start)) continue;
-      if (!steps->ranges.empty() && range.start < steps->ranges.back().end) continue;
-      steps->ranges.push_back(range.interval());
-      steps->operations +=
-          process.first_operation_issued_from(range.end) - process.first_operation_issued_from(range.start);
-    }
-  }
-  return by_name;
-}
-
-// A range that holds most of the work each time round is a step, and more readily so if it is called one.
-BigVector<Interval> marked_steps(const Trace& trace, const Process& process, std::string& name) {
-  size_t operations = 0;
-  for (const Operation& operation : process.operations)
-    operations += process.selection.contains(operation.issued) ? 1 : 0;
-  std::map<std::string, MarkedSteps> by_name = collect_ranges(trace, process);
-  MarkedSteps* best = nullptr;
-  std::tuple<bool, size_t, size_t> best_rank;
-  for (auto& [candidate, steps] : by_name) {
-    const bool named = sounds_like_step(candidate);
-    const bool enough =
-        steps.ranges.size() >= (named ? 2 : 3) && steps.operations * 10 >= operations * (named ? 5 : 9);
-    // Between an epoch and the steps in it, take the steps.
-    const std::tuple rank(named, steps.operations * 5 / (operations + 1), steps.ranges.size());
-    if (!enough || steps.operations == 0 || (best != nullptr && rank <= best_rank)) continue;
-    best = &steps;
-    best_rank = rank;
-    name = candidate;
-  }
-  return best != nullptr ? std::move(best->ranges) : BigVector<Interval>();
-}
-
 // With `mark_host_work`, a launch that follows host work is another symbol than the same launch without.
 BigVector<Token> tokens_of(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
-                           bool mark_host_work) {
+                           Interval part, bool mark_host_work) {
   BigVector<Token> tokens;
- int64_t weight = 0;
- const auto wait_symbol = static_cast<uint32_t>(trace.operation_names.size());
-  for (Index index = 0; index < process.calls.size(); ++index) {
+  int64_t weight = 0;
+  const auto wait_symbol = static_cast<uint32_t>(trace.operation_names.size());
+  for (Index index = process.first_call_from(part.start);
+       index < process.calls.size() && process.calls[index].start < part.end; ++index) {
     const Call& call = process.calls[index];
     const Wait* wait = timeline.waits.find(index);
     const bool waits = wait != nullptr && wait->deliberate() && process.threads[wait->thread].submits_work;
@@ -92,9 +21,10 @@ BigVector<Token> tokens_of(const Trace& trace, const Process& process, const Pro
     if (call.first_operation != kNone) {
       const bool marked =
           mark_host_work && (tokens.empty() || call.start - tokens.back().end >= kMillisecond);
-      tokens.push_back(
-          {call.end, process.operations[call.first_operation].name + (marked ? wait_symbol + 1 : 0), waits, weight});
- weight += std::ssize(process.operations_of(call));
+      tokens.push_back({call.end,
+                        process.operations[call.first_operation].name + (marked ? wait_symbol + 1 : 0), waits,
+                        weight});
+      weight += std::ssize(process.operations_of(call));
     } else if (!tokens.empty() && tokens.back().symbol == wait_symbol) {
       // Whether a wait takes polls, a blocking call or both depends on timing.
       tokens.back().end = call.end;
@@ -108,19 +38,17 @@ BigVector<Token> tokens_of(const Trace& trace, const Process& process, const Pro
 // A step begins when the last call of the one before it has returned, so that it holds the host work that
 // prepares its first launch.
 BigVector<Interval> periodic_steps(const Trace& trace, const Process& process,
-                                   const ProcessTimeline& timeline) {
-  BigVector<Token> tokens = tokens_of(trace, process, timeline, false);
+                                   const ProcessTimeline& timeline, Interval part) {
+  BigVector<Token> tokens = tokens_of(trace, process, timeline, part, false);
   BigVector<Index> cuts = find_period(tokens);
   // One kernel over and over has a period of one, unless host work divides it into groups.
   if (!cuts.empty() && cuts.back() - cuts.front() < 2 * (cuts.size() - 1)) {
-    tokens = tokens_of(trace, process, timeline, true);
+    tokens = tokens_of(trace, process, timeline, part, true);
     if (BigVector<Index> grouped = find_period(tokens); !grouped.empty()) cuts = std::move(grouped);
   }
   BigVector<Interval> steps;
   for (size_t index = 0; index + 1 < cuts.size(); ++index) {
-    const Time start = index > 0     ? steps.back().end
-                       : cuts[0] > 0 ? tokens[cuts[0] - 1].end
-                                     : process.window.hull().start;
+    const Time start = index > 0 ? steps.back().end : cuts[0] > 0 ? tokens[cuts[0] - 1].end : part.start;
     steps.push_back({start, std::max(start, tokens[cuts[index + 1] - 1].end)});
   }
   return steps;
@@ -137,7 +65,11 @@ Time median_duration(std::span<const Step> steps) {
 // the third, does not end it.
 size_t count_warm_up(const BigVector<Step>& steps) {
   constexpr size_t kQuickStepsThatEndIt = 2;
-  const Time typical = median_duration({steps.begin() + steps.size() / 2, steps.end()});
+  // A long run of slow steps, such as a first epoch with a cold cache, is no warm-up but how the program
+  // runs.
+  constexpr size_t kEarlySteps = 21;
+  const Time typical = std::max(median_duration({steps.begin() + steps.size() / 2, steps.end()}),
+                                median_duration({steps.begin(), std::min(steps.size(), kEarlySteps)}));
   size_t warm_up = 0;
   for (size_t index = 0;
        index < std::max<size_t>(steps.size() / 3, 1) && index < warm_up + kQuickStepsThatEndIt; ++index) {
@@ -146,12 +78,8 @@ size_t count_warm_up(const BigVector<Step>& steps) {
   return warm_up;
 }
 
-}  // namespace
-
-Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline) {
+Steps measure_steps(const Process& process, const BigVector<Interval>& host) {
   Steps steps;
-  BigVector<Interval> host = marked_steps(trace, process, steps.range_name);
-  if (host.empty()) host = periodic_steps(trace, process, timeline);
   if (host.empty()) return steps;
   Index next = process.first_operation_issued_from(host[0].start);
   Time done = next > 0 ? process.operations[next - 1].end : -kForever;
@@ -167,6 +95,95 @@ Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeli
   steps.warm_up = count_warm_up(steps.all);
   steps.median = median_duration(steps.steady());
   return steps;
+}
+
+Time regular_time(const Steps& loop) { return loop.median * std::ssize(loop.steady()); }
+
+Time kernel_time(const Process& process, Interval issued) {
+  Time time = 0;
+  const Index last = process.first_operation_issued_from(issued.end);
+  for (Index index = process.first_operation_issued_from(issued.start); index < last; ++index) {
+    time += process.operations[index].is_kernel() ? process.operations[index].duration() : 0;
+  }
+  return time;
+}
+
+// A program can have phases, such as training and then evaluation. This adds the loops on either side of one.
+void add_neighbouring_loops(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
+                            std::vector<Steps>& loops) {
+  constexpr size_t kFewestSteps = 8;
+  const Interval whole = process.window.hull();
+  for (const Interval part : {Interval{whole.start, loops[0].all.front().host.start},
+                              Interval{loops[0].all.back().host.end, whole.end}}) {
+    Steps loop = measure_steps(process, periodic_steps(trace, process, timeline, part));
+    // A loop of copies alone is the loading of a model or of data.
+    if (loop.all.size() >= kFewestSteps && regular_time(loop) >= whole.length() / 10 &&
+        kernel_time(process, loop.extent()) > 0) {
+      loops.push_back(std::move(loop));
+    }
+  }
+}
+
+// With no loop, start-up is only the call that starts CUDA, and shut-down only the calls that clean up at the
+// end.
+Interval work_without_loop(const Process& process, Interval gpu_work) {
+  Interval work = gpu_work;
+  Time longest = 0;
+  for (const Call& call : std::span(process.calls.begin(), process.first_call_from(gpu_work.start))) {
+    if (call.duration() > longest) work.start = std::min(call.end, gpu_work.start);
+    longest = std::max(longest, call.duration());
+  }
+  for (Index index = std::max<Index>(process.first_call_from(gpu_work.end), 1); index < process.calls.size();
+       ++index) {
+    if (process.calls[index].start - process.calls[index - 1].end >= kShortHostGap)
+      work.end = process.calls[index].start;
+  }
+  return work;
+}
+
+}  // namespace
+
+Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline) {
+  if (process.operations.empty()) return {.work = process.span};
+  Interval work{process.operations.front().issued,
+                process.operations[timeline.completions.last_by(kForever, kNone)].end};
+  std::string range_name;
+  BigVector<Interval> host = marked_steps(trace, process, range_name);
+  if (host.empty()) host = periodic_steps(trace, process, timeline, process.window.hull());
+  if (host.empty()) return {.work = work_without_loop(process, work)};
+
+  std::vector<Steps> loops = {measure_steps(process, host)};
+  add_neighbouring_loops(trace, process, timeline, loops);
+  Time first_steady = kForever;
+  for (const Steps& loop : loops) {
+    first_steady = std::min(first_steady, loop.extent().start);
+    work.end = std::max(work.end, loop.extent().end);
+  }
+  // What comes before the loops is their start-up, unless it is where most of the computing is.
+  const Interval chosen = process.selection.hull();
+  if (kernel_time(process, {chosen.start, first_steady}) <= kernel_time(process, {first_steady, chosen.end}))
+    work.start = first_steady;
+
+  const auto shorter = [](const Steps& left, const Steps& right) {
+    return regular_time(left) < regular_time(right);
+  };
+  Steps steps =
+      std::move(range_name.empty() ? *std::max_element(loops.begin(), loops.end(), shorter) : loops[0]);
+  steps.range_name = range_name;
+  steps.work = work;
+  steps.is_main_loop = 4 * process.window.overlap(steps.extent()) >= 3 * process.window.overlap(work);
+  return steps;
+}
+
+Index busiest_process(const Trace& trace) {
+  std::pair<Time, Index> busiest;
+  for (Index index = 0; index < trace.processes.size(); ++index) {
+    Time time = 0;
+    for (const Operation& operation : trace.processes[index].operations)
+      time += trace.name_of(operation).communicates ? 0 : operation.duration();
+    if (time > busiest.first) busiest = {time, index};
+  }
+  return busiest.second;
 }
 
 }  // namespace gpuinject::analyze

@@ -20,9 +20,18 @@ struct Steps {
   std::string range_name;  // of the ranges that mark them; empty if they were found from the launches
   Time median = 0;         // of the steady ones
 
+  // From the end of start-up to the start of shut-down. Other phases of the program are part of it.
+  Interval work;
+  bool is_main_loop = false;  // whether the steady steps take most of `work`
+
+  // Of the steady steps, if there are any.
+  Interval extent() const { return {steady().front().host.start, steady().back().time.end}; }
   std::span<const Step> steady() const { return {all.begin() + warm_up, all.end()}; }
 };
 
 Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline);
+
+// The process whose steps stand for the run: the one with the most GPU work, collectives aside.
+Index busiest_process(const Trace& trace);
 
 }  // namespace gpuinject::analyze

@@ -44,6 +44,15 @@ std::string Process::label() const {
   return info.rank != kUnknown ? fmt::format("rank {}", info.rank) : fmt::format("pid {}", info.pid);
 }
 
+double Trace::share_of_gpu(const Process& process, const Operation& operation) const {
+  if (!operation.is_kernel()) return operation.kind == OperationKind::kGraph ? 1 : 0;
+  if (name_of(operation).communicates) return 0;
+  const int64_t multiprocessors = gpus[process.streams[operation.stream].gpu].properties.multiprocessors;
+  const int64_t blocks = configs[operation.config].blocks();
+  if (blocks == 0 || multiprocessors <= 0 || blocks >= multiprocessors) return 1;
+  return static_cast<double>(blocks) / static_cast<double>(multiprocessors);
+}
+
 int64_t KernelConfig::blocks() const { return volume(launch.grid_x, launch.grid_y, launch.grid_z); }
 
 int64_t KernelConfig::threads_per_block() const {

@@ -151,6 +151,9 @@ struct Trace {
   const CallName& name_of(const Process& process, const Call& call) const {
     return call_names[process.sites[call.site].name];
   }
+  // The share of its GPU's multiprocessors that an operation's blocks take: all where that is unknown, and
+  // none for a copy or a collective.
+  double share_of_gpu(const Process& process, const Operation& operation) const;
   const OperationName& name_of(const Operation& operation) const { return operation_names[operation.name]; }
 };
 

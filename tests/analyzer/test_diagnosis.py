@@ -200,3 +200,76 @@ def test_a_trace_that_spills_to_disk_gives_the_same_answer(tmp_path):
     assert report(path, env=spilling) == report(path)
     refused = run(path, env={**spilling, "TMPDIR": str(tmp_path / "absent")}, status=2)
     assert "Set TMPDIR" in refused.stderr
+
+
+def two_phases(first_host_work, marked=False):
+    program = Program()
+    for _ in range(40):
+        with program.range("step" if marked else "other"):
+            program.work(first_host_work)
+            program.launch("train", 20 * MS)
+            program.sync()
+    for _ in range(1000):
+        program.launch("pick", 3 * US)
+        program.copy("DtoH", 4, blocking=True)
+    return program
+
+
+@pytest.mark.parametrize("marked", [False, True])
+def test_a_long_phase_with_few_launches_is_not_start_up(tmp_path, marked):
+    healthy = summary(two_phases(0, marked), tmp_path, name="healthy.db")
+    assert (healthy["verdict"]["kind"], healthy["start_up_ns"]) == ("gpu_bound", 0)
+    slow = summary(two_phases(30 * MS, marked), tmp_path, name="slow.db")
+    assert (slow["verdict"]["kind"], slow["findings"][0]["cause"]) == ("host_bound", "host_work")
+    run(tmp_path / "slow.db", "check", "--baseline", tmp_path / "healthy.db", "--max-slowdown", "10%", status=1)
+
+
+def test_many_slow_steps_at_the_start_are_no_warm_up(tmp_path):
+    program = Program()
+    for step in range(100):
+        program.work(50 * MS if step < 30 else 0)
+        program.launch("model", 5 * MS)
+        program.sync()
+    (finding,) = summary(program, tmp_path)["findings"]
+    assert (finding["cause"], finding["count"]) == ("host_work", pytest.approx(30, abs=1))
+
+
+def test_a_program_with_no_loop_keeps_its_host_work(tmp_path):
+    program = Program()
+    program.call("cudaMalloc", 200 * MS)
+    program.work(2000 * MS)
+    program.launch("solve", 20 * MS)
+    program.sync()
+    result = summary(program, tmp_path)
+    assert (result["verdict"]["kind"], result["start_up_ns"]) == ("host_bound", 200 * MS)
+
+
+def test_kernels_that_fill_the_gpu_gain_nothing_from_overlapping(tmp_path):
+    def step(program):
+        for stream in (20, 21):
+            program.launch("solve", 4 * MS, stream=stream)
+            program.sync(stream=stream)
+
+    assert causes(summary(looped(step), tmp_path)) == []
+
+
+def test_a_stray_kernel_on_another_gpu_or_in_another_process_changes_nothing(tmp_path):
+    program = looped(lambda program: program.launch("model", 5 * MS), steps=100)
+    program.launch("probe", 10 * US, device=1)
+    bystander = Program(program.file, pid=200)
+    for _ in range(2):
+        bystander.launch("probe", 10 * US)
+        bystander.work(700 * MS)
+    result = summary(program, tmp_path)
+    assert (result["verdict"]["kind"], causes(result)) == ("gpu_bound", [])
+
+
+def test_churn_counts_allocations(tmp_path):
+    def step(program):
+        for name in ["cudaMalloc"] * 50 + ["cudaFree"] * 50:
+            program.call(name, 100 * US)
+        program.launch("model", 1 * MS)
+        program.sync()
+
+    (finding,) = summary(looped(step, steps=3), tmp_path, "--range", "run")["findings"]
+    assert (finding["cause"], finding["count"]) == ("allocation_churn", 150)

@@ -21,11 +21,13 @@ TEST(SortNearlySorted, EqualsAStableSortAtEveryDegreeOfDisorder) {
     for (const int disorder : {1, 5, 40, 10000}) {
       for (const int run_length : {7, 300, 10000}) {
         BigVector<Entry> entries;
-        for (int index = 0; index < size; ++index) entries.push_back({index % run_length + static_cast<int>(random() % disorder), index});
+        for (int index = 0; index < size; ++index)
+          entries.push_back({index % run_length + static_cast<int>(random() % disorder), index});
         std::vector<Entry> expected(entries.begin(), entries.end());
         std::stable_sort(expected.begin(), expected.end(), by_key);
         sort_nearly_sorted(entries, by_key);
-        EXPECT_EQ(std::vector<Entry>(entries.begin(), entries.end()), expected) << size << ' ' << disorder << ' ' << run_length;
+        EXPECT_EQ(std::vector<Entry>(entries.begin(), entries.end()), expected)
+            << size << ' ' << disorder << ' ' << run_length;
       }
     }
   }
@@ -36,7 +38,8 @@ TEST(BigVector, KeepsItsContentsAsItMovesFromTheHeapToAMapping) {
   BigVector<int64_t> numbers;
   for (int64_t number = 0; number < kCount; ++number) numbers.push_back(number);
   int64_t expected = 0;
-  EXPECT_TRUE(std::all_of(numbers.begin(), numbers.end(), [&](int64_t number) { return number == expected++; }));
+  EXPECT_TRUE(
+      std::all_of(numbers.begin(), numbers.end(), [&](int64_t number) { return number == expected++; }));
   EXPECT_EQ(expected, kCount);
 }
 

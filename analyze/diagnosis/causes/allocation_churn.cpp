@@ -9,11 +9,12 @@
 namespace gpuinject::analyze {
 namespace {
 
-constexpr int64_t kFewestCycles = 3;
+constexpr int64_t kFewestAllocations = 4;
 
 struct Churn {
   Instances cycles;  // each from an allocation that follows a free, to the next such
   std::map<Index, Time> time_by_name;
+  int64_t allocations = 0;
   Time own_time = 0;
   Time waited = 0;
   Time pool_time = 0;  // in waits, where a pool gives memory back
@@ -50,6 +51,7 @@ std::optional<Suspect> find_allocation_churn(const Subject& subject) {
       cycle_start = call.start;
     }
     freed |= kind == CallKind::kFree;
+    churn.allocations += kind == CallKind::kAllocate ? 1 : 0;
     pool_holds_free_memory |= kind == CallKind::kFree && name.asynchronous;
     fix.edit_call(index, allocates ? Change::kNoCall : Change::kNoDriverTime);
     const Time cost = allocates ? call.duration() : own;
@@ -60,23 +62,22 @@ std::optional<Suspect> find_allocation_churn(const Subject& subject) {
     churn.time_by_name[subject.process.site_of(call).name] += cost;
     places.add_call(subject.process, index, cost);
   });
-  // The first cycle has no free before it, and the last no allocation after it.
-  const int64_t cycles = churn.cycles.count() + 2;
-  if (cycles <= kFewestCycles) return {};
+  const int64_t count = churn.allocations;
+  if (churn.cycles.count() == 0 || count < kFewestAllocations) return {};
 
   const auto costliest =
       std::max_element(churn.time_by_name.begin(), churn.time_by_name.end(),
                        [](const auto& left, const auto& right) { return left.second < right.second; });
   const bool blocks = churn.waited > churn.own_time;
   Finding finding = churn.cycles.finding(subject);
-  finding.count = cycles;
+  finding.count = count;
   finding.concerned = churn.own_time + churn.waited;
   finding.title =
-      fmt::format("Memory is allocated and freed {} times{}", format_count(cycles), subject.per_step(cycles));
+      fmt::format("Memory is allocated and freed {} times{}", format_count(count), subject.per_step(count));
   finding.evidence =
-      fmt::format("{} in the driver{}, most of it in {}", format_duration(churn.own_time / cycles),
+      fmt::format("{} in the driver{}, most of it in {}", format_duration(churn.own_time / count),
                   churn.waited > churn.own_time / 10
-                      ? fmt::format(" and {} waiting for the GPU", format_duration(churn.waited / cycles))
+                      ? fmt::format(" and {} waiting for the GPU", format_duration(churn.waited / count))
                       : "",
                   subject.trace.call_names[costliest->first].name);
   finding.advice = advice_for(churn);

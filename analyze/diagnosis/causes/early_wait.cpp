@@ -78,9 +78,11 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
   finding.places = places.places();
   finding.verdict = Verdict::kWaitBound;
   finding.reason = "the host waits for the GPU and only then does its own work, so the two take turns";
-  // After a wait the host may also need many launches to get ahead again, which shows as a saving above the restart.
+  // After a wait the host may also need many launches to get ahead again, which shows as a saving above the
+  // restart.
   const double restarts = share_of(waits.count() * kLongestRestart, subject.wall);
-  const double least_share = 2 * cost_before_host_work >= cost ? kSmallestShare : std::min(restarts, kLeastShareWithoutHostWork);
+  const double least_share =
+      2 * cost_before_host_work >= cost ? kSmallestShare : std::min(restarts, kLeastShareWithoutHostWork);
   return Suspect{.finding = std::move(finding), .fix = std::move(fix), .least_share = least_share};
 }
 

@@ -10,7 +10,7 @@ namespace gpuinject::analyze {
 std::optional<Suspect> find_host_work(const Subject& subject) {
   const Process& process = subject.process;
   if (process.operations.empty() || process.calls.empty()) return {};
-  OverlapCursor busy(subject.whole.busy[process.streams[process.operations.back().stream].gpu]);
+  OverlapCursor busy(subject.whole.busy[subject.main_gpu()]);
   IntervalSet work;
   Instances stretches;
   PlaceTally places(subject.places);

@@ -7,17 +7,6 @@
 #include "analyze/output/units.h"
 
 namespace gpuinject::analyze {
-namespace {
-
-// The share of the GPU that an operation's blocks leave no room in. Copies have engines of their own.
-double share_of_gpu(const Subject& subject, const Operation& operation) {
-  if (!operation.is_kernel()) return 0;
-  const int64_t multiprocessors = subject.device_of(operation).multiprocessors;
-  const int64_t blocks = subject.trace.configs[operation.config].blocks();
-  return multiprocessors <= 0 || blocks == 0 ? 1 : std::min(1.0, share_of(blocks, multiprocessors));
-}
-
-}  // namespace
 
 std::optional<Suspect> find_serialized_streams(const Subject& subject) {
   const Process& process = subject.process;
@@ -25,10 +14,9 @@ std::optional<Suspect> find_serialized_streams(const Subject& subject) {
   Instances barriers;
   PlaceTally places(subject.places);
   std::set<Index> streams;
-  double least_time = 0;
+
   const Operation* example = nullptr;
   subject.for_each_operation([&](Index index, const Operation& operation) {
-    least_time += static_cast<double>(operation.duration()) * share_of_gpu(subject, operation);
     const Dependency& dependency = subject.replay.dependencies()[index];
     if (dependency.reason != Dependency::Reason::kLegacyStream) return;
     fix.edit_operation(index, Change::kFreeOfLegacyStream);
@@ -55,8 +43,7 @@ std::optional<Suspect> find_serialized_streams(const Subject& subject) {
   finding.places = places.places();
   finding.verdict = Verdict::kGpuBound;
   finding.reason = "its streams run one after another instead of together";
-  return Suspect{
-      std::move(finding), std::move(fix), subject.wall - static_cast<Time>(least_time), {"small_grid"}};
+  return Suspect{std::move(finding), std::move(fix), {"small_grid"}};
 }
 
 }  // namespace gpuinject::analyze

@@ -13,16 +13,11 @@ constexpr Time kLongKernel = 100 * kMicrosecond;
 constexpr double kMostOfGpuUsed = 0.25;
 constexpr double kLargeShare = 0.1;
 
-double share_of_gpu(const Subject& subject, const Operation& kernel) {
-  const int64_t blocks = subject.trace.configs[kernel.config].blocks();
-  const int64_t multiprocessors = subject.device_of(kernel).multiprocessors;
-  return blocks == 0 || multiprocessors <= 0 ? 1 : share_of(blocks, multiprocessors);
-}
-
 // Collectives use few blocks on purpose.
 bool is_small(const Subject& subject, const Operation& operation) {
   return operation.is_kernel() && operation.duration() >= kLongKernel &&
-         !subject.trace.name_of(operation).communicates && share_of_gpu(subject, operation) <= kMostOfGpuUsed;
+         !subject.trace.name_of(operation).communicates &&
+         subject.trace.share_of_gpu(subject.process, operation) <= kMostOfGpuUsed;
 }
 
 }  // namespace
@@ -35,7 +30,7 @@ std::optional<Suspect> find_small_grid(const Subject& subject) {
     if (!is_small(subject, kernel)) return;
     time_by_name[kernel.name] += kernel.duration();
     small.push_back(kernel.interval());
-    used += static_cast<double>(kernel.duration()) * share_of_gpu(subject, kernel);
+    used += static_cast<double>(kernel.duration()) * subject.trace.share_of_gpu(subject.process, kernel);
   });
   const IntervalSet running = IntervalSet::union_of(std::move(small));
   // Many small grids side by side fill the GPU as well as one large one.
