@@ -68,7 +68,7 @@ std::string run_id_for(const fs::path& wanted, const schema::RunKey& key) {
   const std::string prefix = key.text + '@';
   for (const std::string& infix : infixes_in_use(wanted)) {
     const fs::path file = with_infix(wanted, infix);
-    const std::string run_id = schema::is_live(file) ? schema::run_id_of(file).value_or("") : "";
+    std::string run_id = schema::is_live(file) ? schema::run_id_of(file).value_or("") : "";
     if (run_id.starts_with(prefix)) return run_id;
   }
   return prefix + std::to_string(unix_ns());
