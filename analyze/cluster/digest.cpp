@@ -1,5 +1,7 @@
 #include "analyze/cluster/digest.h"
 
+#include "analyze/cluster/digest_file.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -27,6 +29,12 @@ std::string RankDigest::label() const {
 void DigestSum::add(Digest digest, const std::string& source) {
   sum_.left_out.insert(sum_.left_out.end(), digest.left_out.begin(), digest.left_out.end());
   if (digest.ranks.empty()) return;
+  // A trace may lie beside the digest that was made of it, and then nothing is left out.
+  const bool is_digested = std::all_of(digest.ranks.begin(), digest.ranks.end(), [&](const RankDigest& rank) {
+    const auto first = source_of_process_.find(identity(rank));
+    return first != source_of_process_.end() && is_digest_file(first->second);
+  });
+  if (is_digested && digest.filter == sum_.filter && !is_digest_file(source)) return;
   if (sum_.ranks.empty()) sum_.filter = digest.filter;
   if (digest.filter != sum_.filter) {
     sum_.left_out.push_back(fmt::format("{} was made with {}, and the others with {}. Make it again.", source,

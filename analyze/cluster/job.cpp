@@ -30,20 +30,15 @@ JobFiles files_of_run(const fs::path& path) {
 
 bool is_traced_run(const fs::path& file) { return !schema::run_id_of(file).value_or("").empty(); }
 
-bool is_named_like_trace(const fs::path& file) {
-  const fs::path extension = (file.extension() == ".gz" ? file.stem() : file).extension();
-  return extension == ".db" || extension == ".sqlite" || extension == ".json" ||
-         (extension == ".nsys-rep" && !fs::exists(fs::path(file).replace_extension(".sqlite")));
-}
-
 JobFiles files_in_folder(const fs::path& folder) {
   std::vector<std::string> traces, digests;
+  bool has_traced_run = false;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
     const fs::path& file = entry->path();
     std::error_code ignored;
     if (file.filename().string().starts_with('.') || !entry->is_regular_file(ignored)) continue;
-    if (is_traced_run(file)) return files_of_run(folder);
+    has_traced_run = has_traced_run || is_traced_run(file);
     if (is_digest_file(file)) {
       digests.push_back(file);
     } else if (is_named_like_trace(file)) {
@@ -51,9 +46,10 @@ JobFiles files_in_folder(const fs::path& folder) {
     }
   }
   if (error) throw UserError(fmt::format("cannot list the folder {}: {}.", folder.string(), error.message()));
-  // Beside digests, other files are either their sources or not meant for us.
-  JobFiles job{.paths = digests.empty() ? traces : digests};
-  std::sort(job.paths.begin(), job.paths.end());
+  std::sort(traces.begin(), traces.end());
+  std::sort(digests.begin(), digests.end());
+  JobFiles job = has_traced_run ? files_of_run(folder) : JobFiles{.paths = traces};
+  job.paths.insert(job.paths.begin(), digests.begin(), digests.end());
   return job;
 }
 

@@ -13,7 +13,7 @@ struct JobFiles {
   std::vector<std::string> unreadable;
 };
 
-// The files of the run that `path` belongs to, or the traces in that folder, or else the digests in it.
+// The files of the run that `path` belongs to, or the digests and then the traces in that folder.
 // Nothing is imported or unpacked here, since that is the work to share out.
 JobFiles list_job_files(const std::string& path);
 

@@ -4,6 +4,7 @@
 #include "analyze/compare/account.h"
 #include "analyze/compare/per_option.h"
 #include "analyze/compare/run_limits.h"
+#include "analyze/compare/separate_runs.h"
 #include "analyze/output/safe_text.h"
 #include "analyze/output/units.h"
 #include "analyze/support/error.h"
@@ -69,6 +70,7 @@ int run(const Invocation& invocation) {
   }
   const double most_slowdown = parse_share("--max-slowdown", invocation.value("--max-slowdown", "0"));
   const std::vector<Limit> limits = limits_of(invocation);
+  if (invocation.has("--baseline")) require_separate_runs(invocation.trace, invocation.value("--baseline"));
   const RunProfile run = profile_run(invocation.trace, invocation.filter);
   std::vector<Outcome> outcomes = {check_usable(run, "trace")};
   if (invocation.has("--baseline")) {

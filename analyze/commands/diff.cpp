@@ -1,6 +1,7 @@
 #include "analyze/cli/command.h"
 #include "analyze/compare/diff_report.h"
 #include "analyze/compare/per_option.h"
+#include "analyze/compare/separate_runs.h"
 
 namespace gpuinject::analyze {
 
@@ -17,6 +18,7 @@ Command diff_command() {
       .arguments = {"AFTER"},
       .options = {per_option()},
       .run = [](const Invocation& invocation) {
+        require_separate_runs(invocation.trace, invocation.arguments[0]);
         const RunProfile before = profile_run(invocation.trace, invocation.filter);
         const RunProfile after = profile_run(invocation.arguments[0], invocation.filter);
         print_report(diff_report(compare(before, after, basis_named(invocation.value("--per")))),

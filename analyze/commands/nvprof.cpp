@@ -6,11 +6,11 @@
 #include "analyze/launch/temporary_folder.h"
 #include "analyze/launch/traced_run.h"
 #include "analyze/nvprof/log.h"
+#include "analyze/nvprof/old_export.h"
 #include "analyze/nvprof/tables.h"
 #include "analyze/output/safe_text.h"
 #include "analyze/trace/completeness.h"
 #include "analyze/trace/load.h"
-#include "schema/liveness.h"
 #include "schema/settings.h"
 
 namespace gpuinject::analyze {
@@ -47,8 +47,7 @@ void leave_out_children(std::vector<Process>& processes) {
   print_message("child processes used CUDA too; --profile-child-processes reports them");
 }
 
-void report_run(const std::string& path, const Flags& flags, Log& log) {
-  const TraceFiles files = open_trace_files(path);
+void report_run(const TraceFiles& files, const Flags& flags, Log& log) {
   Trace trace = load_trace(files);
   std::vector<Process> processes = std::exchange(trace.processes, {});
   if (flags.import_file.empty() && !flags.children) leave_out_children(processes);
@@ -58,19 +57,6 @@ void report_run(const std::string& path, const Flags& flags, Log& log) {
     trace.processes.clear();
   }
   log.commit(files);
-}
-
-// With %p in its name, the file is known only to the process that makes it.
-void make_way_for(const Flags& flags) {
-  const std::optional<std::string> path = schema::expand_output_pattern(flags.export_file);
-  if (!path)
-    throw UserError(fmt::format("-o '{}': only %p, %h, %q{{VAR}} and %% can be expanded", flags.export_file));
-  if (!fs::exists(*path)) return;
-  if (!flags.force)
-    throw UserError(fmt::format("{} exists. Give -f to replace it, or choose another name.", *path));
-  if (!fs::is_regular_file(*path) || schema::is_live(*path))
-    throw UserError(fmt::format("{} is in use or is not a file. Choose another name.", *path));
-  for (const char* suffix : {"", "-wal", "-shm", "-journal"}) fs::remove(*path + suffix);
 }
 
 Variables settings_for(const Flags& flags, const fs::path& folder) {
@@ -86,7 +72,7 @@ Variables settings_for(const Flags& flags, const fs::path& folder) {
 }
 
 ProgramEnd profile(const Flags& flags, Log& log) {
-  if (!flags.export_file.empty()) make_way_for(flags);
+  const nvprof::OldExport old_export(flags);
   const TemporaryFolder folder;
   const TracedRun run = run_traced(flags.program, settings_for(flags, folder.path()));
   if (flags.quiet || !run.end.started) return run.end;
@@ -94,7 +80,7 @@ ProgramEnd profile(const Flags& flags, Log& log) {
     log.write(getpid(), "======== Warning: No profile data collected.\n");
     log.commit();
   } else {
-    report_run(run.traces.front(), flags, log);
+    report_run(open_runs_of(run.traces), flags, log);
   }
   return run.end;
 }
@@ -105,7 +91,7 @@ int run_nvprof(const Invocation& invocation) {
   for (const std::string& flag : flags.ignored) print_message(flag + " has no effect here");
   Log log(flags.log_file);
   if (flags.import_file.empty()) return end_like(profile(flags, log));
-  if (!flags.quiet) report_run(flags.import_file, flags, log);
+  if (!flags.quiet) report_run(open_trace_files(flags.import_file), flags, log);
   return kExitDone;
 }
 

@@ -2,7 +2,9 @@
 
 #include "analyze/cli/command.h"
 #include "analyze/launch/traced_run.h"
+#include "analyze/reports/summary_report.h"
 #include "analyze/support/error.h"
+#include "analyze/trace/load.h"
 #include "schema/environment.h"
 #include "schema/settings.h"
 
@@ -32,14 +34,25 @@ Variables settings_from(const Invocation& invocation) {
   return settings;
 }
 
+// A failure here must not take the place of the program's exit status.
+void summarise(const std::vector<std::string>& paths) {
+  try {
+    const TraceFiles files = open_runs_of(paths);
+    for (const std::string& notice : files.notices) print_message(notice);
+    const Trace trace = load_trace(files);
+    const Timeline timeline = build_timeline(trace);
+    print_report(summary_report(trace, timeline, diagnose(trace, timeline), false), {});
+  } catch (const std::exception& error) {
+    print_message(fmt::format("there is no summary: {}", error.what()));
+  }
+}
+
 int run_and_summarise(const Invocation& invocation) {
   const TracedRun run =
       run_traced(invocation.arguments, settings_from(invocation), !invocation.has("--no-preload"));
   // Where a launcher starts one `run` for each rank, one summary covers them all.
   const bool is_later_rank = schema::launcher_run_key() && schema::launcher_rank().value_or(0) != 0;
-  if (!run.traces.empty() && !invocation.has("--no-summary") && !is_later_rank) {
-    run_command_line({run.traces.front(), "summary"});
-  }
+  if (!run.traces.empty() && !invocation.has("--no-summary") && !is_later_rank) summarise(run.traces);
   return end_like(run.end);
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "schema/format.h"
+#include "schema/side_files.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -90,7 +91,7 @@ std::string advice_on_other_content(const std::string& path, ByteStream& bytes) 
   if (path.ends_with(".ncu-rep")) {
     return "is a Nsight Compute report, which holds counters and no timeline. Read it with `ncu --import`.";
   }
-  if (path.ends_with("-wal") || path.ends_with("-shm") || path.ends_with("-journal")) {
+  if (schema::has_side_suffix(path)) {
     return fmt::format("is a side file of a trace. Give {} instead.", path.substr(0, path.rfind('-')));
   }
   if (const char* kind = archive_kind(start)) return fmt::format("is a {} archive. Unpack it first.", kind);

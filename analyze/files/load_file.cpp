@@ -13,6 +13,7 @@
 #include "analyze/import/nsys_import.h"
 #include "analyze/import/torch_import.h"
 #include "schema/format.h"
+#include "schema/settings.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -61,6 +62,17 @@ void check_format(schema::Database& database) {
   }
 }
 
+std::optional<std::string> read_output_pattern(schema::Database& database) {
+  std::optional<std::string> pattern;
+  schema::Statement fact(database, "SELECT name, value FROM raw_fact WHERE kind IN ('variable', 'library')");
+  while (fact.step()) {
+    if (fact.text(0) == schema::kOutputVariable)
+      return std::filesystem::path(fact.text(1)).lexically_normal().string();
+    pattern = "";
+  }
+  return pattern;
+}
+
 TraceIdentity read_identity(schema::Database& database) {
   schema::Statement trace(database, "SELECT origin_unix_ns, writer FROM raw_trace");
   if (!trace.step()) throw schema::DatabaseError(SQLITE_CORRUPT, "raw_trace is empty");
@@ -77,6 +89,7 @@ TraceIdentity read_identity(schema::Database& database) {
     identity.rank = process.integer(1);
     identity.processes.emplace_back(process.text(2));
   }
+  identity.output_pattern = read_output_pattern(database);
   return identity;
 }
 

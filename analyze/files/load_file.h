@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,9 @@ namespace gpuinject::analyze {
 
 // What decides which files belong together, and their order.
 struct TraceIdentity {
-  std::string run_id;                  // empty for an import
+  std::string run_id;  // empty for an import
+  // GPUINJECT_OUTPUT, which is empty if it was not set. Nothing if the file ends before its settings.
+  std::optional<std::string> output_pattern;
   std::vector<std::string> processes;  // each the same in every file that holds that process
   int64_t rank = schema::kUnknown;
   int64_t origin_unix_ns = 0;

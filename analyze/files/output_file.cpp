@@ -8,6 +8,7 @@
 
 #include "analyze/support/error.h"
 #include "schema/liveness.h"
+#include "schema/side_files.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -109,7 +110,7 @@ void OutputFile::commit() {
     temporary_path_ = name;
   }
   // SQLite would apply the log of the file that is being replaced to the new one.
-  for (const char* suffix : {"-wal", "-shm", "-journal"}) {
+  for (const char* suffix : schema::kSideSuffixes) {
     if (force_) unlink((path_ + suffix).c_str());
   }
   if (rename(temporary_path_.c_str(), path_.c_str()) != 0) fail();

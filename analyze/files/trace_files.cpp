@@ -52,6 +52,10 @@ Sniffed sniff(const fs::path& path) {
   }
 }
 
+bool is_importable(ContentKind kind) {
+  return kind == ContentKind::kJson || kind == ContentKind::kOtherSqlite;
+}
+
 Traces load_all(const Paths& paths) {
   int64_t bytes = 0;
   for (const fs::path& path : paths) {
@@ -66,24 +70,23 @@ Traces load_all(const Paths& paths) {
 }
 
 // A process must count once, although a copy, an export or a merged file may lie beside its own file.
-std::vector<std::string> drop_repeats(Traces& traces) {
+void drop_repeats(Traces& traces, TraceFiles& result) {
   std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
     if (left.identity.merged != right.identity.merged) return right.identity.merged;
     return left.identity.processes.size() > right.identity.processes.size();
   });
-  std::vector<std::string> notices;
-  std::map<std::string, std::string> path_of_process;
+  auto& path_of_process = result.path_of_process;
   std::erase_if(traces, [&](const LoadedTrace& trace) {
     for (const std::string& process : trace.identity.processes) {
       const auto first = path_of_process.find(process);
       if (first == path_of_process.end()) continue;
-      notices.push_back(fmt::format("{} repeats {}, and is left out.", trace.file->path(), first->second));
+      result.notices.push_back(
+          fmt::format("{} repeats {}, and is left out.", trace.file->path(), first->second));
       return true;
     }
     for (const std::string& process : trace.identity.processes) path_of_process[process] = trace.file->path();
     return false;
   });
-  return notices;
 }
 
 // Ranks are separate processes, so two files with one rank are two jobs, or two windows of one.
@@ -106,7 +109,7 @@ TraceFiles collect(Traces traces) {
     if (!trace.file) result.unreadable.push_back(trace.problem);
     return !trace.file;
   });
-  result.notices = drop_repeats(traces);
+  drop_repeats(traces, result);
   if (const auto notice = notice_of_repeated_rank(traces)) result.notices.push_back(*notice);
   std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
     return std::tie(left.identity.rank, left.identity.origin_unix_ns) <
@@ -132,8 +135,15 @@ bool is_named_after(const fs::path& first, const fs::path& other) {
   return dot != std::string::npos && middle.find_first_not_of("0123456789") < dot;
 }
 
-// GPUINJECT_OUTPUT can give a run's files any names, so the run's id decides.
-Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool gzipped) {
+// All programs in a Slurm step or a preloaded shell share an id, so the output that they asked for counts
+// too.
+bool is_same_run(const TraceIdentity& left, const TraceIdentity& right) {
+  return left.run_id == right.run_id &&
+         (!left.output_pattern || !right.output_pattern || left.output_pattern == right.output_pattern);
+}
+
+// GPUINJECT_OUTPUT can give a run's files any names, so their contents decide.
+Traces other_files_with_id(const fs::path& path, const std::string& run_id, bool gzipped) {
   std::error_code unlisted;  // A folder that cannot be listed still gives the named file.
   Paths candidates = files_in(path.parent_path(), unlisted);
   std::erase_if(candidates, [&](const fs::path& other) {
@@ -143,8 +153,7 @@ Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool 
     if (sniffed.kind == ContentKind::kOwnTrace) {
       return sniffed.gzipped ? !gzipped : schema::run_id_of(other).value_or(run_id) != run_id;
     }
-    return sniffed.kind == ContentKind::kJson || sniffed.kind == ContentKind::kOtherSqlite ||
-           !is_named_after(path, other);
+    return is_importable(sniffed.kind) || !is_named_after(path, other);
   });
   Traces loaded = load_all(candidates);
   Traces others;
@@ -160,44 +169,65 @@ Traces other_files_of_run(const fs::path& path, const std::string& run_id, bool 
   return others;
 }
 
-TraceFiles open_run(const fs::path& path) {
-  Traces traces = load_all({path});
-  if (!traces[0].file) throw UserError(traces[0].problem);
-  const std::string run_id = traces[0].identity.run_id;
-  if (!run_id.empty() && !traces[0].identity.merged && fs::is_regular_file(path)) {
-    for (LoadedTrace& other : other_files_of_run(path, run_id, path.extension() == ".gz")) {
-      traces.push_back(std::move(other));
-    }
+// Keeps the files of one run. Returns a notice if that loses a rank, as when a shell has put it in the name.
+std::optional<std::string> keep_run(Traces& traces, const TraceIdentity& run) {
+  const auto others = std::stable_partition(traces.begin(), traces.end(), [&](const LoadedTrace& trace) {
+    return !trace.file || is_same_run(trace.identity, run);
+  });
+  std::set<int64_t> ranks = {schema::kUnknown};
+  std::for_each(traces.begin(), others, [&](const LoadedTrace& trace) { ranks.insert(trace.identity.rank); });
+  const auto lost = std::find_if(others, traces.end(), [&](const LoadedTrace& trace) {
+    return trace.identity.run_id == run.run_id && !ranks.contains(trace.identity.rank);
+  });
+  std::optional<std::string> notice;
+  if (lost != traces.end()) {
+    notice = fmt::format(
+        "{} is rank {} of the same job, and is left out because it was given another output. To join ranks, "
+        "give all the same one, such as 'trace.%q{{RANK}}.db'.",
+        lost->file->path(), lost->identity.rank);
   }
-  return collect(std::move(traces));
+  traces.erase(others, traces.end());
+  return notice;
 }
 
-// Such a file is reported if it cannot be read; other files are not meant for us.
-bool is_named_like_trace(const fs::path& path) {
-  const fs::path name = path.extension() == ".gz" ? path.stem() : path.filename();
-  if (name.extension() == ".nsys-rep" || name.extension() == ".qdrep") {
-    const std::string exported = fs::path(path).replace_extension(".sqlite");
-    return !fs::exists(exported) && !fs::exists(exported + ".gz");
+// The named file comes first.
+Traces load_run(const fs::path& path, std::vector<std::string>& notices) {
+  Traces traces = load_all({path});
+  const TraceIdentity run = traces[0].identity;
+  if (run.run_id.empty() || run.merged || !fs::is_regular_file(path)) return traces;
+  for (LoadedTrace& other : other_files_with_id(path, run.run_id, path.extension() == ".gz")) {
+    traces.push_back(std::move(other));
   }
-  return name.extension() == ".db" || name.extension() == ".sqlite" || name.extension() == ".json";
+  if (const auto notice = keep_run(traces, run)) notices.push_back(*notice);
+  return traces;
 }
 
 // Keeps the files of the run that began last, and returns a notice if there were others.
 std::optional<std::string> keep_newest_run(Traces& traces, const fs::path& folder) {
-  const LoadedTrace* newest = nullptr;
-  std::set<std::string> runs;
+  std::vector<const LoadedTrace*> runs;  // the last file of each, the newest first
+  std::vector<const LoadedTrace*> by_age;
   for (const LoadedTrace& trace : traces) {
-    if (trace.identity.run_id.empty()) continue;
-    runs.insert(trace.identity.run_id);
-    if (newest == nullptr || trace.identity.origin_unix_ns > newest->identity.origin_unix_ns) newest = &trace;
+    if (!trace.identity.run_id.empty()) by_age.push_back(&trace);
   }
-  const std::string run_id = newest->identity.run_id;
+  std::stable_sort(by_age.begin(), by_age.end(), [](const LoadedTrace* left, const LoadedTrace* right) {
+    return left->identity.origin_unix_ns > right->identity.origin_unix_ns;
+  });
+  for (const LoadedTrace* trace : by_age) {
+    const auto run = std::find_if(runs.begin(), runs.end(), [&](const LoadedTrace* known) {
+      return is_same_run(known->identity, trace->identity);
+    });
+    if (run == runs.end()) {
+      runs.push_back(trace);
+    } else if (!(*run)->identity.output_pattern) {
+      *run = trace;
+    }
+  }
   const std::string notice =
       fmt::format("{} holds {} runs. This is the newest, that of {}; name a file to read another.",
-                  folder.string(), runs.size(), newest->file->path());
-  std::erase_if(traces,
-                [&](const LoadedTrace& trace) { return trace.file && trace.identity.run_id != run_id; });
-  return runs.size() > 1 ? std::optional(notice) : std::nullopt;
+                  folder.string(), runs.size(), runs[0]->file->path());
+  const TraceIdentity newest = runs[0]->identity;
+  const std::optional<std::string> lost_rank = keep_run(traces, newest);
+  return lost_rank || runs.size() == 1 ? lost_rank : notice;
 }
 
 TraceFiles open_folder(const fs::path& folder) {
@@ -205,7 +235,7 @@ TraceFiles open_folder(const fs::path& folder) {
   Paths own, foreign;
   for (const fs::path& path : files_in(folder, error)) {
     const ContentKind kind = sniff(path).kind;
-    const bool importable = kind == ContentKind::kJson || kind == ContentKind::kOtherSqlite;
+    const bool importable = is_importable(kind);
     if (importable) foreign.push_back(path);
     if (kind == ContentKind::kOwnTrace || (!importable && is_named_like_trace(path))) own.push_back(path);
   }
@@ -241,7 +271,36 @@ TraceFiles open_folder(const fs::path& folder) {
 
 TraceFiles open_trace_files(const std::string& path) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored) ? open_folder(path) : open_run(path);
+  return fs::is_directory(path, ignored) ? open_folder(path) : open_runs_of({path});
 }
+
+TraceFiles open_runs_of(const std::vector<std::string>& paths) {
+  Traces traces;
+  std::vector<std::string> notices;
+  std::set<std::string> seen;  // a file's path, or its problem
+  for (const std::string& path : paths) {
+    if (seen.contains(path)) continue;
+    for (LoadedTrace& trace : load_run(path, notices)) {
+      if (seen.insert(trace.file ? trace.file->path() : trace.problem).second)
+        traces.push_back(std::move(trace));
+    }
+  }
+  TraceFiles result = collect(std::move(traces));
+  if (result.files.empty()) throw UserError(result.unreadable.at(0));
+  // What one path leaves out, another may have brought in.
+  if (paths.size() == 1) result.notices.insert(result.notices.end(), notices.begin(), notices.end());
+  return result;
+}
+
+bool is_named_like_trace(const fs::path& path) {
+  const fs::path name = path.extension() == ".gz" ? path.stem() : path.filename();
+  if (name.extension() == ".nsys-rep" || name.extension() == ".qdrep") {
+    const std::string exported = fs::path(path).replace_extension(".sqlite");
+    return !fs::exists(exported) && !fs::exists(exported + ".gz");
+  }
+  return name.extension() == ".db" || name.extension() == ".sqlite" || name.extension() == ".json";
+}
+
+bool is_from_another_tool(const std::string& path) { return is_importable(sniff(path).kind); }
 
 }  // namespace gpuinject::analyze

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "analyze/files/descriptor.h"
+#include "analyze/launch/signal_witness.h"
 #include "analyze/output/terminal.h"
 #include "analyze/support/error.h"
 
@@ -26,11 +27,9 @@ constexpr int kKilledBySignal = 128;
 class HeldSignals {
  public:
   HeldSignals() {
-    sigemptyset(&held_);
-    for (const int number :
-         {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU}) {
-      sigaddset(&held_, number);
-    }
+    sigfillset(&held_);
+    // Job control stops and continues the whole group, and the shell must see this process stop.
+    for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&held_, number);
     sigprocmask(SIG_BLOCK, &held_, &mask_before_);
     child_handler_before_ = std::signal(SIGCHLD, SIG_DFL);  // while it is ignored, no status is kept
   }
@@ -72,15 +71,23 @@ class HeldSignals {
   _exit(error == ENOENT ? kNotFound : kCannotRun);
 }
 
+void pass_on(const siginfo_t& signal, pid_t child) {
+  if (signal.si_code == SI_QUEUE) {
+    sigqueue(child, signal.si_signo, signal.si_value);
+  } else {
+    kill(child, signal.si_signo);
+  }
+}
+
+// The program stays in our process group, so the terminal and job control treat it as they would without us.
 int wait_and_pass_signals_on(pid_t child, const HeldSignals& signals) {
+  const SignalWitness witness;  // younger than the program, so it sees nothing that the program has missed
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     const siginfo_t signal = signals.next();
-    // The terminal sends its keys' signals to the program too, and the program's own are not for it.
-    const bool has_it_already = signal.si_code == SI_KERNEL
-                                    ? signal.si_signo == SIGINT || signal.si_signo == SIGQUIT
-                                    : signal.si_pid == child;
-    if (signal.si_signo > 0 && signal.si_signo != SIGCHLD && !has_it_already) kill(child, signal.si_signo);
+    if (signal.si_signo <= 0 || signal.si_signo == SIGCHLD) continue;
+    const bool has_it_already = witness.also_received(signal) && getpgid(child) == getpgrp();
+    if (!has_it_already && signal.si_pid != child) pass_on(signal, child);
   }
   return status;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -44,22 +45,28 @@ void add_loading_variables(Variables& variables, bool preload) {
   variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", variable("ASAN_OPTIONS"));
 }
 
-// Another run in the same folder may have moved a finished file aside meanwhile.
-std::optional<fs::path> present_place(const fs::path& path, const std::string& run_id) {
-  if (schema::run_id_of(path) == run_id) return path;
-  std::error_code unlistable;
-  for (const auto& entry : fs::directory_iterator(path.parent_path(), unlistable)) {
-    if (entry.path().extension() == path.extension() && schema::run_id_of(entry.path()) == run_id)
-      return entry.path();
+// Another run in the same folder may have moved a finished file aside meanwhile. Files from before `start`
+// can have the same id, and are not this program's.
+std::vector<fs::path> present_places(const fs::path& path, const std::string& run_id,
+                                     fs::file_time_type start) {
+  if (schema::run_id_of(path) == run_id) return {path};
+  std::vector<fs::path> places;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(path.parent_path(), ignored)) {
+    if (entry.path().extension() == path.extension() && entry.last_write_time(ignored) >= start &&
+        schema::run_id_of(entry.path()) == run_id)
+      places.push_back(entry.path());
   }
-  return std::nullopt;
+  return places;
 }
 
-std::vector<std::string> traces_in(const fs::path& manifest) {
+std::vector<std::string> traces_in(const fs::path& manifest, fs::file_time_type start) {
   std::vector<std::string> traces;
   std::ifstream entries(manifest);
   for (std::string run_id, path; std::getline(entries, run_id, '\0') && std::getline(entries, path, '\0');) {
-    if (const auto place = present_place(path, run_id)) traces.push_back(*place);
+    for (const fs::path& place : present_places(path, run_id, start)) {
+      if (std::find(traces.begin(), traces.end(), place.string()) == traces.end()) traces.push_back(place);
+    }
   }
   return traces;
 }
@@ -84,9 +91,11 @@ TracedRun run_traced(const std::vector<std::string>& command, Variables settings
   const fs::path manifest = folder.path() / "traces";
   std::ofstream(manifest).close();
   settings[schema::kManifestVariable] = manifest;
+  std::error_code ignored;
+  const fs::file_time_type start = fs::last_write_time(manifest, ignored);
 
   TracedRun run{run_program(command, settings)};
-  run.traces = traces_in(manifest);
+  run.traces = traces_in(manifest, start);
   if (run.end.started && run.traces.empty()) {
     print_message(
         "there is no trace: no process on this machine both used a GPU and could write one. If the "

@@ -7,21 +7,18 @@
 
 #include "analyze/output/units.h"
 #include "analyze/reports/bins.h"
+#include "analyze/trace/memory_space.h"
 
 namespace gpuinject::analyze {
 namespace {
 
 constexpr size_t kTimeBins = 12;
 constexpr size_t kBlocksShown = 6;
-// A module's variables live as long as it does: the program neither allocates nor frees them.
-constexpr int32_t kStatic = INT32_MAX - 2;
-constexpr int32_t kPinned = INT32_MAX - 1;
-constexpr int32_t kManaged = INT32_MAX;
 
 // One process's memory on one GPU, or its pinned or managed memory.
 struct Space {
   const Process* process = nullptr;
-  int32_t device = 0;  // or one of the constants above
+  int32_t device = 0;  // as from space_of
   PlaceTally places;
   int64_t allocations = 0;
   int64_t frees = 0;
@@ -33,19 +30,8 @@ struct Space {
   std::vector<int64_t> bin_peaks;
   std::vector<const Allocation*> never_freed;
 
-  std::string name() const {
-    if (device == kStatic) return "module variables";
-    return device == kPinned ? "pinned" : device == kManaged ? "managed" : fmt::format("GPU {}", device);
-  }
+  std::string name() const { return space_name(device); }
 };
-
-int32_t space_of(const Allocation& allocation) {
-  const MemoryKind kind = allocation.memory_kind;
-  if (kind == MemoryKind::kPinned || kind == MemoryKind::kPageable) return kPinned;
-  if (kind == MemoryKind::kManaged) return kManaged;
-  if (kind == MemoryKind::kDeviceStatic || kind == MemoryKind::kManagedStatic) return kStatic;
-  return std::clamp(allocation.device, 0, kStatic - 1);
-}
 
 // Replays all of a process's allocations, since those before the window count towards the level in it.
 class Replay {
@@ -58,7 +44,7 @@ class Replay {
       allocation.is_free ? release(allocation) : take(allocation);
     }
     for (const auto& [address, block] : live_) {
-      if (process_.selection.contains(block->time) && space_of(*block) != kStatic)
+      if (process_.selection.contains(block->time) && space_of(*block) != kStaticSpace)
         space(*block).never_freed.push_back(block);
     }
     for (auto& entry : spaces_) close_level(entry.second, kForever);
@@ -83,7 +69,7 @@ class Replay {
     if (!process_.selection.contains(block.time)) return;
     ++owner.allocations;
     owner.allocated = add_bytes(owner.allocated, block.bytes);
-    if (block.call != kNone && owner.device != kStatic)
+    if (block.call != kNone && owner.device != kStaticSpace)
       owner.places.add_call(process_, block.call, process_.calls[block.call].duration());
   }
 

@@ -1,27 +1,11 @@
 #include "analyze/timeline/counters.h"
 
-#include <fmt/core.h>
+#include "analyze/trace/memory_space.h"
 
 #include <map>
 #include <queue>
 
 namespace gpuinject::analyze {
-namespace {
-
-std::string space_of(const Allocation& allocation) {
-  switch (allocation.memory_kind) {
-    case MemoryKind::kPageable:
-    case MemoryKind::kPinned:
-      return "pinned";
-    case MemoryKind::kManaged:
-    case MemoryKind::kManagedStatic:
-      return "managed";
-    default:
-      return fmt::format("GPU {}", std::max(allocation.device, 0));
-  }
-}
-
-}  // namespace
 
 void for_each_queue_depth(const Process& process, const std::function<void(int64_t, Time, int64_t)>& visit) {
   using Ending = std::pair<Time, int64_t>;
@@ -57,7 +41,7 @@ void for_each_memory_level(const Process& process,
     } else {
       live.emplace(allocation.address, block);
     }
-    const std::string space = space_of(*block);
+    const std::string space = space_name(space_of(*block));
     const int64_t bytes = std::max<int64_t>(block->bytes, 0);
     visit(space, allocation.time, levels[space] += allocation.is_free ? -bytes : bytes);
   }

@@ -44,7 +44,8 @@ std::string describe_ending(const Process& process) {
   if (process.live) return "The program is still running; this is the trace so far.";
   if (process.info.source != "gpuinject") return "Incomplete: the file was cut short.";
   if (process.info.ending.empty())
-    return "Incomplete: the program was killed or crashed; its last moments are missing.";
+    return "Incomplete: the trace stops with no ending, as after a kill, a crash or a failure to write it; "
+           "whatever followed is missing.";
   return fmt::format("Incomplete: tracing ended early ({}).", process.info.ending);
 }
 

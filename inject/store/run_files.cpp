@@ -10,13 +10,13 @@
 
 #include "inject/support/clock.h"
 #include "schema/liveness.h"
+#include "schema/side_files.h"
 
 namespace gpuinject::inject {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kSideSuffixes[] = {"-wal", "-shm", "-journal"};
 constexpr int64_t kLongestLockWaitNs = 10 * kSecond;
 
 bool is_taken(const fs::path& path) {
@@ -51,9 +51,8 @@ std::vector<std::string> infixes_in_use(const fs::path& wanted) {
     if (name.size() < stem.size() + extension.size() || !name.starts_with(stem) || !name.ends_with(extension))
       continue;
     std::string infix = name.substr(stem.size(), name.size() - stem.size() - extension.size());
-    const bool is_side_file = std::any_of(std::begin(kSideSuffixes), std::end(kSideSuffixes),
-                                          [&](const char* suffix) { return infix.ends_with(suffix); });
-    if ((infix.empty() || infix[0] == '.') && !is_side_file) infixes.push_back(std::move(infix));
+    if ((infix.empty() || infix[0] == '.') && !schema::has_side_suffix(infix))
+      infixes.push_back(std::move(infix));
   }
   return infixes;
 }
@@ -91,7 +90,7 @@ bool move_run_aside(const fs::path& wanted, const std::string& run_id) {
     const std::string from = with_infix(wanted, infix);
     const std::string to = with_infix(wanted, fmt::format(".{}{}", number, infix));
     if (is_taken(to) || rename(from.c_str(), to.c_str()) != 0) continue;
-    for (const char* suffix : kSideSuffixes) rename((from + suffix).c_str(), (to + suffix).c_str());
+    for (const char* suffix : schema::kSideSuffixes) rename((from + suffix).c_str(), (to + suffix).c_str());
   }
   return !is_taken(wanted);
 }
@@ -145,7 +144,7 @@ ChosenFile choose_file(const fs::path& wanted, const schema::RunKey& key) {
 }
 
 void remove_side_files(const fs::path& trace) {
-  for (const char* suffix : kSideSuffixes) unlink((trace.string() + suffix).c_str());
+  for (const char* suffix : schema::kSideSuffixes) unlink((trace.string() + suffix).c_str());
 }
 
 }  // namespace gpuinject::inject

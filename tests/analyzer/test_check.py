@@ -18,7 +18,7 @@ def broken(trace, *options):
 @pytest.fixture(scope="module")
 def trace(tmp_path_factory):
     """20 steps of 1 ms on the host, then 2.1 ms on the GPU in 2 launches, and a wait."""
-    return training().save(tmp_path_factory.mktemp("check") / "trace.db")
+    return training().on_another_host().save(tmp_path_factory.mktemp("check") / "trace.db")
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,20 @@ def test_counters_follow_the_queue_and_memory(tmp_path):
     assert [event["args"]["bytes"] for event in having(events, name="GPU 0 memory")] == [160, 480, 320]
 
 
+def test_memory_counters_peak_where_the_memory_report_does(tmp_path):
+    program = Program()
+    program.launch("gemm", 5 * MS)
+    for kind in range(1, 8):
+        where = {"process_id": program.process, "memory_kind": kind, "device": 0, "address": kind}
+        program.file.add("raw_allocation", time_ns=MS + kind, is_free=0, bytes=1 << kind, **where)
+    program.sync()
+    events = events_of(program, tmp_path)
+    spaces = report(tmp_path / "trace.db", "memory")["allocations"]
+    assert len(spaces) == 4
+    for space in spaces:
+        assert having(events, name=f"{space['memory']} memory")[-1]["args"]["bytes"] == space["peak_bytes"]
+
+
 @pytest.mark.parametrize(
     ("options", "kernels"),
     [

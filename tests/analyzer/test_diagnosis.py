@@ -217,7 +217,7 @@ def two_phases(first_host_work, marked=False):
 
 @pytest.mark.parametrize("marked", [False, True])
 def test_a_long_phase_with_few_launches_is_not_start_up(tmp_path, marked):
-    healthy = summary(two_phases(0, marked), tmp_path, name="healthy.db")
+    healthy = summary(two_phases(0, marked).on_another_host(), tmp_path, name="healthy.db")
     assert (healthy["verdict"]["kind"], healthy["start_up_ns"]) == ("gpu_bound", 0)
     slow = summary(two_phases(30 * MS, marked), tmp_path, name="slow.db")
     assert (slow["verdict"]["kind"], slow["findings"][0]["cause"]) == ("host_bound", "host_work")

@@ -11,7 +11,7 @@ from support.simulator import MS, US, Program
 @pytest.fixture
 def pair(tmp_path):
     return lambda before, after: (
-        before.save(tmp_path / "before.db"),
+        before.on_another_host().save(tmp_path / "before.db"),
         "diff",
         after.save(tmp_path / "after.db"),
     )

@@ -159,6 +159,16 @@ def test_digests_of_files_and_of_folders_merge_to_the_same_answer(tmp_path):
     assert cluster(second) == cluster(traces) == cluster(traces / "trace.rank3.db")
 
 
+def test_digests_and_traces_in_one_folder_are_read_together(tmp_path):
+    traces = Job(4, slower_gpu={1: 1.5}).save(tmp_path)
+    for rank in range(3):
+        analyzer.run(traces / f"trace.rank{rank}.db", "digest", "-o", traces / f"{rank}.digest")
+    for rank in range(2):
+        (traces / f"trace.rank{rank}.db").unlink()
+    report = cluster(traces)
+    assert (report["rank_count"], report["complete"], slow(report)) == (4, True, {1: "gpu_work"})
+
+
 def test_unreadable_files_are_listed_and_the_rest_analysed(tmp_path):
     Job(8, slower_gpu={7: 1.5}).save(tmp_path)
     (tmp_path / "trace.rank2.db").write_bytes(b"")

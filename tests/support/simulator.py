@@ -49,6 +49,12 @@ class Program:
     def save(self, path):
         return self.file.save(path)
 
+    def on_another_host(self):
+        """Makes it another process than that of a program with the same pid."""
+        for process in self.file.rows["raw_process"]:
+            process["host"] = "another-host"
+        return self
+
     def thread_id(self):
         return self.file.intern("raw_thread", process_id=self.process, tid=self.tid)
 

@@ -115,6 +115,14 @@ def test_export_and_import(bench):
     assert "work(float*)" in bench.analyze("nvprof", "-i", "app.nvvp").stderr
 
 
+@pytest.mark.parametrize(("program", "status"), [("no-such-program", 127), ("true", 0)])
+def test_forced_export_keeps_the_old_file_if_nothing_replaces_it(bench, program, status):
+    for name in ("old.db", "old.db-wal"):
+        (bench.folder / name).write_text(name)
+    assert "is kept" in bench.analyze("nvprof", "-f", "-o", "old.db", program, status=status).stderr
+    assert [(bench.folder / name).read_text() for name in bench.files()] == ["old.db", "old.db-wal"]
+
+
 def test_child_processes(bench):
     script = ("fork", "launch name=child", "sync", "exit", "end", "launch name=parent", "sync")
     alone = nvprof(bench, script=script).stderr

@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import re
 import shutil
 import signal
+import sys
 
 import pytest
 
@@ -35,6 +37,68 @@ def test_run_keeps_the_processes_of_a_script_together(bench):
     bench.analyze("run", "--no-summary", "-o", "job.db", "sh", "-c", script)
     assert len(bench.files()) == 2
     assert bench.report("job.db", "kernels")["rows"][0]["calls"] == 2
+
+
+STEP = {"SLURM_JOB_ID": "5", "SLURM_STEP_ID": "0"}
+
+
+def trace_launches(bench, count, *flags, env=None):
+    script = (f"launch count={count} ns=5000000", "sync")
+    return bench.analyze("run", *flags, "--", bench.app, *script, env=env)
+
+
+def launches_in(bench, path):
+    return bench.report(path, "kernels")["rows"][0]["calls"]
+
+
+@pytest.mark.parametrize("env", [STEP, {"GPUINJECT_RUN": "x"}])
+def test_outputs_that_share_a_run_id_stay_apart(bench, env):
+    trace_launches(bench, 2, "-o", "before.db", env=env)
+    trace_launches(bench, 60, "-o", "after.db", env=env)
+    assert [launches_in(bench, path) for path in ("before.db", "after.db", ".")] == [2, 60, 60]
+    assert "holds 2 runs" in bench.analyze(".").stderr
+    bench.analyze("after.db", "check", "--baseline", "before.db", "--max-slowdown", "10%", status=1)
+
+
+def test_ranks_join_by_their_pattern_and_say_so_if_they_have_none(bench):
+    for rank in "01":
+        env = STEP | {"SLURM_PROCID": rank}
+        trace_launches(bench, 3, "-o", "pattern/t.%q{SLURM_PROCID}.db", env=env)
+        trace_launches(bench, 3, "-o", f"shell/t.{rank}.db", env=env)
+    assert launches_in(bench, "pattern/t.0.db") == 6
+    for path in ("shell/t.0.db", "shell"):
+        assert "of the same job, and is left out" in bench.analyze(path).stderr
+
+
+def test_run_that_was_moved_aside_stays_together(bench):
+    for name, count in (("old", 1), ("old", 2), ("new", 5)):
+        trace_launches(bench, count, "--run", name)
+    assert (launches_in(bench, "trace.1.db"), launches_in(bench, "trace.db")) == (3, 5)
+
+
+def test_paths_that_share_a_process_are_not_compared(bench):
+    for _ in range(2):
+        trace_launches(bench, 2, "--run", "x")
+    (second,) = set(bench.files()) - {"trace.db"}
+    for other in (second, "."):
+        assert "both include" in bench.analyze("trace.db", "diff", other, status=2).stderr
+        bench.analyze("trace.db", "check", "--baseline", other, "--max-slowdown", "10%", status=2)
+    bench.analyze("trace.db", "diff", "./trace.db")
+
+
+@pytest.mark.parametrize("command", [("run",), ("nvprof", "--print-gpu-summary")])
+def test_report_covers_processes_that_wrote_to_different_folders(bench, command):
+    script = f"'{bench.app}' 'launch name=saxpy' sync; '{bench.app}' 'launch name=gemm' sync"
+    run = bench.analyze(*command, "-o", "%p/t.db", "sh", "-c", script + "; true")
+    assert "saxpy" in run.stdout + run.stderr
+    assert "gemm" in run.stdout + run.stderr
+
+
+def test_run_does_not_report_an_earlier_trace_in_place_of_its_own(bench):
+    trace_launches(bench, 2, "-o", "before.db", env=STEP)
+    os.utime(bench.folder / "before.db", (0, 0))
+    run = bench.analyze("run", "-o", "after.db", "sh", "-c", f"'{bench.app}' launch; rm after.db", env=STEP)
+    assert (run.stdout, "no trace" in run.stderr) == ("", True)
 
 
 def test_every_setting_has_a_flag_and_is_in_the_manual(bench):
@@ -77,6 +141,54 @@ def test_run_passes_a_signal_on_and_ends_by_it_after_the_summary(bench, number):
     run.wait_until("SELECT count(*) FROM kernels")
     run.child.send_signal(number)
     assert "saxpy" in run.finish(-number).stdout
+
+
+# Prints each signal's number, up to the last real-time signal. Pending signals are taken lowest first.
+PRINT_SIGNALS = """
+import os, signal, sys
+wanted = {signal.SIGINT, signal.SIGTERM, signal.SIGPWR, signal.SIGRTMIN, signal.SIGRTMAX}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+if "own_group" in sys.argv:
+    os.setpgid(0, 0)
+print(input(), flush=True)
+while (number := signal.sigwait(wanted)) != signal.SIGRTMAX:
+    print(int(number), flush=True)
+"""
+
+
+def start_signal_printer(bench, *words, **options):
+    command = [bench.analyzer, "run", sys.executable, "-c", PRINT_SIGNALS, *words]
+    return bench.start_command(command, start_new_session=True, **options)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGPWR, signal.SIGRTMIN])
+@pytest.mark.parametrize("group", ["same_group", "own_group"])
+def test_each_signal_arrives_once(bench, number, group):
+    run = start_signal_printer(bench, group)
+    run.resume()
+    run.read_line()
+    for send in (os.kill, os.killpg):
+        send(run.child.pid, number)
+        assert run.read_line() == str(int(number))
+    run.child.send_signal(signal.SIGRTMAX)
+    assert run.child.stdout.read() == ""
+    run.finish()
+
+
+def test_program_reads_the_terminal_and_gets_ctrl_c_once(bench):
+    keyboard, terminal = pty.openpty()
+    name = os.ttyname(terminal)
+    # A session's leader takes the first terminal that it opens.
+    run = start_signal_printer(bench, stdin=terminal, preexec_fn=lambda: os.close(os.open(name, os.O_RDWR)))
+    os.write(keyboard, b"typed\n")
+    assert run.read_line() == "typed"
+    os.write(keyboard, b"\x03")
+    assert run.read_line() == str(int(signal.SIGINT))
+    run.child.send_signal(signal.SIGRTMAX)
+    assert run.child.stdout.read() == ""
+    run.finish()
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def test_program_dies_with_a_killed_run(bench):

@@ -84,6 +84,7 @@ def test_stalled_disk_drops_and_counts_within_bounded_memory(bench, policy):
 def test_exit_does_not_hang_on_a_stalled_disk(bench):
     run = bench.run("init", "disk stalled=1", *WORK)
     assert "stalled" in run.stderr
+    assert "stops with no ending" in bench.analyze("trace.db").stdout
     assert run.process("complete") == 0
 
 
