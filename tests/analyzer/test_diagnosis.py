@@ -1,7 +1,6 @@
 """Verdicts, causes and savings on simulated programs, whose right answers are known."""
 
 import pytest
-
 from analyzer.twin_programs import STEPS, TWINS
 from support.analyzer import report, run, text
 from support.simulator import MS, US, Program
@@ -221,7 +220,15 @@ def test_a_long_phase_with_few_launches_is_not_start_up(tmp_path, marked):
     assert (healthy["verdict"]["kind"], healthy["start_up_ns"]) == ("gpu_bound", 0)
     slow = summary(two_phases(30 * MS, marked), tmp_path, name="slow.db")
     assert (slow["verdict"]["kind"], slow["findings"][0]["cause"]) == ("host_bound", "host_work")
-    run(tmp_path / "slow.db", "check", "--baseline", tmp_path / "healthy.db", "--max-slowdown", "10%", status=1)
+    run(
+        tmp_path / "slow.db",
+        "check",
+        "--baseline",
+        tmp_path / "healthy.db",
+        "--max-slowdown",
+        "10%",
+        status=1,
+    )
 
 
 def test_many_slow_steps_at_the_start_are_no_warm_up(tmp_path):

@@ -3,7 +3,6 @@
 import csv
 
 import pytest
-
 from support.analyzer import ROOT, report, shared_file, text
 
 TWINS = ROOT / "tests" / "recordings" / "twins"

@@ -3,7 +3,6 @@
 import contextlib
 
 import pytest
-
 from support.analyzer import report, text
 from support.simulator import MS, US, Program
 

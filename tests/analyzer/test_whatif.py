@@ -1,7 +1,6 @@
 """The replay, through the whatif command."""
 
 import pytest
-
 from analyzer.twin_programs import TWINS
 from support.analyzer import error, report
 from support.simulator import MS, US, Program

@@ -29,6 +29,8 @@ def row(slow_trace: Path) -> str | None:
 
 
 if __name__ == "__main__":
-    print("| Program | First cause | Predicted, ms | Measured, ms | Error |\n| --- | --- | ---: | ---: | ---: |")
+    print(
+        "| Program | First cause | Predicted, ms | Measured, ms | Error |\n| --- | --- | ---: | ---: | ---: |"
+    )
     for folder in sys.argv[1:]:
         print("\n".join(filter(None, map(row, sorted(Path(folder).glob("*.slow.*"))))))

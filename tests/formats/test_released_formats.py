@@ -18,7 +18,11 @@ def contents(trace, view, columns):
     names = ", ".join(f'"{column}"' for column in columns)
     rows = report(trace, "sql", f"SELECT {names} FROM {view}")["rows"]
     lines = sorted(json.dumps(list(row.values())) for row in rows)
-    return {"columns": columns, "rows": len(rows), "sha256": hashlib.sha256("\n".join(lines).encode()).hexdigest()}
+    return {
+        "columns": columns,
+        "rows": len(rows),
+        "sha256": hashlib.sha256("\n".join(lines).encode()).hexdigest(),
+    }
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -18,11 +18,13 @@ PROCESS = os.getpid()
 class Garbage:
     """Calls CUDA from within a collection, on whichever thread that happens."""
 
-    def __init__(self, call):
-        self.call, self.cycle = call, self
+    def __init__(self, call, deadline):
+        self.call, self.deadline, self.cycle = call, deadline, self
 
     def __del__(self):
-        if os.getpid() == PROCESS:  # a forked child may collect too, and must not use its parent's CUDA
+        # A forked child may collect too, and must not use its parent's CUDA. And 32 threads make garbage faster
+        # than one collects it, so working off the backlog would outlast the run.
+        if os.getpid() == PROCESS and time.monotonic() < self.deadline:
             self.call()
 
 
@@ -37,7 +39,7 @@ def work(call, deadline, rounds):
     for number in itertools.count():
         list(descend(call, number % 40))
         exec(compile("\n" * (number % 7) + "call()", f"<made {number % 7}>", "exec"), {"call": call})
-        Garbage(call)
+        Garbage(call, deadline)
         if number % 10 == 0:
             time.sleep(0.02)
         if time.monotonic() > deadline:

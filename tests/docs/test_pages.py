@@ -5,7 +5,6 @@ import re
 import sqlite3
 
 import pytest
-
 from support.analyzer import ROOT, report, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
