@@ -19,15 +19,18 @@ std::vector<std::string> all_causes() {
   return names;
 }
 
+// Samples are spaced evenly over the total time. Every nth instance could miss the one long one in each step.
 void Instances::add(Interval time) {
   constexpr size_t kMostKept = 128;
   total_ += time.length();
-  if (count_++ % stride_ != 0) return;
-  kept_.push_back(time);
-  if (kept_.size() < kMostKept) return;
-  for (size_t index = 0; index < kMostKept / 2; ++index) kept_[index] = kept_[2 * index];
-  kept_.resize(kMostKept / 2);
-  stride_ *= 2;
+  ++count_;
+  while (std::ssize(kept_) * stride_ <= total_) {
+    kept_.push_back(time);
+    if (kept_.size() < kMostKept) continue;
+    for (size_t index = 0; index < kMostKept / 2; ++index) kept_[index] = kept_[2 * index];
+    kept_.resize(kMostKept / 2);
+    stride_ *= 2;
+  }
 }
 
 // The instance that an average nanosecond of the total falls in.
@@ -35,13 +38,8 @@ Finding Instances::finding(const Subject& subject) const {
   std::vector<Interval> sorted = kept_;
   std::stable_sort(sorted.begin(), sorted.end(),
                    [](Interval left, Interval right) { return left.length() < right.length(); });
-  Time remaining = 0;
-  for (const Interval time : sorted) remaining += time.length();
   Finding finding{.count = count_, .concerned = total_, .process = subject.index};
-  for (const Interval time : sorted) {
-    finding.instance = time;
-    if ((remaining -= 2 * time.length()) <= 0) break;
-  }
+  if (!sorted.empty()) finding.instance = sorted[sorted.size() / 2];
   return finding;
 }
 

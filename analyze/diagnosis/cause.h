@@ -34,7 +34,7 @@ class Instances {
  private:
   int64_t count_ = 0;
   Time total_ = 0;
-  int64_t stride_ = 1;
+  Time stride_ = 1;
   std::vector<Interval> kept_;
 };
 

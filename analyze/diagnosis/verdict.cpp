@@ -82,6 +82,10 @@ Ruling by_idle_time(const Trace& trace, const Timeline& timeline, const Interval
   return rulings[std::max_element(idle.begin(), idle.end()) - idle.begin()];
 }
 
+bool calls_failed(const Diagnosis& diagnosis) {
+  return !diagnosis.findings.empty() && diagnosis.findings[0].cause == "failed_calls";
+}
+
 Ruling by_busy_time(const GpuTime& time, const Diagnosis& diagnosis) {
   const Time all = time.computing + time.communicating + time.copying;
   if (time.communicating > std::max(time.computing, time.copying)) {
@@ -92,11 +96,14 @@ Ruling by_busy_time(const GpuTime& time, const Diagnosis& diagnosis) {
     return {Verdict::kTransferBound, fmt::format("{} of that is copying with no kernel beside it",
                                                  format_share(share_of(time.copying, all)))};
   }
-  const bool host_has_fix =
-      std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(),
-                  [](const Finding& finding) { return finding.saving || finding.cause == "failed_calls"; });
-  return {Verdict::kGpuBound, host_has_fix
-                                  ? "its kernels set the pace, and the host has little to add"
+  Time savings = 0;
+  for (const Finding& finding : diagnosis.findings) savings += finding.saving.value_or(0);
+  if (savings > 0) {
+    return {Verdict::kGpuBound, fmt::format("its kernels set the pace, though the fixes below are worth {}",
+                                            format_share(share_of(savings, diagnosis.steady.wall)))};
+  }
+  return {Verdict::kGpuBound, calls_failed(diagnosis)
+                                  ? "its kernels set the pace, but some calls failed"
                                   : "nothing to fix on the host, and the kernels below set the pace"};
 }
 
@@ -137,8 +144,7 @@ void decide_verdict(const Trace& trace, const Timeline& timeline, const Interval
                     Diagnosis& diagnosis) {
   const Budgets& steady = diagnosis.steady;
   const double busy = busy_share(timeline, focus, steady);
-  const bool failed = !diagnosis.findings.empty() && diagnosis.findings[0].cause == "failed_calls";
-  if (!ran_kernels(trace) && (failed || busy < kBusyShare)) {
+  if (!ran_kernels(trace) && (calls_failed(diagnosis) || busy < kBusyShare)) {
     diagnosis.verdict = Verdict::kNoGpuWork;
     diagnosis.sentence = why_no_kernels(trace);
     // What the host does in between is no problem of the GPU's.

@@ -19,8 +19,8 @@ class LaunchChain {
     if (call.start - last_end_ >= kShortHostGap) reset();
     if (open_ && call.start > last_end_) gaps_.push_back({last_end_, call.start});
     last_end_ = std::max(last_end_, call.end);
-    const bool stays_in_chain =
-        wait == nullptr || wait->kind == WaitKind::kFullQueue || wait->duration() == 0;
+    const bool stays_in_chain = wait == nullptr || wait->kind == WaitKind::kFullQueue ||
+                                (wait->duration() == 0 && wait->kind != WaitKind::kModuleLoad);
     if (!stays_in_chain) return reset();
     if (!submits) return;
     for (const Interval gap : gaps_) append(launching, gap);

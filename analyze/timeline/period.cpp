@@ -67,12 +67,18 @@ std::vector<uint64_t> choose_anchors(const BigVector<Token>& tokens) {
 }
 
 template <class Measure>
-auto median_over_segments(const BigVector<Index>& cuts, Measure measure) {
+auto sample_segments(const BigVector<Index>& cuts, Measure measure) {
   constexpr size_t kMostSamples = 1001;
   std::vector<decltype(measure(0, 0))> values;
   const size_t stride = (cuts.size() / kMostSamples) | 1;
   for (size_t index = 0; index + 1 < cuts.size(); index += stride)
     values.push_back(measure(cuts[index], cuts[index + 1]));
+  return values;
+}
+
+template <class Measure>
+auto median_over_segments(const BigVector<Index>& cuts, Measure measure) {
+  auto values = sample_segments(cuts, measure);
   std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
   return values[values.size() / 2];
 }
@@ -105,11 +111,11 @@ std::optional<Candidate> evaluate(const BigVector<Token>& tokens, const BigVecto
   if (candidate.coverage < kLeastCoverage || candidate.repetitions() < kFewestRepetitions) return {};
   candidate.typical_time =
       median_over_segments(cuts, [&](Index from, Index to) { return tokens[to].end - tokens[from].end; });
-  candidate.waits =
-      median_over_segments(cuts, [&](Index from, Index to) {
-        return std::any_of(&tokens[from], &tokens[to], [](const Token& token) { return token.waits; }) ? 1
-                                                                                                       : 0;
-      }) > 0;
+  const std::vector<bool> waits = sample_segments(cuts, [&](Index from, Index to) {
+    return std::any_of(&tokens[from], &tokens[to], [](const Token& token) { return token.waits; });
+  });
+  // Segments of which only some wait are the parts of a step.
+  candidate.waits = 4 * std::count(waits.begin(), waits.end(), true) >= 3 * std::ssize(waits);
   return candidate;
 }
 

@@ -13,6 +13,8 @@ constexpr Time kShortestUnexpectedWait = 100 * kMicrosecond;
 // A launch takes 3 to 10 µs. The queue holds about 1,000 of them, and fewer where they have large arguments.
 constexpr Time kShortestBlockedLaunch = 12 * kMicrosecond;
 constexpr size_t kShallowestFullQueue = 256;
+// A kernel's first launch that takes this long is loading its module.
+constexpr Time kShortestLazyLoad = 1 * kMillisecond;
 
 struct Blocking {
   WaitKind kind{};
@@ -179,10 +181,11 @@ class WaitFinder {
       if (held && end_of(making_room) > call.start) return Blocking{WaitKind::kFullQueue, making_room};
     }
     if (kind == CallKind::kGraphLaunch) quickest_graph_launch_ns(call);
+    if (!first_launch || kind != CallKind::kLaunch) return {};
     const Index drained = drained_by(call);
-    if (first_launch && kind == CallKind::kLaunch && end_of(drained) > call.start + kShortestUnexpectedWait) {
+    if (end_of(drained) > call.start + kShortestUnexpectedWait)
       return Blocking{WaitKind::kModuleLoad, drained};
-    }
+    if (call.duration() >= kShortestLazyLoad) return Blocking{WaitKind::kModuleLoad};
     return {};
   }
 

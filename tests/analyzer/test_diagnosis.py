@@ -1,5 +1,7 @@
 """Verdicts, causes and savings on simulated programs, whose right answers are known."""
 
+import re
+
 import pytest
 from analyzer.twin_programs import STEPS, TWINS
 from support.analyzer import report, run, text
@@ -280,3 +282,40 @@ def test_churn_counts_allocations(tmp_path):
 
     (finding,) = summary(looped(step, steps=3), tmp_path, "--range", "run")["findings"]
     assert (finding["cause"], finding["count"]) == ("allocation_churn", 150)
+
+
+def test_a_slow_first_launch_is_loading_and_not_launching(tmp_path):
+    program = Program()
+    program.call("cudaMalloc", 40 * MS)
+    for name in ("fill", "scale", "sum"):
+        program.launch(name, 2 * US, call_time=17 * MS)
+    result = summary(program, tmp_path)
+    assert result["verdict"]["kind"] == "driver_bound"
+    assert result["host_launching_ns"] < 1 * MS
+
+
+def test_a_wait_that_empties_the_queue_is_charged_with_the_idle_time_up_to_the_next(tmp_path):
+    def step(program):
+        for pause in ([20 * US] * 9 + [200 * US]) * 5:
+            program.launch("small", 5 * US)
+            program.work(pause)
+        program.launch("large", 12 * MS)
+        program.copy("DtoH", 4, blocking=True)
+
+    result = summary(looped(step), tmp_path, "--range", "run")
+    (finding,) = result["findings"]
+    assert finding["cause"] == "early_wait"
+    later_ms = float(re.search(r"and ([\d.]+) ms more before the next wait", finding["evidence"])[1])
+    assert later_ms * MS * STEPS == pytest.approx(result["gpu_idle_ns"], rel=0.05)
+    share = finding["saving_ns"] / result["wall_ns"]
+    assert result["verdict"]["sentence"].endswith(f"though the fixes below are worth {share:.0%}.")
+
+
+def test_uneven_host_work_gives_its_mean_beside_the_costly_stretches(tmp_path):
+    def step(program):
+        for pause in [200 * US] * 9 + [20 * MS]:
+            program.work(pause)
+            program.launch("kernel", 10 * US)
+
+    evidence = summary(looped(step), tmp_path, "--range", "run")["findings"][0]["evidence"]
+    assert evidence.startswith("2.18 ms on average (the costly ones about 20.0 ms)")

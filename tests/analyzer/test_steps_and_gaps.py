@@ -97,3 +97,16 @@ def test_the_loop_with_most_of_the_kernels_wins_over_the_one_with_most_calls(tmp
     for _ in range(20):
         program.launch_graph([("scale", 2 * US)] * 150)
     assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 20
+
+
+@pytest.mark.parametrize("waiting_half", [0, 1])
+def test_two_halves_of_like_length_are_one_step_if_only_one_waits(tmp_path, waiting_half):
+    program = Program()
+    for half in range(40):
+        for name in ["norm", "project", "attend"] + [f"half{half % 2}_{index}" for index in range(20)]:
+            program.launch(name, 50 * US)
+            program.work(30 * US)
+        if half % 2 == waiting_half:
+            program.sync()
+    result = report(program.save(tmp_path / "trace.db"), "steps")
+    assert {row["kernels"] for row in result["rows"]} == {46}

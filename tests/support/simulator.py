@@ -129,9 +129,9 @@ class Program:
             local_bytes=local,
         )
 
-    def launch(self, name, duration, stream=LEGACY_STREAM, device=0, **config):
+    def launch(self, name, duration, stream=LEGACY_STREAM, device=0, call_time=4 * US, **config):
         room_at = self.ends[-QUEUE_DEPTH] if len(self.ends) >= QUEUE_DEPTH else 0
-        returns = max(self.now, room_at) + 4 * US
+        returns = max(self.now, room_at) + call_time
         self.enqueue(
             "raw_kernel", duration, stream, device, returns, config_id=self.config_id(name, **config)
         )

@@ -31,6 +31,16 @@ std::string advice_for(const Subject& subject, const Stall& stall) {
              : "upload without waiting, from a buffer that is pinned once and reused";
 }
 
+// A wait empties the queue, so the GPU can keep running dry until the host is ahead again.
+std::string describe_later_idle_time(const Subject& subject, Time first_wait, int64_t waits,
+                                     Time idle_at_once) {
+  const IntervalSet since = subject.focus & IntervalSet({first_wait, kForever});
+  const Time later = (since - subject.whole.busy[subject.main_gpu()]).length() - idle_at_once;
+  return later > idle_at_once
+             ? fmt::format(", and {} more before the next wait", format_duration(later / waits))
+             : "";
+}
+
 }  // namespace
 
 std::optional<Suspect> find_early_wait(const Subject& subject) {
@@ -42,6 +52,7 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
   Time cost = 0;
   Time cost_before_host_work = 0;
   OverlapCursor launching(subject.timeline.submitting.launching);
+  Time first_wait = kForever;
   const Stall* worst = nullptr;
   const auto cost_of = [](const Stall& stall) { return std::min(stall.waited, stall.idle_after); };
   subject.for_each_stall([&](const Stall& stall) {
@@ -52,6 +63,7 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
     });
     if (stall.gpu_work == 0 || stall.idle_after == 0) return;
     waits.add({stall.start, stall.start + stall.gpu_work + stall.idle_after});
+    first_wait = std::min(first_wait, stall.start);
     waited += stall.waited;
     idle += stall.idle_after;
     cost += cost_of(stall);
@@ -69,10 +81,11 @@ std::optional<Suspect> find_early_wait(const Subject& subject) {
       fmt::format("{} that keep{} host and GPU from overlapping{}", counted(waits.count(), "wait"),
                   waits.count() == 1 ? "s" : "", subject.per_step(waits.count()));
   finding.evidence =
-      fmt::format("{} waits {} for {}; the GPU then idles for {}",
+      fmt::format("{} waits {} for {}; the GPU then idles for {}{}",
                   subject.trace.name_of(subject.process, call).name, format_duration(waited / waits.count()),
                   subject.trace.name_of(subject.process.operations[worst->awaited]).short_name,
-                  format_duration(idle / waits.count()));
+                  format_duration(idle / waits.count()),
+                  describe_later_idle_time(subject, first_wait, waits.count(), idle));
   finding.advice = advice_for(subject, *worst);
   finding.assumption = "the host work after each wait does not need its result";
   finding.places = places.places();

@@ -33,9 +33,13 @@ std::optional<Suspect> find_host_work(const Subject& subject) {
   finding.title =
       fmt::format("{} of host work outside CUDA{}", counted(stretches.count(), "stretch", "stretches"),
                   subject.per_step(stretches.count()));
-  finding.evidence = fmt::format("typically {}, with the GPU idle for {} of that time",
-                                 format_duration(finding.instance.length()),
-                                 format_share(share_of(idle, stretches.total())));
+  const bool uneven = finding.instance.length() > 2 * stretches.mean();
+  finding.evidence = fmt::format(
+      "{}{}, with the GPU idle for {} of that time", format_duration(stretches.mean()),
+      uneven
+          ? fmt::format(" on average (the costly ones about {})", format_duration(finding.instance.length()))
+          : "",
+      format_share(share_of(idle, stretches.total())));
   // Many short stretches between launches are a framework's own overhead, which no other thread can take
   // over.
   const bool scattered =
