@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from support.analyzer import report
 from support.file_commands import converted, stock_rows
 from support.foreign_traces import PID, global_id, write_nsys
 
@@ -58,3 +59,23 @@ def test_calls_come_back_exactly(tmp_path, seed):
     ((plain_ns,),) = stock_rows(trace, "SELECT sum(duration_ns) FROM raw_call")
     assert packed > len(calls) / 3
     assert packed_ns + plain_ns == sum(end - start for _, start, end, *_ in calls)
+
+
+def test_a_finding_counts_each_call_of_a_packed_run(tmp_path):
+    calls, kernels = [], []
+    for step in range(20):
+        start = 10**9 + step * 1_100_000
+        calls.append((0, start, start + 5_000))
+        kernels.append({"start": start + 6_000, "end": start + 9_000, "correlationId": len(calls)})
+        calls += [(1, time, time + 9_000) for time in range(start + 20_000, start + 1_020_000, 10_000)]
+    tables = {
+        "StringIds": [{"id": 0, "value": "cudaLaunchKernel"}, {"id": 1, "value": "cudaEventQuery"}],
+        "CUPTI_ACTIVITY_KIND_KERNEL": [kernel | {"globalPid": global_id(PID, 0)} for kernel in kernels],
+        "CUPTI_ACTIVITY_KIND_RUNTIME": [
+            {"nameId": name, "start": start, "end": end, "correlationId": correlation}
+            | {"returnValue": 0, "globalTid": global_id(PID, 1)}
+            for correlation, (name, start, end) in enumerate(calls, 1)
+        ],
+    }
+    finding = report(write_nsys(tmp_path / "calls.sqlite", tables), "--start", "0")["findings"][0]
+    assert (finding["cause"], finding["count"]) == ("slow_call", 2000)

@@ -46,6 +46,7 @@ std::optional<Suspect> find_slow_call(const Subject& subject) {
   PlaceTally places(subject.places);
   IntervalSet getter_time;
   Time previous_end = -kForever;
+  int64_t count = 0;
   subject.for_each_call([&](Index index, const Call& call) {
     if (subject.process.site_of(call).name != name || !may_be_slow_call(subject, call)) return;
     // The code that leads from one such call to the next goes with them.
@@ -54,16 +55,17 @@ std::optional<Suspect> find_slow_call(const Subject& subject) {
                                              : Change::kNoCall | (repeats ? Change::kNoGapBefore : 0));
     // The replay takes a quick getter for part of the host's own time.
     if (slow.kind == CallKind::kGetter) getter_time.extend(call.interval());
+    count += std::max<int64_t>(call.polls, 1);
     calls.add({call.end - subject.own_time(index), call.end});
     places.add_call(subject.process, index, subject.own_time(index));
   });
   fix.remove_host_time(getter_time);
 
   Finding finding = calls.finding(subject);
-  finding.title =
-      fmt::format("{} to {}{}", counted(calls.count(), "call"), slow.name, subject.per_step(calls.count()));
+  finding.count = count;
+  finding.title = fmt::format("{} to {}{}", counted(count, "call"), slow.name, subject.per_step(count));
   finding.evidence = fmt::format(
-      "{} in the driver, {}", format_duration(calls.mean()),
+      "{} in the driver, {}", format_duration(calls.total() / count),
       slow.synchronizes() ? "after the GPU work that it waited for had ended" : "with no GPU work submitted");
   finding.advice = slow.synchronizes()
                        ? "look for another process on this GPU, or for a host with no free core"
