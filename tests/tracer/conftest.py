@@ -157,3 +157,8 @@ def bench(tmp_path):
         if run.child.returncode is None:
             run.child.kill()
             run.child.communicate()
+
+
+@pytest.fixture
+def default_build_only(bench):
+    bench.skip_if_sanitized("the analyzer loads the default build's library")

@@ -6,6 +6,8 @@ import re
 import pytest
 from support.simulator import MS, US, Program
 
+pytestmark = pytest.mark.usefixtures("default_build_only")
+
 WORK = ("repeat count=3", "launch ns=5440", "end", "copy bytes=4096", "sync")
 SUMMARY_HEAD = "            Type  Time(%)      Time     Calls       Avg       Min       Max  Name"
 

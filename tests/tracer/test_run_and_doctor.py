@@ -10,10 +10,7 @@ import sys
 
 import pytest
 
-
-@pytest.fixture(autouse=True)
-def default_build_only(bench):
-    bench.skip_if_sanitized("these test the analyzer")
+pytestmark = pytest.mark.usefixtures("default_build_only")
 
 
 def test_run_prints_the_programs_output_then_the_summary_and_keeps_its_status(bench):
