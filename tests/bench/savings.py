@@ -25,7 +25,8 @@ def row(slow_trace: Path) -> str | None:
         return None
     predicted, measured = finding["saving_ns"] / 1e6, (slow["wall_ns"] - fixed["wall_ns"]) / 1e6
     name = slow_trace.name.partition(".")[0]
-    return f"| {name} | `{finding['cause']}` | {predicted:.1f} | {measured:.1f} | {predicted / measured - 1:+.0%} |"
+    error = round(100 * (predicted / measured - 1))
+    return f"| {name} | `{finding['cause']}` | {predicted:.1f} | {measured:.1f} | {error:+}% |"
 
 
 if __name__ == "__main__":
