@@ -45,6 +45,9 @@ def check_main_job(program, prefix, folder):
     summary = json.loads(run(program, "trace.db", "--format", "json", cwd=folder, env=BARE))
     assert summary["complete"] and summary["findings"][0]["cause"] == "round_trips"
 
+    (folder / "nvprof").symlink_to(program)
+    assert "GPU activities" in run("./nvprof", "-i", "trace.db", "--log-file", "%1", cwd=folder, env=BARE)
+
     assert ".TH" in (prefix / "share/man/man1/gpuanalyze.1").read_text()
     assert "stalls" in (prefix / "share/bash-completion/completions/gpuanalyze").read_text()
     listing = next(prefix.glob("**/THIRD_PARTY.md"))

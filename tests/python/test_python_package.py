@@ -2,7 +2,9 @@
 
 import html
 import os
+import pickle
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -109,16 +111,28 @@ def test_a_parquet_column_takes_the_type_that_fits_all_batches(trace, tmp_path, 
     assert table.to_pydict() == {"late": [None, 7], "number": [1.0, 0.5], "mixed": ["1", "x"]}
 
 
-def test_parquet_replaces_a_file_only_by_force_and_never_the_trace(trace, tmp_path):
-    target = tmp_path / "out.parquet"
-    target.write_text("kept")
-    for path, force in ((target, False), (trace, True)):
+def test_parquet_replaces_only_parquet_and_only_by_force(trace, tmp_path):
+    target = trace.to_parquet(tmp_path / "out.parquet", "SELECT 1")
+    other_rank = shutil.copy(trace, tmp_path / "trace.rank1.db")
+    for path, force in ((target, False), (trace, True), (other_rank, True)):
         with pytest.raises(FileExistsError):
             trace.to_parquet(path, "kernels", force=force)
+    other_rank.unlink()
     with pytest.raises(gpuinject.AnalyzerError):
         trace.to_parquet(target, "absent", force=True)
-    assert target.read_text() == "kept"
+    assert parquet.read_table(target).num_rows == 1
     assert parquet.read_table(trace.to_parquet(target, "kernels", force=True)).num_rows == 11
+
+
+def test_a_report_survives_pickling_and_an_empty_table_claims_no_types(trace):
+    copy = pickle.loads(pickle.dumps(trace.report("sql", "SELECT name FROM kernels WHERE 0")))
+    assert copy.table().dtypes.to_dict() == {"name": object}
+
+
+def test_a_warning_points_at_the_caller(tmp_path):
+    with pytest.warns(gpuinject.TraceWarning) as caught:
+        gpuinject.open(Program(complete=0).save(tmp_path / "killed.db")).table("kernels")
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 CAPTURING = """

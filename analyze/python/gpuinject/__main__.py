@@ -26,7 +26,8 @@ def main() -> None:
     words = sys.argv[1:]
     try:
         program = str(analyzer_path())
-        os.execve(program, [program, *words], python_variable(words) | original_environment())
+        # The name matters, since a link called nvprof selects that command.
+        os.execve(program, [sys.argv[0], *words], python_variable(words) | original_environment())
     except (AnalyzerError, OSError) as error:
         print(f"gpuanalyze: {error}", file=sys.stderr)
         sys.exit(2)

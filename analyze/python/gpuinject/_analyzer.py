@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import os
 import subprocess
 import sys
@@ -61,8 +62,12 @@ def option_words(options: Mapping[str, object]) -> list[str]:
 
 
 def warn(messages: Iterable[str]) -> None:
+    """Each warning points at the line that called this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("gpuinject.", "contextlib")):
+        level, frame = level + 1, frame.f_back
     for message in messages:
-        warnings.warn(message.removeprefix("gpuanalyze: "), TraceWarning, stacklevel=2)
+        warnings.warn(message.removeprefix("gpuanalyze: "), TraceWarning, stacklevel=level)
 
 
 @contextmanager

@@ -18,6 +18,12 @@ ROW = b"    {"
 WARNINGS = b'  "warnings":'
 
 
+def is_parquet(path: Path) -> bool:
+    """An empty file, such as one from tempfile, counts too."""
+    with path.open("rb") as file:
+        return file.read(4) in (b"PAR1", b"")
+
+
 def batches(output: IO[bytes]) -> Iterator[list[dict[str, Any]]]:
     output.seek(0)
     rows = (line.rstrip(b",\n") for line in output if line.startswith(ROW))

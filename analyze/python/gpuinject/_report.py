@@ -36,7 +36,7 @@ class Report(dict[str, Any]):
             values = [row[key] for row in rows]
             kinds = {type(value) for value in values}
             columns[key] = library.array(values, dtype="Int64") if kinds == {int, type(None)} else values
-        frame: pandas.DataFrame = library.DataFrame(columns)
+        frame: pandas.DataFrame = library.DataFrame(columns, dtype=None if rows else object)
         return frame
 
 

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -41,7 +42,7 @@ class Trace:
         with self._run(command, arguments, {**options, "format": "json"}) as output:
             content = json.load(output)
         warn(content["warnings"])
-        return Report(content, lambda table: self._columns(command, arguments, {**options, "table": table}))
+        return Report(content, partial(self._columns, command, arguments, options))
 
     def table(self, command: str, *arguments: object, **options: object) -> pandas.DataFrame:
         """A command's first table, or the one that the keyword `table` names."""
@@ -62,14 +63,14 @@ class Trace:
 
     def to_parquet(self, path: str | os.PathLike[str], query: str, *, force: bool = False) -> Path:
         """Writes the result of a query, which may be larger than memory. A view's name selects all of it."""
-        from gpuinject._parquet import write_parquet
+        from gpuinject._parquet import is_parquet, write_parquet
 
         target = Path(path)
-        if target.exists() and (not force or target.samefile(self.path)):
-            raise FileExistsError(f"{target} exists. force=True replaces any file but the trace.")
+        if target.exists() and not (force and is_parquet(target)):
+            raise FileExistsError(f"{target} exists. force=True replaces it, but only if it is Parquet.")
         arguments = [f'SELECT * FROM "{query}"' if query.isidentifier() else query]
         with self._run("sql", arguments, {"format": "json"}) as output:
-            write_parquet(output, target, lambda: self._columns("sql", arguments, {}))
+            write_parquet(output, target, partial(self._columns, "sql", arguments, {}))
         return target
 
     def _repr_html_(self) -> str:
@@ -84,11 +85,17 @@ class Trace:
             return output_of([*words, "-"], str(arguments[0]))
         return output_of([*words, *map(str, arguments)])
 
-    def _columns(self, command: str, arguments: Sequence[object], options: Mapping[str, object]) -> list[str]:
+    def _columns(
+        self,
+        command: str,
+        arguments: Sequence[object],
+        options: Mapping[str, object],
+        table: str | None = None,
+    ) -> list[str]:
         """JSON does not name the columns of an empty table, and CSV does."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TraceWarning)
-            text = self.text(command, *arguments, **{**options, "format": "csv"})
+            text = self.text(command, *arguments, **{**options, "format": "csv", "table": table})
         return next(csv.reader(io.StringIO(text)), [])
 
 
