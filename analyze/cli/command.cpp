@@ -58,6 +58,7 @@ std::vector<Option> options_of(const Command& command) {
                     {"--start", "TIME", "Only from this time on the trace's clock, such as 1.5s or 200ms"},
                     {"--end", "TIME", "Only until this time"},
                     {"--pid", "PID", "Only this process"},
+                    {"--rank", "N", "Only this rank of a job"},
                     {"--device", "N", "Only this GPU"},
                     {"--kernel", "REGEX", "Only kernels whose full or short name matches"}});
   }

@@ -23,6 +23,9 @@ struct Option {
   std::string short_name;  // "-o"
   std::vector<std::string> choices;
   bool required = false;
+  std::vector<std::string> suggestions;  // what completions offer, where the command checks the value itself
+
+  const std::vector<std::string>& completions() const { return choices.empty() ? suggestions : choices; }
 };
 
 // What the user typed, checked against the command's declaration.
@@ -62,7 +65,7 @@ struct Command {
   std::vector<std::string> argument_choices;  // what the first of them may be; empty for anything
   std::vector<Option> options;
   bool takes_format = true;   // --format, --top, --table
-  bool takes_filters = true;  // --range, --start, --end, --pid, --device, --kernel
+  bool takes_filters = true;  // --range, --start, --end, --pid, --rank, --device, --kernel
   Parsing parsing = Parsing::kNormal;
   // Returns the exit status, or throws a UserError.
   std::function<int(const Invocation&)> run;

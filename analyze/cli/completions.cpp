@@ -39,7 +39,7 @@ std::string bash_command_case(const Command& command) {
         option.short_name.empty() ? option.name : option.short_name + "|" + option.name;
     text += names_file(option.value) ? fmt::format("        {}) return ;;\n", pattern)
                                      : fmt::format("        {}) _gpuanalyze_only \"{}\"; return ;;\n",
-                                                   pattern, joined(option.choices));
+                                                   pattern, joined(option.completions()));
   }
   text += fmt::format("      esac\n      options=\"{}\"", joined(names));
   if (!command.argument_choices.empty())
@@ -59,9 +59,9 @@ std::string zsh_command_case(const Command& command) {
   std::string text = fmt::format("    {})\n      _arguments -S", command.name);
   const auto add = [&](const std::string& spec) { text += " \\\n        " + double_quoted(spec); };
   for (const Option& option : options_of(command)) {
-    const std::string action = !option.choices.empty()    ? "(" + joined(option.choices) + ")"
-                               : names_file(option.value) ? "_files"
-                                                          : " ";
+    const std::string action = !option.completions().empty() ? "(" + joined(option.completions()) + ")"
+                               : names_file(option.value)    ? "_files"
+                                                             : " ";
     const std::string value =
         option.value.empty() ? "" : fmt::format(":{}:{}", backslashed(option.value, ":"), action);
     for (const std::string& name : {option.name, option.short_name}) {
@@ -84,7 +84,7 @@ std::string fish_option(const Command& command, const Option& option) {
                                  option.name.substr(2));
   if (!option.short_name.empty()) line += " -s " + option.short_name.substr(1);
   if (!option.value.empty()) line += names_file(option.value) ? " -r -F" : " -x";
-  if (!option.choices.empty()) line += " -a " + fish_quoted(joined(option.choices));
+  if (!option.completions().empty()) line += " -a " + fish_quoted(joined(option.completions()));
   return line + " -d " + fish_quoted(option.help) + "\n";
 }
 

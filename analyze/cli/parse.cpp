@@ -105,6 +105,7 @@ OutputOptions output_options(const Invocation& invocation) {
 Filter filter_options(const Invocation& invocation) {
   Filter filter{.range = invocation.value("--range"),
                 .pid = whole_number(invocation, "--pid"),
+                .rank = whole_number(invocation, "--rank"),
                 .device = whole_number(invocation, "--device"),
                 .kernel = invocation.value("--kernel")};
   if (invocation.has("--start")) filter.start_ns = parse_duration("--start", invocation.value("--start"));
@@ -115,13 +116,25 @@ Filter filter_options(const Invocation& invocation) {
   return filter;
 }
 
+// Short flags can be joined, as in -fo FILE; but in -oFILE the rest is the value.
+bool ends_in(const std::string& word, const std::string& short_name, const std::vector<Option>& options) {
+  const auto is_flag = [&](char letter) {
+    return std::any_of(options.begin(), options.end(), [&](const Option& option) {
+      return option.value.empty() && option.short_name == std::string{'-', letter};
+    });
+  };
+  return word.size() >= 2 && !short_name.empty() && word.back() == short_name.back() &&
+         std::all_of(word.begin() + 1, word.end() - 1, is_flag);
+}
+
 }  // namespace
 
 size_t first_argument(const std::vector<Option>& options, const std::vector<std::string>& words) {
   size_t index = 0;
   while (index < words.size() && words[index] != "--" && words[index].starts_with('-')) {
     const bool takes_value = std::any_of(options.begin(), options.end(), [&](const Option& option) {
-      return !option.value.empty() && (words[index] == option.name || words[index] == option.short_name);
+      return !option.value.empty() &&
+             (words[index] == option.name || ends_in(words[index], option.short_name, options));
     });
     index += takes_value ? 2 : 1;
   }

@@ -21,8 +21,9 @@ std::string some_of(const std::vector<std::string>& names, int64_t count) {
   return count > shown ? fmt::format("{} and {} more", text, format_count(count - shown)) : text;
 }
 
-// Ranks are numbered from 0, so a number below the highest that has no file is missing.
-void warn_of_rank_numbers(const std::vector<RankDigest>& ranks, Report& report) {
+// Ranks are numbered from 0, so a number below the highest that has no file is missing. Returns whether any
+// is.
+bool warn_of_rank_numbers(const std::vector<RankDigest>& ranks, Report& report) {
   std::vector<std::string> missing;
   int64_t missing_count = 0;
   int64_t previous = -1;
@@ -34,9 +35,10 @@ void warn_of_rank_numbers(const std::vector<RankDigest>& ranks, Report& report) 
     missing_count += rank.rank - 1 - previous;
     previous = rank.rank;
   }
-  if (missing_count == 0) return;
+  if (missing_count == 0) return false;
   report.warnings.push_back(fmt::format("Nothing was read of rank{} {}.", missing_count == 1 ? "" : "s",
                                         some_of(missing, missing_count)));
+  return true;
 }
 
 void warn_of_ranks(const std::vector<RankDigest>& ranks, Report& report) {
@@ -55,10 +57,9 @@ void warn_of_ranks(const std::vector<RankDigest>& ranks, Report& report) {
   report.warnings.push_back(fmt::format("{}: {}{}", troubled[0]->label(), troubled[0]->warnings[0], others));
 }
 
-void add_heading(const Digest& digest, const JobView& job, Report& report) {
-  const bool complete =
-      digest.left_out.empty() &&
-      std::all_of(job.ranks.begin(), job.ranks.end(), [](const auto& rank) { return rank.complete; });
+void add_heading(const Digest& digest, const JobView& job, bool all_read, Report& report) {
+  const bool complete = all_read && std::all_of(job.ranks.begin(), job.ranks.end(),
+                                                [](const auto& rank) { return rank.complete; });
   report.set("rank_count", job.ranks.size());
   report.set("host_count", job.hosts.size());
   report.set("wall_ns", job.time.length());
@@ -73,12 +74,12 @@ void add_heading(const Digest& digest, const JobView& job, Report& report) {
   report.say("");
 }
 
-std::string describe_slow_ranks(const JobView& job) {
+std::string describe_slow_ranks(const JobView& job, bool all_read) {
   const int64_t compared = std::count_if(job.paces.begin(), job.paces.end(),
                                          [](const Pace& pace) { return pace.evidence != Evidence::kNone; });
   if (compared == 0) return "The ranks cannot be compared: they share neither collectives nor steps.";
   if (job.slow_ranks.empty()) {
-    return compared == job.working_ranks
+    return all_read && compared == job.working_ranks
                ? "No rank is slower than the others."
                : fmt::format("None is slow among the {} ranks that can be compared.", format_count(compared));
   }
@@ -92,8 +93,8 @@ std::string describe_slow_ranks(const JobView& job) {
                          : fmt::format("The steps of {} take {} longer than is typical.", who, share));
 }
 
-void add_verdict(const JobView& job, Report& report) {
-  const std::string sentence = describe_slow_ranks(job);
+void add_verdict(const JobView& job, bool all_read, Report& report) {
+  const std::string sentence = describe_slow_ranks(job, all_read);
   report.set("sentence", sentence);
   report.say(sentence, Style::kStrong);
   std::vector<std::string> hosts;
@@ -179,10 +180,10 @@ Report cluster_report(const Digest& digest) {
   const JobView job(digest.ranks);
   Report report;
   Table left_out = left_out_table(digest.left_out, report);
-  warn_of_rank_numbers(digest.ranks, report);
+  const bool all_read = !warn_of_rank_numbers(digest.ranks, report) && digest.left_out.empty();
   warn_of_ranks(digest.ranks, report);
-  add_heading(digest, job, report);
-  add_verdict(job, report);
+  add_heading(digest, job, all_read, report);
+  add_verdict(job, all_read, report);
   add_budgets(job, report);
   report.add(rank_table(job));
   report.add(slow_rank_table(job));

@@ -107,7 +107,7 @@ void digest_on_dask(const std::string& scheduler, const std::vector<std::string>
   const std::string script = "import sys; sys.path[:] = filter(None, sys.path)\n" +
                              std::string(resource("python/gpuinject/_dask.py"));
   std::vector<std::string> words = {"-c", script, scheduler, std::filesystem::read_symlink("/proc/self/exe")};
-  for (std::string& word : filter_words(filter)) words.push_back(std::move(word));
+  for (std::string& word : filter.words()) words.push_back(std::move(word));
   Python client(std::move(words), list_of(paths).get());
   for (const std::string& path : paths) take(digest_in(client.next_line(), path), path);
   // It takes its leave of the scheduler.

@@ -65,21 +65,4 @@ Digest DigestSum::take() && {
   return std::move(sum_);
 }
 
-std::vector<std::string> filter_words(const Filter& filter) {
-  std::vector<std::string> words;
-  if (!filter.range.empty()) words.push_back("--range=" + filter.range);
-  if (filter.start_ns) words.push_back(fmt::format("--start={}ns", *filter.start_ns));
-  if (filter.end_ns) words.push_back(fmt::format("--end={}ns", *filter.end_ns));
-  if (filter.pid) words.push_back(fmt::format("--pid={}", *filter.pid));
-  if (filter.device) words.push_back(fmt::format("--device={}", *filter.device));
-  if (!filter.kernel.empty()) words.push_back("--kernel=" + filter.kernel);
-  return words;
-}
-
-std::string filter_text(const Filter& filter) {
-  std::string text;
-  for (const std::string& word : filter_words(filter)) text += (text.empty() ? "" : " ") + word;
-  return text;
-}
-
 }  // namespace gpuinject::analyze

@@ -70,7 +70,7 @@ struct RankDigest {
 using Sketches = std::map<std::string, Sketch>;  // by name
 
 struct Digest {
-  std::string filter;  // the options that it was made with, as filter_text gives them
+  std::string filter;  // the options that it was made with, as on the command line
   std::vector<RankDigest> ranks;
   Sketches kernels;
   Sketches transfers;  // copies and memsets
@@ -89,9 +89,5 @@ class DigestSum {
   Digest sum_;
   std::map<std::string, std::string> source_of_process_;
 };
-
-// The filter as options of the command line.
-std::vector<std::string> filter_words(const Filter& filter);
-std::string filter_text(const Filter& filter);
 
 }  // namespace gpuinject::analyze

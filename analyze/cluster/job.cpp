@@ -94,8 +94,10 @@ void require_ranks(const Digest& digest, const std::string& path) {
   constexpr size_t kMostListed = 10;
   if (!digest.ranks.empty()) return;
   if (digest.left_out.size() == 1) throw UserError(digest.left_out[0]);
-  std::string message = fmt::format("{} holds no readable trace or digest.", path);
-  if (digest.left_out.empty()) message += " Name the folder with the job's files.";
+  std::string message =
+      digest.left_out.empty()
+          ? fmt::format("{} holds no trace or digest. Name the folder with the job's files.", path)
+          : fmt::format("every file in {} was left out:", path);
   for (size_t index = 0; index < std::min(digest.left_out.size(), kMostListed); ++index) {
     message += "\n" + digest.left_out[index];
   }

@@ -37,8 +37,7 @@ void add_sketches(const Trace& trace, Digest& digest) {
   }
   for (size_t index = 0; index < operations.size(); ++index) {
     const OperationName& name = trace.operation_names[index];
-    const bool is_transfer = name.kind == OperationKind::kCopy || name.kind == OperationKind::kMemset;
-    add_sketch(is_transfer ? digest.transfers : digest.kernels, name.name, operations[index]);
+    add_sketch(is_transfer(name.kind) ? digest.transfers : digest.kernels, name.name, operations[index]);
   }
   for (size_t index = 0; index < calls.size(); ++index) {
     add_sketch(digest.calls, trace.call_names[index].name, calls[index]);
@@ -64,16 +63,20 @@ uint32_t hash_of_operation_names(const Trace& trace, const Process& process) {
 }
 
 CollectiveTimes collective_times(const Trace& trace, const Process& process, Time origin) {
+  // The ranks keep the pace of all their work, whichever kernels --kernel chooses for the tables.
+  const auto counts = [&](const Operation& operation) {
+    return trace.filter.kernel.empty() ? operation.selected : process.selection.contains(operation.issued);
+  };
   CollectiveTimes times;
   for (const Operation& operation : process.operations) {
-    times.count += operation.selected && trace.name_of(operation).communicates;
+    times.count += counts(operation) && trace.name_of(operation).communicates;
   }
   while (times.count > times.stride * int64_t{CollectiveTimes::kMostCheckpoints}) times.stride *= 2;
   int64_t seen = 0;
   Time other_work = 0;
   uint32_t sequence = kEmptyHash;
   for (const Operation& operation : process.operations) {
-    if (!operation.selected) continue;
+    if (!counts(operation)) continue;
     const OperationName& name = trace.name_of(operation);
     Time& sum = name.communicates ? times.total : other_work;
     sum = capped_sum(sum, std::clamp<Time>(operation.duration(), 0, kForever));
@@ -128,7 +131,7 @@ RankDigest digest_rank(const Trace& trace) {
 }
 
 Digest digest_trace(Trace trace) {
-  Digest digest{.filter = kept(filter_text(trace.filter))};
+  Digest digest{.filter = kept(joined(trace.filter.words()))};
   add_sketches(trace, digest);
   // Each process is diagnosed alone, as if it had a file of its own.
   std::vector<Process> processes = std::move(trace.processes);
@@ -149,14 +152,15 @@ Digest left_out(const std::string& sentence) { return {.left_out = {kept(sentenc
 Digest digest_of_file(const std::string& path, const Filter& filter) {
   if (is_digest_file(path)) {
     Digest digest = read_digest(path);
-    if (filter.empty() || digest.ranks.empty() || digest.filter == kept(filter_text(filter))) return digest;
+    if (filter.empty() || digest.ranks.empty() || digest.filter == kept(joined(filter.words())))
+      return digest;
     return left_out(path + " is a digest, which cannot be filtered. Give the filter when you make it.");
   }
   Progress progress("Reading", kForever);
   const LoadedTrace loaded = load_file(path, progress);
   if (!loaded.file) return left_out(loaded.problem);
   try {
-    return digest_trace(load_trace(TraceFiles{.files = {loaded.file}}, filter));
+    return digest_trace(load_trace(TraceFiles{.files = {loaded.file}}, filter, HostClocks::kAsRecorded));
   } catch (const UserError& error) {
     const std::string problem = error.what();
     return left_out(problem.starts_with(path) ? problem : fmt::format("{}: {}", path, problem));

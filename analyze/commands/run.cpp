@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "analyze/cli/command.h"
 #include "analyze/launch/traced_run.h"
 #include "analyze/reports/summary_report.h"
@@ -18,6 +20,8 @@ Option option_for(const schema::Setting& setting) {
                 .value = is_switch(setting) ? "" : setting.values,
                 .help = fmt::format("{} ({})", setting.help, setting.variable)};
   if (setting.variable == std::string_view(schema::kOutputVariable)) option.short_name = "-o";
+  std::istringstream values(option.value.find('|') != std::string::npos ? option.value : "");
+  for (std::string value; std::getline(values, value, '|');) option.suggestions.push_back(value);
   return option;
 }
 

@@ -41,9 +41,24 @@ Suspect combine(const Job& job, std::vector<Suspect>& same_cause) {
   return combined;
 }
 
-// A rank is late because of its own worst problem, so the two are one finding.
-void explain_late_rank(Finding& late, std::vector<Suspect>& own) {
-  const auto weight = [](const Suspect& suspect) { return suspect.finding.saving.value_or(0); };
+// What a fix saves this process, or 0 if it saves the typical other one half as much.
+Time saving_of_its_own(const Finding& finding, const std::vector<std::vector<Suspect>>& by_process) {
+  std::vector<Time> others;
+  for (Index process = 0; process < by_process.size(); ++process) {
+    if (process == finding.process) continue;
+    others.push_back(0);
+    for (const Suspect& suspect : by_process[process])
+      others.back() += suspect.finding.cause == finding.cause ? suspect.finding.saving.value_or(0) : 0;
+  }
+  std::sort(others.begin(), others.end());
+  const Time saving = finding.saving.value_or(0);
+  return others.empty() || 2 * others[(others.size() - 1) / 2] < saving ? saving : 0;
+}
+
+// A rank is late because of a problem that the others lack, so the two are one finding.
+void explain_late_rank(Finding& late, std::vector<std::vector<Suspect>>& by_process) {
+  std::vector<Suspect>& own = by_process[late.process];
+  const auto weight = [&](const Suspect& suspect) { return saving_of_its_own(suspect.finding, by_process); };
   const auto root = std::max_element(own.begin(), own.end(), [&](const Suspect& left, const Suspect& right) {
     return weight(left) < weight(right);
   });
@@ -64,7 +79,7 @@ std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Suspect>>&
     std::optional<Suspect> suspect = cause.in_job != nullptr ? cause.in_job(job.subjects()) : std::nullopt;
     if (!suspect || !matters(suspect->finding)) continue;
     suspect->finding.cause = cause.name;
-    if (cause.name == "late_rank") explain_late_rank(suspect->finding, by_process[suspect->finding.process]);
+    if (cause.name == "late_rank") explain_late_rank(suspect->finding, by_process);
     suspects.push_back(std::move(*suspect));
   }
   std::map<std::string, std::vector<Suspect>> by_cause;

@@ -62,10 +62,7 @@ std::string transfer_name(const Operation& operation) {
 void add_launch(Members& args, const KernelConfig& config) {
   const schema::LaunchConfig& launch = config.launch;
   args.number("registers per thread", launch.registers);
-  if (launch.static_shared_bytes != kUnknown) {
-    args.number("shared memory",
-                launch.static_shared_bytes + std::max<int64_t>(launch.dynamic_shared_bytes, 0));
-  }
+  args.number("shared memory", config.shared_bytes());
   if (config.blocks() > 0)
     args.json("grid", fmt::format("[{},{},{}]", launch.grid_x, launch.grid_y, launch.grid_z));
   if (config.threads_per_block() > 0) {
@@ -199,7 +196,7 @@ class ProcessEvents {
 
   void write_operation(const Operation& operation, Track track) {
     Members args = place_of(process_.streams[operation.stream], operation.correlation_id);
-    if (operation.kind == OperationKind::kCopy || operation.kind == OperationKind::kMemset) {
+    if (is_transfer(operation.kind)) {
       return writer_.slice(track, operation.kind == OperationKind::kCopy ? "gpu_memcpy" : "gpu_memset",
                            transfer_name(operation), operation.interval(),
                            args.number("bytes", operation.bytes));

@@ -48,6 +48,7 @@ std::string describe_filter(const Filter& filter) {
   if (filter.start_ns) parts.push_back("from " + format_instant(*filter.start_ns));
   if (filter.end_ns) parts.push_back("until " + format_instant(*filter.end_ns));
   if (filter.pid) parts.push_back(fmt::format("pid {}", *filter.pid));
+  if (filter.rank) parts.push_back(fmt::format("rank {}", *filter.rank));
   if (filter.device) parts.push_back(fmt::format("GPU {}", *filter.device));
   if (!filter.kernel.empty()) parts.push_back("kernels that match " + filter.kernel);
   return "only " + joined(parts, ", ");

@@ -41,9 +41,7 @@ void visit_operations(const Trace& trace, Index index, const SpanVisitor& visit)
   std::vector<Lanes> lanes(process.streams.size());
   for (const Operation& operation : process.operations) {
     if (!operation.selected) continue;
-    const bool moves_data =
-        operation.kind == OperationKind::kCopy || operation.kind == OperationKind::kMemset;
-    const Tone tone = moves_data                              ? Tone::kCopy
+    const Tone tone = is_transfer(operation.kind)             ? Tone::kCopy
                       : trace.name_of(operation).communicates ? Tone::kCollective
                                                               : Tone::kKernel;
     const auto level = static_cast<Index>(lanes[operation.stream].place(operation.interval(), kMostLevels));

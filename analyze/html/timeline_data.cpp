@@ -24,8 +24,7 @@ std::string describe_launch(const KernelConfig& config) {
   if (config.threads_per_block() > 0)
     parts.push_back(fmt::format("block {}×{}×{}", launch.block_x, launch.block_y, launch.block_z));
   if (launch.registers != kUnknown) parts.push_back(counted(launch.registers, "register"));
-  const int64_t shared =
-      std::max<int64_t>(launch.static_shared_bytes, 0) + std::max<int64_t>(launch.dynamic_shared_bytes, 0);
+  const int64_t shared = config.shared_bytes();
   if (shared > 0) parts.push_back(format_bytes(static_cast<double>(shared)) + " shared");
   return joined(parts, " · ");
 }

@@ -10,6 +10,7 @@
 #include "analyze/names/kernel_label.h"
 #include "analyze/names/name_tree.h"
 #include "analyze/names/name_words.h"
+#include "analyze/output/safe_text.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -20,30 +21,9 @@ constexpr std::string_view kEllipsis = "…";
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
-// The length of the printable UTF-8 character at the start of `text`, or 0.
-size_t printable_length(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return first >= 0x20 && first != 0x7F;
-  const size_t length = first >= 0xF0 ? 4 : first >= 0xE0 ? 3 : 2;
-  if (first < 0xC2 || first > 0xF4 || text.size() < length) return 0;
-  if (!std::all_of(text.begin() + 1, text.begin() + length, continues_character)) return 0;
-  const auto second = static_cast<unsigned char>(text[1]);
-  const unsigned lowest = first == 0xC2 || first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
-  const unsigned highest = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
-  return second >= lowest && second <= highest ? length : 0;
-}
+std::string printable(std::string_view text) { return terminal_text(text, false); }
 
-std::string printable(std::string_view text) {
-  std::string clean;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    clean += length ? text.substr(0, length) : "?";
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return clean;
-}
-
-std::string cut_in_middle(const std::string& text, size_t bytes) {
+std::string cut_to_bytes(const std::string& text, size_t bytes) {
   if (text.size() <= bytes) return text;
   size_t head = (bytes - kEllipsis.size()) / 2;
   size_t tail = text.size() - (bytes - kEllipsis.size() - head);
@@ -67,7 +47,7 @@ struct Kernel {
 
   std::string text() const {
     const std::string ending = suffix.empty() ? "" : " [" + printable(suffix) + ']';
-    return cut_in_middle(label, kLongestShortName - ending.size()) + ending;
+    return cut_to_bytes(label, kLongestShortName - ending.size()) + ending;
   }
   std::string_view token(size_t at) const { return at < tokens.size() ? tokens[at] : ""; }
 };

@@ -43,12 +43,8 @@ std::string size_text(double bytes) {
   return significant(bytes / std::pow(kKilobyte, unit), unit == 0 ? 0 : 5) + std::string(kSizeUnits[unit]);
 }
 
-// A spreadsheet would run a name that starts like a formula.
 std::string in_quotes(std::string_view text) {
-  const size_t first = text.find_first_not_of(' ');
-  const bool formula =
-      first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
-  std::string cell = formula ? "\"'" : "\"";
+  std::string cell = looks_like_formula(text) ? "\"'" : "\"";
   for (const char character : text) cell.append(character == '"' ? 2 : 1, character);
   return cell + '"';
 }

@@ -169,7 +169,7 @@ class Printer {
   Row gpu_trace_row(const Operation& operation) const {
     const schema::LaunchConfig launch =
         operation.is_kernel() ? trace_.configs[operation.config].launch : schema::LaunchConfig();
-    const bool moves = operation.kind == OperationKind::kCopy || operation.kind == OperationKind::kMemset;
+    const bool moves = is_transfer(operation.kind);
     const bool sets = operation.kind == OperationKind::kMemset;
     const Stream& stream = process_.streams[operation.stream];
     Row row = {operation.start, operation.duration()};

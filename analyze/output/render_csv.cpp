@@ -4,13 +4,6 @@
 namespace gpuinject::analyze {
 namespace {
 
-// A spreadsheet runs a cell that starts with one of these as a formula, even inside quotes.
-bool looks_like_formula(std::string_view text) {
-  const size_t first = text.find_first_not_of(' ');
-  return first != std::string_view::npos &&
-         std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
-}
-
 std::string csv_text(std::string_view raw) {
   std::string text = looks_like_formula(raw) ? "'" : "";
   // CSV is often printed on a terminal too, so of the control characters only line breaks and tabs pass.

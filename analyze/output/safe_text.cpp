@@ -98,6 +98,12 @@ std::string backslashed(std::string_view text, std::string_view special) {
   return result;
 }
 
+bool looks_like_formula(std::string_view text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first != std::string_view::npos &&
+         std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
+}
+
 std::string joined(const std::vector<std::string>& words, std::string_view separator) {
   std::string text;
   for (const std::string& word : words) text.append(&word == words.data() ? "" : separator).append(word);

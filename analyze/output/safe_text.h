@@ -17,6 +17,9 @@ std::string terminal_text(std::string_view text, bool ascii);
 // With a backslash before each of the characters in `special`.
 std::string backslashed(std::string_view text, std::string_view special);
 
+// Whether a spreadsheet would run a cell with this text, even inside quotes.
+bool looks_like_formula(std::string_view text);
+
 std::string joined(const std::vector<std::string>& words, std::string_view separator = " ");
 
 // These take what terminal_text returns.

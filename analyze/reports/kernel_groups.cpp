@@ -81,10 +81,4 @@ Value shape_text(int64_t x, int64_t y, int64_t z) {
   return y > 1 ? fmt::format("{}×{}", x, y) : std::to_string(x);
 }
 
-Value shared_bytes(const schema::LaunchConfig& launch) {
-  if (launch.static_shared_bytes < 0 && launch.dynamic_shared_bytes < 0) return {};
-  return std::clamp<int64_t>(launch.static_shared_bytes, 0, INT32_MAX) +
-         std::clamp<int64_t>(launch.dynamic_shared_bytes, 0, INT32_MAX);
-}
-
 }  // namespace gpuinject::analyze

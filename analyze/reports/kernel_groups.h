@@ -26,6 +26,5 @@ std::vector<KernelGroup> kernels_by_config(const Trace& trace);
 // "128×4": without trailing ones. Null where unknown.
 Value shape_text(int64_t x, int64_t y, int64_t z);
 // Static and dynamic together.
-Value shared_bytes(const schema::LaunchConfig& launch);
 
 }  // namespace gpuinject::analyze

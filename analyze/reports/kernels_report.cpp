@@ -99,7 +99,8 @@ void add_config(Row& row, const Trace& trace, const KernelGroup& group) {
                shape_text(launch.block_x, launch.block_y, launch.block_z), known(launch.registers),
                occupancy ? occupancy->share : Value(),
                occupancy && occupancy->share < 1 ? limit_name(occupancy->limit) : Value(),
-               occupancy && launch.grid_x > 0 ? occupancy->waves : Value(), shared_bytes(launch)});
+               occupancy && launch.grid_x > 0 ? occupancy->waves : Value(),
+               known(trace.configs[group.config].shared_bytes())});
   for (const int64_t value : {launch.local_bytes, launch.grid_x, launch.grid_y, launch.grid_z, launch.block_x,
                               launch.block_y, launch.block_z, launch.cluster_x, launch.cluster_y,
                               launch.cluster_z, launch.static_shared_bytes, launch.dynamic_shared_bytes})

@@ -7,8 +7,8 @@
 #include "analyze/output/units.h"
 #include "analyze/reports/report_start.h"
 #include "analyze/support/parallel.h"
-#include "analyze/timeline/collectives.h"
 #include "analyze/timeline/counters.h"
+#include "analyze/trace/collectives.h"
 #include "analyze/trace/completeness.h"
 
 namespace gpuinject::analyze {
@@ -58,8 +58,7 @@ RankTimes measure(const Trace& trace, const Rank& rank) {
     times.kernels += operation.selected && operation.is_kernel() ? 1 : 0;
     // The window cuts work that began before it, but only a name can take work out.
     if (!trace.filter.kernel.empty() && !operation.selected) continue;
-    const bool copies = operation.kind == OperationKind::kCopy || operation.kind == OperationKind::kMemset;
-    (copies                                  ? copying
+    (is_transfer(operation.kind)             ? copying
      : trace.name_of(operation).communicates ? communicating
                                              : computing)
         .push_back(operation.interval());
@@ -142,10 +141,11 @@ Table arrivals_table(const Trace& trace, const std::vector<Rank>& ranks,
   for (const Index rank : order) {
     const schema::Process& info = trace.processes[ranks[rank].process].info;
     const Lateness& lateness = match.ranks[rank];
+    const auto shift = [&](Index of) { return trace.processes[ranks[of].process].clock_shift; };
+    const Time clock_ahead = lateness.clock_offset + shift(lateness.leader) - shift(rank);
     table.rows.push_back({rank_label(trace, ranks, rank), info.pid, known(info.rank), ranks[rank].device,
                           lists[rank].size(), lateness.matched, lateness.times_last, lateness.late,
-                          lateness.waited, lateness.held_up,
-                          lateness.matched > 0 ? lateness.clock_offset : Value()});
+                          lateness.waited, lateness.held_up, lateness.matched > 0 ? clock_ahead : Value()});
   }
   return table;
 }

@@ -140,7 +140,7 @@ void create_derived_tables(schema::Database& database, Lifetime lifetime) {
 void fill_derived_tables(schema::Database& database, const TraceFiles& files, const TableChoice& is_needed) {
   const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"), launched = is_needed("raw_launched");
   if (!waits && !gaps && !launched) return;
-  const Trace trace = load_trace(files);
+  const Trace trace = load_trace(files, {}, HostClocks::kAsRecorded);
   database.execute("BEGIN");
   DerivedWriter writer(database, trace);
   if (waits || gaps) {

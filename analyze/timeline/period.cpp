@@ -14,8 +14,6 @@ namespace {
 constexpr size_t kFewestRepetitions = 3;
 constexpr size_t kMostAnchors = 48;
 constexpr double kLeastCoverage = 0.5;
-// A loop quicker than this is taken for the inside of a step, if there is a loop around it.
-constexpr Time kShortestLikelyStep = 500 * kMicrosecond;
 
 struct Candidate {
   BigVector<Index> cuts;  // from the first segment that is like the others to the end of the last
@@ -179,6 +177,13 @@ void add_last_repetition(const BigVector<Token>& tokens, Candidate& loop) {
     loop.cuts.push_back(end + loop.period);
 }
 
+// A trace that ends in mid-step would otherwise end with a step that is far too quick.
+void drop_unfinished_repetition(Candidate& loop) {
+  const size_t length = loop.cuts.back() - loop.cuts[loop.cuts.size() - 2];
+  if (loop.repetitions() > kFewestRepetitions && length + std::max<size_t>(loop.period / 8, 2) < loop.period)
+    loop.cuts.resize(loop.cuts.size() - 1);
+}
+
 }  // namespace
 
 BigVector<Index> find_period(const BigVector<Token>& tokens) {
@@ -187,6 +192,7 @@ BigVector<Index> find_period(const BigVector<Token>& tokens) {
   Candidate& loop = choose(candidates);
   move_cuts_to_step_start(tokens, loop);
   add_last_repetition(tokens, loop);
+  drop_unfinished_repetition(loop);
   return std::move(loop.cuts);
 }
 

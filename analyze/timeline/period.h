@@ -6,6 +6,9 @@
 
 namespace gpuinject::analyze {
 
+// A loop quicker than this is taken for the inside of a step, if there is a loop around it.
+inline constexpr Time kShortestLikelyStep = 500 * kMicrosecond;
+
 // One thing that the host did: a launch, a copy or a wait.
 struct Token {
   Time end = 0;  // of its call

@@ -44,6 +44,10 @@ struct PackedRun {
 
 enum class OperationKind : uint8_t { kKernel, kCopy, kMemset, kGraph };
 
+inline bool is_transfer(OperationKind kind) {
+  return kind == OperationKind::kCopy || kind == OperationKind::kMemset;
+}
+
 // Work on a GPU.
 struct Operation {
   Time start = 0;

@@ -3,6 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "schema/records.h"
 
 namespace gpuinject::analyze {
 
@@ -12,11 +15,17 @@ struct Filter {
   std::optional<int64_t> start_ns;
   std::optional<int64_t> end_ns;
   std::optional<int64_t> pid;
+  std::optional<int64_t> rank;
   std::optional<int64_t> device;
   std::string kernel;  // a regular expression
 
   bool limits_time() const { return !range.empty() || start_ns || end_ns; }
-  bool empty() const { return !limits_time() && !pid && !device && kernel.empty(); }
+  bool empty() const { return !limits_time() && !pid && !rank && !device && kernel.empty(); }
+  bool takes(const schema::Process& process) const {
+    return (!pid || process.pid == *pid) && (!rank || process.rank == *rank);
+  }
+  // As options of the command line.
+  std::vector<std::string> words() const;
 };
 
 }  // namespace gpuinject::analyze

@@ -1,11 +1,15 @@
 #include "analyze/trace/load.h"
 
+#include <fmt/core.h>
+
 #include <mutex>
 
 #include "analyze/names/short_names.h"
 #include "analyze/output/terminal.h"
+#include "analyze/output/units.h"
 #include "analyze/support/error.h"
 #include "analyze/support/parallel.h"
+#include "analyze/trace/host_clocks.h"
 #include "analyze/trace/link.h"
 #include "analyze/trace/queries.h"
 #include "analyze/trace/select.h"
@@ -67,8 +71,8 @@ std::vector<BigVector<LooseSync>> read_all_records(std::vector<FileLoad>& loads,
   std::vector<BigVector<LooseSync>> syncs(trace.processes.size());
   parallel_for(loads.size() * kRecordParts, [&](size_t task) {
     FileLoad& load = loads[task / kRecordParts];
-    const auto wanted = [&](Index process) { return trace.processes[process].info.pid == *trace.filter.pid; };
-    if (trace.filter.pid &&
+    const auto wanted = [&](Index process) { return trace.filter.takes(trace.processes[process].info); };
+    if ((trace.filter.pid || trace.filter.rank) &&
         std::none_of(load.catalog.own_processes.begin(), load.catalog.own_processes.end(), wanted))
       return;
     for (size_t part = 0; part < kRecordParts; ++part) {
@@ -104,7 +108,7 @@ void shorten_names(Trace& trace) {
   }
 }
 
-Trace load(const std::string& path, const TraceFiles& files, const Filter& filter) {
+Trace load(const std::string& path, const TraceFiles& files, const Filter& filter, HostClocks clocks) {
   Trace trace{.path = path, .filter = filter, .unreadable = files.unreadable};
   std::vector<FileLoad> loads = read_catalogs(files, trace);
   std::vector<BigVector<LooseSync>> syncs = read_all_records(loads, trace);
@@ -119,6 +123,10 @@ Trace load(const std::string& path, const TraceFiles& files, const Filter& filte
       trace.processes.begin(), trace.processes.end(),
       [](const Process& left, const Process& right) { return left.info.rank < right.info.rank; });
   shorten_names(trace);
+  if (const Time shift = clocks == HostClocks::kAligned ? align_host_clocks(trace) : 0; shift > 0) {
+    print_message(fmt::format("the hosts' clocks were up to {} apart, and are aligned by their collectives",
+                              format_duration(shift)));
+  }
   apply_filter(trace);
   return trace;
 }
@@ -128,11 +136,11 @@ Trace load(const std::string& path, const TraceFiles& files, const Filter& filte
 Trace load_trace(const std::string& path, const Filter& filter) {
   const TraceFiles files = open_trace_files(path);
   for (const std::string& notice : files.notices) print_message(notice);
-  return load(path, files, filter);
+  return load(path, files, filter, HostClocks::kAligned);
 }
 
-Trace load_trace(const TraceFiles& files, const Filter& filter) {
-  return load(files.files.at(0)->path(), files, filter);
+Trace load_trace(const TraceFiles& files, const Filter& filter, HostClocks clocks) {
+  return load(files.files.at(0)->path(), files, filter, clocks);
 }
 
 }  // namespace gpuinject::analyze

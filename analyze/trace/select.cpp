@@ -13,23 +13,29 @@ namespace gpuinject::analyze {
 namespace {
 
 void select_processes(Trace& trace) {
-  std::set<std::string> pids;
+  const Filter& filter = trace.filter;
+  std::set<std::string> others;
   std::set<std::string> devices;
+  bool found = !filter.pid && !filter.rank;
   for (const Process& process : trace.processes) {
-    pids.insert(std::to_string(process.info.pid));
-    if (trace.filter.pid && process.info.pid != *trace.filter.pid) continue;
+    if (!filter.takes(process.info)) {
+      others.insert(filter.rank ? process.label() : std::to_string(process.info.pid));
+      continue;
+    }
+    found = true;
     for (const Stream& stream : process.streams) devices.insert(std::to_string(stream.device));
   }
-  const Filter& filter = trace.filter;
-  if (filter.pid && !pids.contains(std::to_string(*filter.pid))) {
-    throw UserError(fmt::format("{} has no process {}; it has: {}", trace.path, *filter.pid, some_of(pids)));
+  if (!found) {
+    std::string wanted = filter.pid ? fmt::format("process {}", *filter.pid) : "";
+    if (filter.rank) wanted += fmt::format("{}rank {}", filter.pid ? " of " : "", *filter.rank);
+    throw UserError(fmt::format("{} has no {}; it has: {}", trace.path, wanted, some_of(others)));
   }
   if (filter.device && !devices.contains(std::to_string(*filter.device))) {
     throw UserError(
         fmt::format("{} has no work on device {}; it has: {}", trace.path, *filter.device, some_of(devices)));
   }
   std::erase_if(trace.processes, [&](const Process& process) {
-    return (filter.pid && process.info.pid != *filter.pid) || (filter.device && process.operations.empty());
+    return !filter.takes(process.info) || (filter.device && process.operations.empty());
   });
 }
 

@@ -59,4 +59,10 @@ int64_t KernelConfig::threads_per_block() const {
   return volume(launch.block_x, launch.block_y, launch.block_z);
 }
 
+int64_t KernelConfig::shared_bytes() const {
+  if (launch.static_shared_bytes < 0 && launch.dynamic_shared_bytes < 0) return kUnknown;
+  return std::clamp<int64_t>(launch.static_shared_bytes, 0, INT32_MAX) +
+         std::clamp<int64_t>(launch.dynamic_shared_bytes, 0, INT32_MAX);
+}
+
 }  // namespace gpuinject::analyze

@@ -77,9 +77,10 @@ struct Process {
   std::vector<Note> notes;
   std::vector<std::string> untraced_calls;
 
-  Interval span;       // from its first record to its last
-  IntervalSet holes;   // where records are missing
-  IntervalSet window;  // the part of `span` that the filters select
+  Time clock_shift = 0;  // what was added to its times, to align its host's clock with the others
+  Interval span;         // from its first record to its last
+  IntervalSet holes;     // where records are missing
+  IntervalSet window;    // the part of `span` that the filters select
   // The calls, and the work that they submit, that start in here are selected. It is the window without the
   // time in which the work of a --range drains.
   IntervalSet selection;
@@ -116,6 +117,8 @@ struct KernelConfig {
   // 0 where unknown.
   int64_t blocks() const;
   int64_t threads_per_block() const;
+  // Static and dynamic together, or kUnknown.
+  int64_t shared_bytes() const;
 };
 
 struct RangeName {

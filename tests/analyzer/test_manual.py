@@ -86,6 +86,8 @@ def zsh_offers(script, line):
         ("gpuanalyze my.db check --max-slow", "--max-slowdown"),
         ("gpuanalyze my.db export --to chr", "chrome"),
         ("gpuanalyze completions fi", "fish"),
+        ("gpuanalyze my.db check --forbid round", "round_trips"),
+        ("gpuanalyze run --stacks sam", "sampled"),
     ],
 )
 def test_completions(tmp_path, offers, line, offer):

@@ -110,3 +110,13 @@ def test_two_halves_of_like_length_are_one_step_if_only_one_waits(tmp_path, wait
             program.sync()
     result = report(program.save(tmp_path / "trace.db"), "steps")
     assert {row["kernels"] for row in result["rows"]} == {46}
+
+
+@pytest.mark.parametrize("kernels_in_last", [4, 10, 16])
+def test_a_step_that_the_trace_cuts_short_is_not_counted(tmp_path, kernels_in_last):
+    program = Program()
+    for kernels in [24] * 10 + [kernels_in_last]:
+        for index in range(kernels):
+            program.launch(f"layer{index}", 100 * US)
+    result = report(program.save(tmp_path / "trace.db"), "steps")
+    assert [row["kernels"] for row in result["rows"]] == [24] * 10

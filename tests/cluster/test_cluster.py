@@ -206,7 +206,7 @@ def test_digests_that_do_not_belong_are_left_out(tmp_path):
 
 
 def test_a_folder_with_nothing_readable_is_refused(tmp_path):
-    assert "no readable trace" in analyzer.error(tmp_path, "cluster")
+    assert "holds no trace or digest" in analyzer.error(tmp_path, "cluster")
     assert "absent.db" in analyzer.error(tmp_path / "absent.db", "cluster")
     (tmp_path / "trace.db").write_text("text")
     assert "trace.db" in analyzer.error(tmp_path, "digest", "-o", tmp_path / "out")
@@ -256,3 +256,17 @@ def test_filters_apply_to_each_file(tmp_path):
     report = cluster(tmp_path, "--range", "train")
     assert [(row["name"], row["calls"]) for row in report["kernels"]] == [("step", 2)]
     assert "0.db" in problems(report)
+
+
+def test_choosing_kernels_does_not_hide_a_slow_rank(tmp_path):
+    assert slow(cluster(Job(4, slower_gpu={1: 1.3}).save(tmp_path), "--kernel", "layer")) == {1: "gpu_work"}
+
+
+def test_a_job_with_a_rank_missing_is_not_given_the_all_clear(tmp_path):
+    Job(4, slower_gpu={1: 1.3}).save(tmp_path)
+    (tmp_path / "trace.rank1.db").unlink()
+    report = cluster(tmp_path)
+    assert (report["complete"], report["sentence"]) == (
+        False,
+        "None is slow among the 3 ranks that can be compared.",
+    )

@@ -12,10 +12,10 @@ def two_kernels_with_a_wait(rank):
     events = [
         host_event("user_annotation", "step", 1000, 24_000),
         host_event("cpu_op", "aten::item", 1000, 9000),
-        host_event("cuda_runtime", "cudaLaunchKernel", 1000, 1000, correlation=1),
+        host_event("cuda_runtime", "cudaLaunchKernel", 1500, 500, correlation=1),
         gpu_event("kernel", "first", 2000, 8000, correlation=1),
         host_event("cuda_runtime", "cudaDeviceSynchronize", 3000, 7000, correlation=2),
-        host_event("cuda_runtime", "cudaLaunchKernel", 20_000, 1000, correlation=3),
+        host_event("cuda_runtime", "cudaLaunchKernel", 20_500, 500, correlation=3),
         gpu_event("kernel", "second", 21_000, 4000, correlation=3),
     ]
     return {"traceEvents": events, "distributedInfo": {"rank": rank}}
@@ -26,8 +26,8 @@ EXPECTED = {
         ("cudaDeviceSynchronize", "explicit", 3 * MS, 7 * MS, "first", "aten::item", 11 * MS)
     ],
     "SELECT rank, device, g.start_ns, duration_ns, launching_ns, outside_cuda_ns, next_name FROM gaps g": [
-        (1, 1 * MS, 1 * MS, 1 * MS, 0, "first"),
-        (1, 10 * MS, 11 * MS, 1 * MS, 10 * MS, "second"),
+        (1, 1 * MS, 1 * MS, 500_000, 500_000, "first"),
+        (1, 10 * MS, 11 * MS, 500_000, 10_500_000, "second"),
     ],
     "SELECT rank, name, kernels, gpu_ns, gpu_start_ns, gpu_end_ns FROM range_gpu_work": [
         ("step", 2, 12 * MS, 2 * MS, 25 * MS),

@@ -111,7 +111,7 @@ def test_export_and_import(bench):
     assert "Generated result file" in run.stderr and SUMMARY_HEAD not in run.stderr
     assert "Give -f" in nvprof(bench, "-o", "app.nvvp", status=2).stderr
     assert bench.trace("app.nvvp").count("kernels") == 3
-    nvprof(bench, "-f", "-o", "app.nvvp", script=("launch", "sync"))
+    nvprof(bench, "-fo", "app.nvvp", script=("launch", "sync"))
     bench.analyze("nvprof", "-i", "app.nvvp", "--log-file", "app.nvvp", status=2)
     assert (bench.files(), bench.trace("app.nvvp").count("kernels")) == (["app.nvvp"], 1)
     assert "work(float*)" in bench.analyze("nvprof", "-i", "app.nvvp").stderr

@@ -1,4 +1,4 @@
-#include "analyze/timeline/collectives.h"
+#include "analyze/trace/collectives.h"
 
 #include <gtest/gtest.h>
 

@@ -56,7 +56,7 @@ TEST(ShortNames, CutInTheMiddle) {
 }
 
 TEST(ShortNames, HoldOnlyPrintableText) {
-  EXPECT_THAT(shorten({"größe\xff\x1b[2J"}), ElementsAre("größe??[2J"));
+  EXPECT_THAT(shorten({"größe\xff\x1b[2J"}), ElementsAre(R"(größe\xff\x1b[2J)"));
 }
 
 TEST(ShortNames, AreDistinctAndShortForAnyTextInAnyOrder) {

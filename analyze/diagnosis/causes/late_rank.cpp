@@ -3,15 +3,19 @@
 
 #include "analyze/diagnosis/cause.h"
 #include "analyze/output/units.h"
-#include "analyze/timeline/collectives.h"
+#include "analyze/trace/collectives.h"
 
 namespace gpuinject::analyze {
 namespace {
 
 constexpr int64_t kFewestCollectives = 3;
 
-// Waiting in a collective costs nothing while the rank's other kernels run beside it.
-Time exposed_communication(const Subject& subject, const Rank& rank) {
+struct KernelTime {
+  IntervalSet communicating;
+  IntervalSet computing;
+};
+
+KernelTime kernel_time(const Subject& subject, const Rank& rank) {
   BigVector<Interval> communicating;
   BigVector<Interval> computing;
   subject.for_each_operation([&](Index, const Operation& operation) {
@@ -19,8 +23,7 @@ Time exposed_communication(const Subject& subject, const Rank& rank) {
     (subject.trace.name_of(operation).communicates ? communicating : computing)
         .push_back(operation.interval());
   });
-  return (IntervalSet::union_of(std::move(communicating)) - IntervalSet::union_of(std::move(computing)))
-      .length();
+  return {IntervalSet::union_of(std::move(communicating)), IntervalSet::union_of(std::move(computing))};
 }
 
 }  // namespace
@@ -44,7 +47,9 @@ std::optional<Suspect> find_late_rank(std::span<const Subject* const> subjects) 
       match.ranks.begin(), match.ranks.end(),
       [](const Lateness& left, const Lateness& right) { return left.waited < right.waited; });
   const Rank& waiter = ranks[most_patient - match.ranks.begin()];
-  const Time lost = std::min(most_patient->waited, exposed_communication(*subjects[waiter.process], waiter));
+  const KernelTime waiting = kernel_time(*subjects[waiter.process], waiter);
+  // Waiting in a collective costs nothing while the rank's other kernels run beside it.
+  const Time lost = std::min(most_patient->waited, (waiting.communicating - waiting.computing).length());
   Instances instances;
   for (const Meeting& meeting : match.meetings) {
     if (meeting.last_rank != match.latest) continue;
@@ -62,8 +67,17 @@ std::optional<Suspect> find_late_rank(std::span<const Subject* const> subjects) 
                                     counted(late.matched, "collective"))
                       : fmt::format("Ranks reach their collectives at different times, {} latest", name);
   finding.evidence = fmt::format("the first rank waits {} for it", format_duration(instances.mean()));
-  finding.advice = fmt::format("even out the work of the ranks; see why with: summary --pid {}",
-                               trace.processes[finding.process].info.pid);
+  const Subject& culprit = *subjects[finding.process];
+  const Time extra_work =
+      kernel_time(culprit, ranks[match.latest]).computing.length() - waiting.computing.length();
+  if (one_culprit && 2 * extra_work >= late.held_up) {
+    finding.evidence += fmt::format("; its kernels take {} longer",
+                                    format_share(share_of(extra_work, waiting.computing.length())));
+  }
+  const schema::Process& info = culprit.process.info;
+  finding.advice = fmt::format(
+      "even out the work of the ranks; see why with: summary {}",
+      info.rank != kUnknown ? fmt::format("--rank {}", info.rank) : fmt::format("--pid {}", info.pid));
   finding.assumption = "it arrives with the others";
   finding.verdict = Verdict::kCommunicationBound;
   finding.reason = one_culprit ? fmt::format("the other ranks wait in collectives for {}", name)

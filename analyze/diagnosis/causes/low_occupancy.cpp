@@ -41,11 +41,10 @@ bool is_limited(const KernelConfig& config, const std::optional<Occupancy>& occu
 
 std::string describe_limit(const KernelConfig& config, const Occupancy& occupancy) {
   const schema::LaunchConfig& launch = config.launch;
-  const auto shared = static_cast<double>(std::max<int64_t>(launch.static_shared_bytes, 0) +
-                                          std::max<int64_t>(launch.dynamic_shared_bytes, 0));
-  std::string text = occupancy.limit == OccupancyLimit::kSharedMemory
-                         ? format_bytes(shared) + " of shared memory a block"
-                         : fmt::format("{} registers a thread", launch.registers);
+  std::string text =
+      occupancy.limit == OccupancyLimit::kSharedMemory
+          ? format_bytes(static_cast<double>(config.shared_bytes())) + " of shared memory a block"
+          : fmt::format("{} registers a thread", launch.registers);
   text += fmt::format(" allow {} of {} threads: {} occupancy",
                       counted(occupancy.blocks_per_multiprocessor, "block"), config.threads_per_block(),
                       format_share(occupancy.share));

@@ -1,4 +1,4 @@
-#include "analyze/timeline/collectives.h"
+#include "analyze/trace/collectives.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "analyze/support/parallel.h"
-#include "analyze/timeline/collective_pairs.h"
+#include "analyze/trace/collective_pairs.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -55,6 +55,7 @@ void add_meetings(std::span<const Collectives> ranks, BigVector<Arrival>& arriva
 std::vector<Index> match_group(std::span<const Collectives> ranks, const std::vector<Index>& group,
                                CollectiveMatch& match) {
   const Index leader = group[0];
+  match.ranks[leader].leader = leader;
   const EndIndex leader_ends(ranks[leader]);
   std::vector<std::vector<CollectivePair>> pairs(group.size());
   parallel_for(group.size() - 1, [&](size_t other) {
@@ -70,6 +71,7 @@ std::vector<Index> match_group(std::span<const Collectives> ranks, const std::ve
       strangers.push_back(rank);
       continue;
     }
+    match.ranks[rank].leader = leader;
     match.ranks[rank].clock_offset = pairs[member][pairs[member].size() / 2].offset;
     for (const CollectivePair& pair : pairs[member])
       arrivals.push_back({pair.ours, rank, pair.theirs, ranks[rank][pair.theirs].start - pair.offset});

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "analyze/timeline/collectives.h"
+#include "analyze/trace/collectives.h"
 
 namespace gpuinject::analyze {
 

@@ -25,7 +25,8 @@ struct Lateness {
   Time late = 0;          // how long after the median rank it started; of two ranks, after the other
   Time held_up = 0;       // how long all the others waited for it alone
   Time waited = 0;        // how long it waited for the last rank
-  Time clock_offset = 0;  // how far its clock is ahead of that of the rank that it was matched with
+  Index leader = 0;       // the rank that it was matched with, or itself
+  Time clock_offset = 0;  // how far its clock is ahead of that one's
 };
 
 // One collective that at least two ranks took part in.

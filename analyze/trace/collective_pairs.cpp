@@ -1,4 +1,4 @@
-#include "analyze/timeline/collective_pairs.h"
+#include "analyze/trace/collective_pairs.h"
 
 #include <cmath>
 #include <numeric>
