@@ -143,8 +143,7 @@ bool differs(const Comparison& comparison) {
 
 std::string headline(const Comparison& comparison) {
   const Change& time = comparison.time;
-  const std::string times =
-      from_to(time) + (comparison.work_ratio != 1 ? " for the same work" : a_step(comparison));
+  const std::string times = from_to(time) + a_step(comparison);
   if (time.within_noise()) {
     return fmt::format("{}: {}, within the noise of ±{}.",
                        differs(comparison) ? "No change in speed" : "No difference", times,
@@ -164,18 +163,16 @@ std::string describe_basis(const Comparison& comparison) {
     const auto steps = [&](const RunProfile& run) {
       return format_count(static_cast<int64_t>(comparison.profile(run).samples));
     };
-    const std::string& range = comparison.after->step_range;
-    return fmt::format("Means of {} and {} steady steps, {}; start-up and warm-up are left out.",
+    const std::string doubt =
+        comparison.why_not_per_step.empty()
+            ? ""
+            : " They may not be the same steps, since " + comparison.why_not_per_step + ".";
+    return fmt::format("Means of {} and {} steady steps, {}; start-up and warm-up are left out.{}",
                        steps(*comparison.before), steps(*comparison.after),
-                       range.empty() ? "found from the launches" : "marked by the range " + range);
+                       comparison.after->origin_of_steps(), doubt);
   }
-  std::string text = "Compared as whole runs";
+  std::string text = "Compared as whole runs without start-up and shut-down";
   text += comparison.why_not_per_step.empty() ? "." : ", since " + comparison.why_not_per_step + ".";
-  if (comparison.work_ratio != 1) {
-    text += fmt::format(
-        " The second does {:.3g} times as much of the same work, so its figures are divided by that.",
-        comparison.work_ratio);
-  }
   if (!comparison.why_not_per_step.empty() && comparison.before->per_step && comparison.after->per_step) {
     text += " If they are the same steps after all, use --per step.";
   }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyze/names/short_names.h"
+#include "analyze/compare/item_matching.h"
 #include "analyze/output/units.h"
 #include "analyze/support/error.h"
 
@@ -11,69 +11,6 @@ namespace {
 
 // Two runs of one program differ by about this much, however steady the steps of each are.
 constexpr double kRunToRunNoise = 0.01;
-
-using Named = std::map<std::string, const Item*>;
-
-struct Match {
-  ItemKind kind{};
-  Named before;
-  Named after;
-};
-
-bool same_names(const Named& left, const Named& right) {
-  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                    [](const auto& one, const auto& other) { return one.first == other.first; });
-}
-
-// Each tool demangles in its own way, but the short names agree. They are unique within a run.
-void pair_by_short_name(std::vector<Match>& matches) {
-  std::map<std::string, Match*> gone;
-  for (Match& match : matches) {
-    if (match.kind == ItemKind::kGpuWork && match.after.empty())
-      gone[match.before.begin()->second->short_name] = &match;
-  }
-  for (Match& match : matches) {
-    if (match.kind != ItemKind::kGpuWork || !match.before.empty() || match.after.empty()) continue;
-    const auto partner = gone.extract(match.after.begin()->second->short_name);
-    if (partner) std::swap(partner.mapped()->after, match.after);
-  }
-  std::erase_if(matches, [](const Match& match) { return match.before.empty() && match.after.empty(); });
-}
-
-// Kernels that share a stable name stay apart if no name among them changed. Otherwise nothing tells which
-// became which, so they are compared as one.
-std::vector<Match> match_items(const Profile& before, const Profile& after) {
-  std::map<ItemKey, Match> groups;
-  for (const auto& [profile, side] : {std::pair(&before, &Match::before), std::pair(&after, &Match::after)}) {
-    for (const auto& [key, item] : profile->items) {
-      Match& group =
-          groups[{key.first, key.first == ItemKind::kCall ? key.second : stable_kernel_name(key.second)}];
-      group.kind = key.first;
-      (group.*side)[key.second] = &item;
-    }
-  }
-  std::vector<Match> matches;
-  for (auto& [key, group] : groups) {
-    if (!group.before.empty() && !group.after.empty() && !same_names(group.before, group.after)) {
-      matches.push_back(std::move(group));
-      continue;
-    }
-    for (const auto& [name, item] : group.after.empty() ? group.before : group.after) {
-      Match& match = matches.emplace_back(Match{group.kind});
-      if (!group.before.empty()) match.before[name] = group.before.at(name);
-      if (!group.after.empty()) match.after[name] = item;
-    }
-  }
-  pair_by_short_name(matches);
-  return matches;
-}
-
-Item sum_of(const Named& items) {
-  Item sum;
-  for (const auto& [name, item] : items) sum += *item;
-  if (items.size() > 1) sum.short_name += fmt::format(" (and {} like it)", items.size() - 1);
-  return sum;
-}
 
 // The share of a step's GPU operations that the other run's step has too.
 double shared_work(const Profile& before, const Profile& after) {
@@ -119,49 +56,18 @@ std::string why_steps_differ(const RunProfile& before, const RunProfile& after) 
                      format_count(static_cast<int64_t>(after.steps)));
 }
 
-// How many times the work of `before` the other run does, if it is the same kernels launched the same way and
-// in the same proportions, as in two stretches cut from one loop. Otherwise 1.
-double work_ratio(const Profile& before, const Profile& after) {
-  constexpr size_t kFewestKernels = 3;
-  constexpr double kTolerance = 0.05;
-  constexpr double kMostOfTheWork = 0.8;
-  std::vector<std::pair<Item, Item>> kernels;
-  double all_before = 0;
-  double all_after = 0;
-  for (const Match& match : match_items(before, after)) {
-    if (match.kind != ItemKind::kGpuWork) continue;
-    const auto& [was, is] = kernels.emplace_back(sum_of(match.before), sum_of(match.after));
-    all_before += was.calls;
-    all_after += is.calls;
-  }
-  if (all_before == 0 || all_after == 0) return 1;
-  const double ratio = all_after / all_before;
-  std::erase_if(kernels, [&](const std::pair<Item, Item>& kernel) {
-    const auto& [was, is] = kernel;
-    return was.launch != is.launch || std::abs(is.calls - was.calls * ratio) > kTolerance * is.calls;
-  });
-  double alike = 0;
-  for (const auto& [was, is] : kernels) alike += was.calls;
-  const bool same_mix = kernels.size() >= kFewestKernels && alike >= kMostOfTheWork * all_before;
-  return same_mix && std::abs(ratio - 1) > kRunToRunNoise ? ratio : 1;
-}
+// Roughly Student's t, which widens where there are few steps.
+struct Confidence {
+  double with_many_steps = 0;
+  double widening = 0;
 
-Profile divided(Profile profile, double divisor) {
-  for (Measure* measure : {&profile.time, &profile.gpu_busy, &profile.gpu_idle, &profile.launching,
-                           &profile.waiting, &profile.other_calls, &profile.outside_cuda}) {
-    measure->mean /= divisor;
+  double standard_errors(size_t samples) const {
+    return samples < 2 ? 0 : with_many_steps + widening / static_cast<double>(samples - 1);
   }
-  for (auto& [key, item] : profile.items) {
-    item.calls /= divisor;
-    item.time.mean /= divisor;
-  }
-  return profile;
-}
-
-// Roughly Student's t for 99%, which widens where there are few steps.
-double standard_errors(size_t samples) {
-  return samples < 2 ? 0 : 2.6 + 7.0 / static_cast<double>(samples - 1);
-}
+};
+constexpr Confidence kForBudgets{2, 4};  // 95%
+// 99%, since among so many some would stand out by chance.
+constexpr Confidence kForItems{2.6, 7};
 
 std::vector<FindingChange> match_findings(const RunProfile& before, const RunProfile& after) {
   std::vector<FindingChange> changes;
@@ -213,18 +119,19 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
         fmt::format("--per step is not possible: {}. Mark each step with an NVTX range named 'step'.",
                     why_steps_differ(before, after)));
   }
-  if (basis == Basis::kAutomatic) result.why_not_per_step = why_steps_differ(before, after);
-  result.per_step = basis != Basis::kRun && result.why_not_per_step.empty();
+  if (basis != Basis::kRun) result.why_not_per_step = why_steps_differ(before, after);
+  result.per_step = basis == Basis::kStep || (basis == Basis::kAutomatic && result.why_not_per_step.empty());
 
   const Profile& was = result.profile(before);
-  if (basis == Basis::kAutomatic && !result.per_step) result.work_ratio = work_ratio(was, after.per_run);
-  const Profile is = divided(result.profile(after), result.work_ratio);
-  const double errors = standard_errors(std::min(was.samples, is.samples));
-  const auto change = [&](const Measure& one, const Measure& other, double scale) {
+  const Profile& is = result.profile(after);
+  const auto change = [&](const Measure& one, const Measure& other, double scale, Confidence confidence) {
+    const double errors = confidence.standard_errors(std::min(was.samples, is.samples));
     return Change{one.mean, other.mean,
                   std::max(errors * std::sqrt(one.variance + other.variance), kRunToRunNoise * scale)};
   };
-  const auto part = [&](Measure Profile::*member) { return change(was.*member, is.*member, was.time.mean); };
+  const auto part = [&](Measure Profile::*member) {
+    return change(was.*member, is.*member, was.time.mean, kForBudgets);
+  };
   result.time = part(&Profile::time);
   result.gpu_busy = part(&Profile::gpu_busy);
   result.gpu_idle = part(&Profile::gpu_idle);
@@ -236,7 +143,7 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
   for (const Match& match : match_items(was, is)) {
     ItemChange item{match.kind, (match.after.empty() ? match.before : match.after).begin()->first,
                     sum_of(match.before), sum_of(match.after)};
-    item.time = change(item.before.time, item.after.time, item.before.time.mean);
+    item.time = change(item.before.time, item.after.time, item.before.time.mean, kForItems);
     if (item.before.calls == 0 || item.after.calls == 0) item.time.noise = 0;
     const bool on_gpu = item.kind == ItemKind::kGpuWork || item.kind == ItemKind::kRangeWork;
     const auto sharers = [&](const RunProfile& run) {

@@ -51,8 +51,7 @@ struct Comparison {
   const RunProfile* before = nullptr;
   const RunProfile* after = nullptr;
   bool per_step = false;
-  std::string why_not_per_step;
-  double work_ratio = 1;  // of whole runs that do more or less of the same work; the later is divided by it
+  std::string why_not_per_step;  // also where the user insists on steps
 
   Change time;
   Change gpu_busy, gpu_idle, launching, waiting, other_calls, outside_cuda;

@@ -36,7 +36,6 @@ void add_run(Report& report, const std::string& side, const RunProfile& run) {
 void add_answer(Report& report, const Comparison& comparison) {
   const Change& time = comparison.time;
   report.set("per", comparison.per_step ? "step" : "run");
-  report.set("work_ratio", comparison.work_ratio);
   report.set("result", time.within_noise() ? "same" : time.difference() < 0 ? "faster" : "slower");
   report.set("differs", differs(comparison));
   report.set("before_ns", nanoseconds(time.before));

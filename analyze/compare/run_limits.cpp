@@ -9,6 +9,7 @@
 #include "analyze/output/units.h"
 #include "analyze/support/error.h"
 #include "analyze/support/suggest.h"
+#include "analyze/timeline/period.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -21,35 +22,34 @@ struct Quantity {
   Kind kind;
   const char* subject;
   const char* help;
-  // Nanoseconds, a share or a count; empty for a run without steps.
-  std::optional<double> (*measure)(const RunProfile&);
+  // Nanoseconds, a share or a count.
+  double (*measure)(const RunProfile&);
+  bool of_a_step = false;
 };
 
 template <double Profile::*member>
-std::optional<double> a_step(const RunProfile& run) {
-  return run.per_step ? std::optional((*run.per_step).*member) : std::nullopt;
+double a_step(const RunProfile& run) {
+  return (*run.per_step).*member;
 }
 
 template <Time RunProfile::*member>
-std::optional<double> time_of(const RunProfile& run) {
+double time_of(const RunProfile& run) {
   return static_cast<double>(run.*member);
 }
 
 constexpr Quantity kQuantities[] = {
     {"--max-gpu-idle", Kind::kShare, "GPU idle share", "The GPU's idle share, without start-up and shut-down",
-     [](const RunProfile& run) { return std::optional(share_of(run.steady.gpu_idle, run.steady.wall)); }},
+     [](const RunProfile& run) { return share_of(run.steady.gpu_idle, run.steady.wall); }},
     {"--max-stall-time", Kind::kTimeOrShare, "Stall time",
      "The time that the host waits for the GPU, such as 2s or 20%", time_of<&RunProfile::stall_time>},
     {"--max-stall-idle", Kind::kTimeOrShare, "GPU idle time after stalls",
      "The GPU idle time that follows from those waits", time_of<&RunProfile::stall_idle>},
     {"--max-waits-per-step", Kind::kCount, "Waits a step",
-     "Waits in a steady step; neighbouring waits count once", a_step<&Profile::waits>},
+     "Waits in a steady step; neighbouring waits count once", a_step<&Profile::waits>, true},
     {"--max-launches-per-step", Kind::kCount, "Launches a step",
-     "Launches in a steady step; a graph counts once", a_step<&Profile::launches>},
+     "Launches in a steady step; a graph counts once", a_step<&Profile::launches>, true},
     {"--max-step-time", Kind::kTime, "Step time", "The mean time of a steady step",
-     [](const RunProfile& run) {
-       return run.per_step ? std::optional(run.per_step->time.mean) : std::nullopt;
-     }},
+     [](const RunProfile& run) { return run.per_step->time.mean; }, true},
     {"--max-wall-time", Kind::kTime, "Wall time", "The time of the whole run", time_of<&RunProfile::wall>}};
 
 double parse_count(const std::string& option, const std::string& text) {
@@ -71,6 +71,19 @@ std::string format_amount(double amount, Kind kind) {
   return kind == Kind::kCount ? format_number(amount) : format_duration(std::llround(amount));
 }
 
+// A loop of round trips or of tiny launches has a period of its own, which would pass any limit on a step.
+std::string why_no_steps(const RunProfile& run) {
+  if (!run.per_step) return "the trace has no steps";
+  const bool is_faulty_loop =
+      std::any_of(run.findings.begin(), run.findings.end(), [](const Finding& finding) {
+        return finding.cause == "round_trips" || finding.cause == "tiny_launches";
+      });
+  const Time period = std::llround(run.per_step->time.mean);
+  if (!run.step_range.empty() || !is_faulty_loop || period >= kShortestLikelyStep) return "";
+  return fmt::format("the launches repeat every {}, which looks like a loop inside a step",
+                     format_duration(period));
+}
+
 Limit ceiling_on(const Quantity& quantity, const std::string& text) {
   const bool as_share = quantity.kind == Kind::kTimeOrShare && text.ends_with('%');
   const Kind kind = as_share ? Kind::kShare : quantity.kind;
@@ -80,18 +93,21 @@ Limit ceiling_on(const Quantity& quantity, const std::string& text) {
   };
   return [=](const RunProfile& run) {
     Outcome outcome{.check = std::string(quantity.option).substr(2), .limit = value_of(ceiling)};
-    const std::optional<double> measured = quantity.measure(run);
-    if (!measured) {
-      outcome.message = fmt::format(
-          "{} cannot be measured, since the trace has no steps. Mark each with an NVTX range named 'step'.",
-          quantity.subject);
+    if (const std::string why = quantity.of_a_step ? why_no_steps(run) : ""; !why.empty()) {
+      outcome.message =
+          fmt::format("{} cannot be measured, since {}. Mark each step with an NVTX range named 'step'.",
+                      quantity.subject, why);
       return outcome;
     }
-    const double amount = as_share ? share_of(std::llround(*measured), run.wall) : *measured;
+    const double measured = quantity.measure(run);
+    const double amount = as_share ? share_of(std::llround(measured), run.wall) : measured;
     outcome.passed = amount <= ceiling;
     outcome.value = value_of(amount);
     outcome.message = fmt::format("{}: {}, {} the limit of {}.", quantity.subject,
                                   format_amount(amount, kind), outcome.passed ? "within" : "over", text);
+    if (quantity.of_a_step)
+      outcome.message += fmt::format(" There are {}, {}.", counted(static_cast<int64_t>(run.steps), "step"),
+                                     run.origin_of_steps());
     return outcome;
   };
 }
@@ -121,7 +137,10 @@ std::vector<Option> limit_options() {
   for (const Quantity& quantity : kQuantities) {
     options.push_back({quantity.option, kValues[static_cast<size_t>(quantity.kind)], quantity.help});
   }
-  options.push_back({"--forbid", "CAUSE", "Causes that no finding may have, such as round_trips,early_wait"});
+  options.push_back({.name = "--forbid",
+                     .value = "CAUSE",
+                     .help = "Causes that no finding may have, such as round_trips,early_wait",
+                     .suggestions = all_causes()});
   return options;
 }
 

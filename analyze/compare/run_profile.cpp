@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analyze/compare/slices.h"
+#include "analyze/output/units.h"
 #include "analyze/timeline/range_work.h"
 #include "analyze/trace/each_call.h"
 #include "analyze/trace/load.h"
@@ -43,12 +44,9 @@ class Tally {
 
 Item launch_item(const KernelConfig& config) {
   const schema::LaunchConfig& launch = config.launch;
-  const int64_t shared = launch.static_shared_bytes == kUnknown
-                             ? kUnknown
-                             : launch.static_shared_bytes + std::max<int64_t>(launch.dynamic_shared_bytes, 0);
   const auto positive = [](int64_t value) { return value > 0 ? value : kUnknown; };
   const std::array values = {launch.registers, positive(config.threads_per_block()),
-                             positive(config.blocks()), shared, launch.local_bytes};
+                             positive(config.blocks()), config.shared_bytes(), launch.local_bytes};
   Item item;
   for (size_t index = 0; index < values.size(); ++index) {
     if (values[index] != kUnknown) item.launch[index] = {values[index], values[index]};
@@ -119,6 +117,18 @@ void for_each_stall(const Trace& trace, const Process& process, const ProcessTim
   }
 }
 
+double busy_variance(const Timeline& timeline, const Slices& slices) {
+  std::vector<OverlapCursor> gpus;
+  gpus.reserve(timeline.used_gpus.size());
+  for (const Index gpu : timeline.used_gpus) gpus.emplace_back(timeline.busy[gpu]);
+  StepSums busy;
+  for (size_t slice = 0; slice < slices.size(); ++slice) {
+    for (OverlapCursor& gpu : gpus)
+      busy.add(slice, share_of(gpu.overlap(slices.time_of(slice)), std::ssize(gpus)));
+  }
+  return busy.over(slices.size()).variance;
+}
+
 void add_budgets(const Trace& trace, const Timeline& timeline, const Slices& slices, Profile& profile) {
   constexpr std::pair<Measure Profile::*, Time Budgets::*> kParts[] = {
       {&Profile::gpu_busy, &Budgets::gpu_busy},       {&Profile::gpu_idle, &Budgets::gpu_idle},
@@ -134,6 +144,8 @@ void add_budgets(const Trace& trace, const Timeline& timeline, const Slices& sli
   // The parts sum to the step, so its noise stands for theirs.
   for (const auto& [measure, part] : kParts)
     profile.*measure = {slices.mean(budgets.*part), profile.time.variance};
+  // The GPU's work is often far steadier than the host's.
+  profile.gpu_busy.variance = busy_variance(timeline, slices);
 }
 
 // `slices_of` gives the slices for the index of a process.
@@ -211,7 +223,7 @@ RunProfile profile_run(const std::string& path, const Filter& filter) {
       .steady = diagnosis.steady};
   if (trace.processes.empty()) return run;
   add_stall_times(trace, timeline, run);
-  const Slices whole = Slices::of_run(trace);
+  const Slices whole = Slices::of_run(trace, trace.window.hull().start + diagnosis.start_up);
   run.per_run =
       profile_of(trace, timeline, diagnosis.main_process, [&](Index) -> const Slices& { return whole; });
 

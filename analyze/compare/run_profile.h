@@ -63,6 +63,10 @@ struct RunProfile {
   std::string step_range;  // the name of the ranges that mark them, if any do
   std::optional<Profile> per_step;
   Profile per_run;
+
+  std::string origin_of_steps() const {
+    return step_range.empty() ? "found from the launches" : "marked by the range " + step_range;
+  }
 };
 
 RunProfile profile_run(const std::string& path, const Filter& filter);

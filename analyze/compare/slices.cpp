@@ -17,7 +17,7 @@ Slices Slices::of_steps(const Steps& steps) {
   return slices;
 }
 
-Slices Slices::of_run(const Trace& trace) {
+Slices Slices::of_run(const Trace& trace, Time start_up_end) {
   Interval work{kForever, -kForever};
   Time first_issued = kForever;
   for (const Process& process : trace.processes) {
@@ -28,6 +28,7 @@ Slices Slices::of_run(const Trace& trace) {
       first_issued = std::min(first_issued, operation.issued);
     }
   }
+  if (start_up_end > work.start && start_up_end < work.end) work.start = first_issued = start_up_end;
   const bool trimmed = !trace.filter.limits_time() && work.start < work.end;
   const Interval time = trimmed ? work : trace.window.hull();
   Slices slices;

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.analyzer import error, run
+from support.analyzer import ROOT, error, run
 from support.programs import round_trips, training
 from support.simulator import MS, Program
 
@@ -101,6 +101,35 @@ def test_a_limit_per_step_fails_without_steps(trace, tmp_path):
     assert "no steps" in broken(once, "--max-waits-per-step", "100")["max-waits-per-step"]
     against = ["--baseline", trace, "--max-slowdown", "10%"]
     assert "no steps" in broken(once, *against, "--per", "step")["max-slowdown"]
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("torch-tiny_launches.slow", ["--max-launches-per-step", "10"]),
+        ("torch-tiny_launches.slow", ["--max-step-time", "100us"]),
+        ("question1.slow", ["--max-waits-per-step", "2"]),
+    ],
+)
+def test_the_faulty_loop_does_not_pass_for_the_step(name, limit):
+    (message,) = broken(ROOT / f"tests/recordings/twins/{name}.db.gz", *limit).values()
+    assert "a loop inside a step" in message
+
+
+def test_a_limit_per_step_says_which_steps(trace):
+    assert "20 steps, marked by the range step" in run(trace, "check", "--max-waits-per-step", "1").stdout
+
+
+def test_twice_the_work_is_a_slowdown(tmp_path):
+    def program(times):
+        made = Program()
+        for name in "abcd" * times:
+            made.launch(name, 10 * MS)
+        return made
+
+    once = program(1).on_another_host().save(tmp_path / "once.db")
+    message = broken(program(2).save(tmp_path / "twice.db"), "--baseline", once, "--max-slowdown", "10%")
+    assert "+100.0%" in message["max-slowdown"]
 
 
 @pytest.mark.parametrize(

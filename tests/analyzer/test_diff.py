@@ -198,7 +198,28 @@ SPEED_UPS = {
 def test_recorded_twins_are_faster_when_fixed(name):
     result = report(recorded(f"{name}.slow"), "diff", recorded(f"{name}.fixed"))
     assert result["result"] == "faster"
+    # The recorded times include the warm-up steps, and these do not.
+    assert result["before_ns"] / result["after_ns"] == pytest.approx(SPEED_UPS[name], rel=0.4)
     assert reasons(result)
+
+
+def test_steps_that_the_user_insists_on_come_with_a_warning():
+    words = (recorded("question1.fixed"), "diff", recorded("question1.slow"), "--per", "step")
+    assert "They may not be the same steps" in " ".join(text(*words).split())
+
+
+def test_steady_gpu_work_is_not_lost_in_the_hosts_noise(pair):
+    def noisy(kernel):
+        dice, program = random.Random(kernel), Program()
+        for _ in range(20):
+            with program.range("step"):
+                program.work(dice.randrange(4 * MS))
+                program.launch("gemm", kernel)
+                program.sync()
+        return program
+
+    budgets = report(*pair(noisy(800 * US), noisy(400 * US)))["budgets"]
+    assert [row["within_noise"] for row in budgets if row["part"] == "gpu_busy"] == [False]
 
 
 def test_batching_is_not_taken_for_a_shorter_run(pair):
@@ -244,7 +265,7 @@ def test_a_trace_does_not_differ_from_itself(source):
     assert result["sentence"].startswith("No difference")
 
 
-def test_two_stretches_of_equal_length_are_compared_by_their_work():
+def test_two_stretches_of_equal_length_are_compared_by_their_steps():
     """Both are 300 ms long. The first holds 68 attention kernels and the second 60."""
     before, after = (shared_file(f"traces/nsys/two-gpu-{side}.sqlite.gz") for side in ("before", "after"))
     result = report(before, "diff", after)
