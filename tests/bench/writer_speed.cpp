@@ -32,7 +32,8 @@ void use_writer(Database& database, int64_t launches) {
 }
 
 std::string insert_sql(const std::string& table, const std::string& row) {
-  std::string sql = "INSERT INTO " + table + " VALUES " + row;
+  // As in the writer, OR FAIL spares SQLite a statement journal.
+  std::string sql = "INSERT OR FAIL INTO " + table + " VALUES " + row;
   for (int i = 1; i < kRowsPerStatement; ++i) sql.append(",").append(row);
   return sql;
 }
