@@ -29,11 +29,13 @@ class BatchInserter {
 
  private:
   Statement& statement_for(size_t rows, std::optional<Statement>& cached);
+  void insert_full_batch();
 
   Database& database_;
   std::string table_;
   size_t columns_;
   std::vector<int64_t> values_;
+  std::vector<int64_t> bound_;  // to full_batch_
   size_t used_ = 0;
   std::optional<Statement> full_batch_;
   std::optional<Statement> single_row_;

@@ -15,6 +15,9 @@ constexpr int kRowsPerStatement = 128;
 constexpr int64_t kLaunchesPerCommit = kRowsPerStatement * 1024;
 constexpr int64_t kNanosecondsPerLaunch = 4000;
 
+// Real durations vary, so the writer cannot skip binding them.
+int64_t jitter(int64_t launch) { return launch % 499; }
+
 void use_writer(Database& database, int64_t launches) {
   Writer writer(database);
   CatalogWriter& catalog = writer.catalog();
@@ -24,8 +27,8 @@ void use_writer(Database& database, int64_t launches) {
   const ConfigId config = catalog.config({.name = catalog.kernel_name("tick")});
   for (int64_t i = 1; i <= launches; ++i) {
     const int64_t time = i * kNanosecondsPerLaunch;
-    writer.add(Call{site, time, time + 3000, i});
-    writer.add(Kernel{{stream, time + 5000, time + 6000, i}, config});
+    writer.add(Call{site, time, time + 3000 + jitter(i), i});
+    writer.add(Kernel{{stream, time + 5000, time + 6000 + jitter(i), i}, config});
     if (i % kLaunchesPerCommit == 0) writer.commit();
   }
   writer.commit();
@@ -46,10 +49,10 @@ void use_bare_loop(Database& database, int64_t launches) {
     int call_field = 0, kernel_field = 0;
     for (int row = 0; row < kRowsPerStatement; ++row) {
       const int64_t time = ++done * kNanosecondsPerLaunch;
-      for (const int64_t value : {int64_t{1}, time, int64_t{3000}, done}) {
+      for (const int64_t value : {int64_t{1}, time, 3000 + jitter(done), done}) {
         sqlite3_bind_int64(calls.handle(), ++call_field, value);
       }
-      for (const int64_t value : {int64_t{1}, time + 5000, int64_t{1000}, done, int64_t{1}}) {
+      for (const int64_t value : {int64_t{1}, time + 5000, 1000 + jitter(done), done, int64_t{1}}) {
         sqlite3_bind_int64(kernels.handle(), ++kernel_field, value);
       }
     }
