@@ -24,7 +24,7 @@ namespace {
 
 constexpr size_t kMegabyte = size_t{1} << 20;
 constexpr size_t kSmallestMapping = 4 * kMegabyte;
-constexpr auto kTrimInterval = std::chrono::milliseconds(20);
+constexpr auto kTrimInterval = std::chrono::milliseconds(5);
 
 std::atomic<size_t> anonymous_bytes = 0;
 
@@ -69,7 +69,8 @@ class SpilledMappings {
   SpilledMappings() {
     std::thread([this] {
       for (;; std::this_thread::sleep_for(kTrimInterval)) {
-        if (resident_bytes() < memory_limit() / 4 * 3) continue;
+        // The rest is for the pages that the workers touch while these are dropped.
+        if (resident_bytes() < memory_limit() / 5 * 3) continue;
         const std::lock_guard lock(mutex_);
         for (const auto& [address, bytes] : sizes_) madvise(address, bytes, MADV_DONTNEED);
       }
@@ -141,10 +142,11 @@ void BigBlock::grow(size_t bytes) {
                 ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                 : mremap(data_, size_, bytes, MREMAP_MAYMOVE);
     if (grown == MAP_FAILED) throw std::bad_alloc();
-    madvise(grown, bytes, MADV_HUGEPAGE);
     anonymous_bytes += bytes - size_;
   }
   if (grown == nullptr) throw std::bad_alloc();
+  // A fault for each small page would take longer than the analysis, above all in a file.
+  if (backing_ != Backing::kHeap) madvise(grown, bytes, MADV_HUGEPAGE);
   data_ = grown;
   size_ = bytes;
 }
