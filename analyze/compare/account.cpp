@@ -37,7 +37,7 @@ std::string describe_item(const Comparison& comparison, const ItemChange& item) 
     if (change.kernel == &item)
       details.push_back(fmt::format("{} {} → {}", change.property, change.before, change.after));
   }
-  return fmt::format("{} takes {}{}", name, from_to(item.time),
+  return fmt::format("{} {} {}{}", name, item.is_waiting ? "waits" : "takes", from_to(item.time),
                      details.empty() ? "" : " (" + joined(details, ", ") + ")");
 }
 
@@ -46,18 +46,16 @@ using Belongs = bool (*)(const ItemChange&);
 
 bool is_gpu_work(const ItemChange& item) { return item.kind == ItemKind::kGpuWork; }
 bool is_range(const ItemChange& item) { return item.kind == ItemKind::kRange; }
-bool submits_work(const ItemChange& item) {
-  return item.kind == ItemKind::kCall && classify_call(item.name).submits_work();
-}
-bool is_no_launch(const ItemChange& item) {
-  return item.kind == ItemKind::kCall && !classify_call(item.name).launches();
-}
+bool is_call(const ItemChange& item) { return item.kind == ItemKind::kCall; }
+bool submits_work(const ItemChange& call) { return classify_call(call.name).submits_work(); }
+bool is_no_launch(const ItemChange& call) { return !classify_call(call.name).launches(); }
 
 // The items that moved most in the direction of `difference`.
-std::string main_items(const Comparison& comparison, Belongs belongs, double difference, double least_share) {
+std::string main_items(const Comparison& comparison, const std::vector<ItemChange>& items, Belongs belongs,
+                       double difference, double least_share) {
   constexpr size_t kMostNamed = 2;
   std::vector<std::string> named;
-  for (const ItemChange& item : comparison.items) {
+  for (const ItemChange& item : items) {
     if (!belongs(item) || negligible(comparison, item) || named.size() == kMostNamed) continue;
     if (item.effect / difference >= (named.empty() ? least_share : kWorthNaming))
       named.push_back(describe_item(comparison, item));
@@ -71,7 +69,7 @@ std::string with_detail(const std::string& sentence, const std::string& detail) 
 
 std::string gpu_reason(const Comparison& comparison) {
   const Change& busy = comparison.gpu_busy;
-  std::string detail = main_items(comparison, is_gpu_work, busy.difference(), 0);
+  std::string detail = main_items(comparison, comparison.items, is_gpu_work, busy.difference(), 0);
   double summed = 0;
   for (const ItemChange& item : comparison.items) summed += item.kind == ItemKind::kGpuWork ? item.effect : 0;
   // Busy time is the union of the work, so it moves without the sum only if the overlap does.
@@ -88,12 +86,13 @@ std::string host_reason(const Comparison& comparison) {
   struct Part {
     const Change* change;
     const char* activity;
+    const std::vector<ItemChange>* items;
     Belongs detail;
   };
-  const Part parts[] = {{&comparison.waiting, "waiting", is_no_launch},
-                        {&comparison.launching, "launching", submits_work},
-                        {&comparison.other_calls, "in other calls", is_no_launch},
-                        {&comparison.outside_cuda, "outside CUDA", is_range}};
+  const Part parts[] = {{&comparison.waiting, "waiting", &comparison.calls_waiting, is_call},
+                        {&comparison.launching, "launching", &comparison.calls_working, submits_work},
+                        {&comparison.other_calls, "in other calls", &comparison.calls_working, is_no_launch},
+                        {&comparison.outside_cuda, "outside CUDA", &comparison.items, is_range}};
   const double idle = comparison.gpu_idle.difference();
   const Part* most =
       std::max_element(std::begin(parts), std::end(parts), [&](const Part& left, const Part& right) {
@@ -103,8 +102,8 @@ std::string host_reason(const Comparison& comparison) {
                                      from_to(comparison.gpu_idle), a_step(comparison));
   if (most->change->difference() / idle < kWorthNaming) return sentence + ".";
   sentence += fmt::format(", as the host spends {} {}", from_to(*most->change), most->activity);
-  return with_detail(sentence,
-                     main_items(comparison, most->detail, most->change->difference(), kWorthNaming));
+  return with_detail(
+      sentence, main_items(comparison, *most->items, most->detail, most->change->difference(), kWorthNaming));
 }
 
 // A run that has become much faster has new findings, about times too short to have played a part.

@@ -82,6 +82,13 @@ std::vector<FindingChange> match_findings(const RunProfile& before, const RunPro
   return changes;
 }
 
+// A part of an item's time. The noise of the whole stands for that of the part.
+ItemChange with_times(ItemChange item, double before, double after) {
+  item.before.time.mean = before;
+  item.after.time.mean = after;
+  return item;
+}
+
 std::string describe(const std::pair<int64_t, int64_t>& extent) {
   return extent.first == extent.second ? format_count(extent.first)
                                        : format_count(extent.first) + "–" + format_count(extent.second);
@@ -140,9 +147,7 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
   result.other_calls = part(&Profile::other_calls);
   result.outside_cuda = part(&Profile::outside_cuda);
 
-  for (const Match& match : match_items(was, is)) {
-    ItemChange item{match.kind, (match.after.empty() ? match.before : match.after).begin()->first,
-                    sum_of(match.before), sum_of(match.after)};
+  const auto measured = [&](ItemChange item) {
     item.time = change(item.before.time, item.after.time, item.before.time.mean, kForItems);
     if (item.before.calls == 0 || item.after.calls == 0) item.time.noise = 0;
     const bool on_gpu = item.kind == ItemKind::kGpuWork || item.kind == ItemKind::kRangeWork;
@@ -150,12 +155,23 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
       return static_cast<double>(std::max<size_t>(on_gpu ? run.gpus : run.processes, 1));
     };
     item.effect = item.time.after / sharers(after) - item.time.before / sharers(before);
-    result.items.push_back(std::move(item));
+    return item;
+  };
+  for (const Match& match : match_items(was, is)) {
+    const ItemChange item{match.kind, (match.after.empty() ? match.before : match.after).begin()->first,
+                          sum_of(match.before), sum_of(match.after)};
+    result.items.push_back(measured(item));
+    if (item.kind != ItemKind::kCall) continue;
+    result.calls_waiting.push_back(measured(with_times(item, item.before.waiting, item.after.waiting)));
+    result.calls_waiting.back().is_waiting = true;
+    result.calls_working.push_back(measured(with_times(item, item.before.time.mean - item.before.waiting,
+                                                       item.after.time.mean - item.after.waiting)));
   }
-  std::stable_sort(result.items.begin(), result.items.end(),
-                   [](const ItemChange& left, const ItemChange& right) {
-                     return std::abs(left.effect) > std::abs(right.effect);
-                   });
+  for (std::vector<ItemChange>* items : {&result.items, &result.calls_waiting, &result.calls_working}) {
+    std::stable_sort(items->begin(), items->end(), [](const ItemChange& left, const ItemChange& right) {
+      return std::abs(left.effect) > std::abs(right.effect);
+    });
+  }
   return result;
 }
 

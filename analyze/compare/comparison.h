@@ -29,6 +29,7 @@ struct ItemChange {
   Change time;
   // Its difference for one GPU or process, which is what can be set against that of the whole.
   double effect = 0;
+  bool is_waiting = false;  // its times are those in which the call waited for the GPU
 
   const std::string& short_name() const { return after.calls > 0 ? after.short_name : before.short_name; }
   bool calls_differ() const;
@@ -56,6 +57,8 @@ struct Comparison {
   Change time;
   Change gpu_busy, gpu_idle, launching, waiting, other_calls, outside_cuda;
   std::vector<ItemChange> items;  // the largest effect first
+  // Each call again, split as the host's budget splits it. The largest effect comes first.
+  std::vector<ItemChange> calls_waiting, calls_working;
   std::vector<FindingChange> findings;
 
   const Profile& profile(const RunProfile& run) const {

@@ -85,6 +85,23 @@ void add_calls(const Trace& trace, const Process& process, const Slices& slices,
   profile.launches = std::max(profile.launches, slices.mean(launches));
 }
 
+// Follows add_calls.
+void add_waiting(const Trace& trace, const Process& process, const Waits& waits, const Slices& slices,
+                 Profile& profile) {
+  std::vector<Time> waited(trace.call_names.size());
+  for (const Wait& wait : waits.all) {
+    const Call& call = process.calls[wait.call];
+    if (call.selected && slices.issuing(call.start))
+      waited[process.site_of(call).name] += std::min(wait.duration(), slices.duration_of(call));
+  }
+  for (Index name = 0; name < waited.size(); ++name) {
+    const auto item = profile.items.find({ItemKind::kCall, trace.call_names[name].name});
+    if (item == profile.items.end()) continue;
+    // A loop of polls waits between its calls too.
+    item->second.waiting = std::min(item->second.waiting + slices.mean(waited[name]), item->second.time.mean);
+  }
+}
+
 void add_ranges(const Trace& trace, const Process& process, const Slices& slices, Profile& profile) {
   Tally host(slices, trace.range_names.size());
   Tally gpu(slices, trace.range_names.size());
@@ -157,6 +174,7 @@ Profile profile_of(const Trace& trace, const Timeline& timeline, Index main_proc
     const Slices& slices = slices_of(index);
     add_gpu_work(trace, process, slices, profile);
     add_calls(trace, process, slices, profile);
+    add_waiting(trace, process, timeline.processes[index].waits, slices, profile);
     add_ranges(trace, process, slices, profile);
     int64_t waits = 0;
     for_each_stall(trace, process, timeline.processes[index],
@@ -200,6 +218,7 @@ Item& Item::operator+=(const Item& other) {
   if (short_name.empty()) short_name = other.short_name;
   calls += other.calls;
   time += other.time;
+  waiting += other.waiting;
   for (size_t index = 0; index < launch.size(); ++index) widen(launch[index], other.launch[index]);
   return *this;
 }

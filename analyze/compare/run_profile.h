@@ -27,6 +27,7 @@ struct Item {
   std::string short_name;
   double calls = 0;
   Measure time;
+  double waiting = 0;  // the part of a call's mean time in which it waited for the GPU
   std::array<Extent, kLaunchProperties.size()> launch;
 
   Item& operator+=(const Item& other);

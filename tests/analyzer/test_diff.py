@@ -50,6 +50,35 @@ def test_less_host_work_is_named_by_its_range(pair):
     assert [row["name"] for row in rows(result, "range")] == ["prepare"]
 
 
+def test_time_in_other_calls_is_not_blamed_on_a_call_that_waited(pair):
+    def program(kernel, allocating):
+        run = Program()
+        for _ in range(10):
+            with run.range("step"):
+                run.call("cudaMalloc", allocating)
+                run.launch("gemm", kernel)
+                run.sync()
+        return run
+
+    result = report(*pair(program(2 * MS, 100 * US), program(4 * MS, 5 * MS)))
+    assert reasons(result)[0].endswith("in other calls: cudaMalloc takes 100 µs → 5.00 ms.")
+
+
+def test_waiting_is_told_apart_from_a_calls_own_time(pair):
+    def program(host):
+        run = Program()
+        for _ in range(10):
+            with run.range("step"):
+                run.launch("gemm", 2 * MS)
+                run.copy("HtoD", 1 << 20, host=host)
+                run.work(1500 * US)
+        return run
+
+    reason = reasons(report(*pair(program("pageable"), program("pinned"))))[0]
+    assert "waiting: cudaMemcpyAsync waits " in reason
+    assert reason.endswith("→ 0 ns.")
+
+
 @pytest.mark.parametrize("marked", [True, False])
 def test_length_and_start_up_make_no_difference(pair, marked):
     result = report(*pair(training(20, marked=marked), training(70, marked=marked, start_up=900 * MS)))
