@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyze/cluster/digest.h"
+#include "analyze/trace/filter.h"
 
 namespace gpuinject::analyze {
 

@@ -8,7 +8,6 @@
 
 #include "analyze/cluster/sketch.h"
 #include "analyze/timeline/budgets.h"
-#include "analyze/trace/filter.h"
 
 namespace gpuinject::analyze {
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyze/cluster/digest.h"
+#include "analyze/trace/filter.h"
 
 namespace gpuinject::analyze {
 

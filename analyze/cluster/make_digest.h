@@ -3,6 +3,7 @@
 #include <string>
 
 #include "analyze/cluster/digest.h"
+#include "analyze/trace/filter.h"
 
 namespace gpuinject::analyze {
 

@@ -25,6 +25,5 @@ std::vector<KernelGroup> kernels_by_config(const Trace& trace);
 
 // "128×4": without trailing ones. Null where unknown.
 Value shape_text(int64_t x, int64_t y, int64_t z);
-// Static and dynamic together.
 
 }  // namespace gpuinject::analyze

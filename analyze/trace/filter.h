@@ -20,7 +20,8 @@ struct Filter {
   std::string kernel;  // a regular expression
 
   bool limits_time() const { return !range.empty() || start_ns || end_ns; }
-  bool empty() const { return !limits_time() && !pid && !rank && !device && kernel.empty(); }
+  bool limits_processes() const { return pid || rank; }
+  bool empty() const { return !limits_time() && !limits_processes() && !device && kernel.empty(); }
   bool takes(const schema::Process& process) const {
     return (!pid || process.pid == *pid) && (!rank || process.rank == *rank);
   }

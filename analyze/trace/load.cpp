@@ -72,7 +72,7 @@ std::vector<BigVector<LooseSync>> read_all_records(std::vector<FileLoad>& loads,
   parallel_for(loads.size() * kRecordParts, [&](size_t task) {
     FileLoad& load = loads[task / kRecordParts];
     const auto wanted = [&](Index process) { return trace.filter.takes(trace.processes[process].info); };
-    if ((trace.filter.pid || trace.filter.rank) &&
+    if (trace.filter.limits_processes() &&
         std::none_of(load.catalog.own_processes.begin(), load.catalog.own_processes.end(), wanted))
       return;
     for (size_t part = 0; part < kRecordParts; ++part) {

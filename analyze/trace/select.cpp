@@ -16,7 +16,7 @@ void select_processes(Trace& trace) {
   const Filter& filter = trace.filter;
   std::set<std::string> others;
   std::set<std::string> devices;
-  bool found = !filter.pid && !filter.rank;
+  bool found = !filter.limits_processes();
   for (const Process& process : trace.processes) {
     if (!filter.takes(process.info)) {
       others.insert(filter.rank ? process.label() : std::to_string(process.info.pid));

@@ -68,11 +68,13 @@ std::optional<Suspect> find_late_rank(std::span<const Subject* const> subjects) 
                       : fmt::format("Ranks reach their collectives at different times, {} latest", name);
   finding.evidence = fmt::format("the first rank waits {} for it", format_duration(instances.mean()));
   const Subject& culprit = *subjects[finding.process];
-  const Time extra_work =
-      kernel_time(culprit, ranks[match.latest]).computing.length() - waiting.computing.length();
-  if (one_culprit && 2 * extra_work >= late.held_up) {
-    finding.evidence += fmt::format("; its kernels take {} longer",
-                                    format_share(share_of(extra_work, waiting.computing.length())));
+  if (one_culprit) {
+    const Time extra_work =
+        kernel_time(culprit, ranks[match.latest]).computing.length() - waiting.computing.length();
+    if (2 * extra_work >= late.held_up) {
+      finding.evidence += fmt::format("; its kernels take {} longer",
+                                      format_share(share_of(extra_work, waiting.computing.length())));
+    }
   }
   const schema::Process& info = culprit.process.info;
   finding.advice = fmt::format(
