@@ -4,6 +4,7 @@ project(gpuinject VERSION 0.1.0 LANGUAGES C CXX)
 option(GPUINJECT_BUILD_TRACER "Build libgpuinject.so, which needs the CUPTI headers" ON)
 option(GPUINJECT_BUILD_ANALYZER "Build gpuanalyze" ON)
 option(GPUINJECT_BUILD_TESTS "Build the tests, the stand-in CUPTI and the benchmarks" ON)
+option(GPUINJECT_UNITY_BUILD "Compile each folder as one file, which halves the time of a full build" ON)
 set(GPUINJECT_SANITIZER "" CACHE STRING "A value for -fsanitize=, such as address or thread")
 
 include(cmake/Toolchain.cmake)

@@ -37,5 +37,6 @@ gpuinject_dependency(sqlite HEADER sqlite3.h ARCHIVE libsqlite3.a PACKAGE libsql
 gpuinject_dependency(iberty HEADER libiberty/demangle.h ARCHIVE libiberty.a PACKAGE libiberty-dev)
 gpuinject_dependency(zlib HEADER zlib.h ARCHIVE libz.a PACKAGE zlib1g-dev)
 gpuinject_dependency(fmt HEADER fmt/core.h PACKAGE libfmt-dev)
+gpuinject_dependency(utf8 HEADER utf8cpp/utf8.h PACKAGE libutfcpp-dev)
 gpuinject_dependency(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev)
 gpuinject_dependency(json HEADER nlohmann/json.hpp PACKAGE nlohmann-json3-dev)

@@ -26,3 +26,15 @@ if(GPUINJECT_SANITIZER)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${GPUINJECT_SANITIZER};-fno-omit-frame-pointer;-O1;-g1>")
   add_link_options(-fsanitize=${GPUINJECT_SANITIZER})
 endif()
+
+# Compiles the sources of each folder as one file, which reads the standard headers and instantiates their
+# templates once. Names in anonymous namespaces must therefore differ within a folder.
+function(gpuinject_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUINJECT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+endfunction()

@@ -2,6 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 include(stacks/stacks.cmake)
 
 add_library(gpuinject SHARED ${sources})
+gpuinject_compile_by_folder(gpuinject)
 target_link_libraries(gpuinject PRIVATE gpuinject_schema deps::cuda_headers deps::stacks)
 target_compile_definitions(gpuinject PRIVATE NVTX_NO_IMPL)
 

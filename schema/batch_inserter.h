@@ -11,7 +11,8 @@
 
 namespace gpuinject::schema {
 
-// Inserts rows of integers many to a statement, which is over twice as fast as one by one.
+// Inserts rows of integers many to a statement, which is over twice as fast as one by one. Other rows go in
+// at once.
 class BatchInserter {
  public:
   // `table` is a table's name, with a list of columns if the rows fill only some.
@@ -19,10 +20,14 @@ class BatchInserter {
 
   template <class... Values>
   void add(Values... values) {
-    int64_t* cell = values_.data() + used_;
-    ((*cell++ = static_cast<int64_t>(values)), ...);
-    used_ += sizeof...(values);
-    if (used_ == values_.size()) flush();
+    if constexpr (((std::is_integral_v<Values> || std::is_enum_v<Values>)&&...)) {
+      int64_t* cell = values_.data() + used_;
+      ((*cell++ = static_cast<int64_t>(values)), ...);
+      used_ += sizeof...(values);
+      if (used_ == values_.size()) flush();
+    } else {
+      statement_for(1, single_row_).run(values...);
+    }
   }
 
   void flush();

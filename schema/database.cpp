@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "schema/utf8.h"
+
 namespace gpuinject::schema {
 namespace {
 
@@ -76,6 +78,11 @@ void Statement::bind_at(int index, std::string_view value) {
 }
 
 void Statement::bind_at(int index, ExactText value) {
+  if (!is_utf8(value.text)) {
+    const std::string text = valid_utf8(value.text);
+    return check(
+        sqlite3_bind_text64(handle(), index, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+  }
   const char* characters = value.text.empty() ? "" : value.text.data();
   check(sqlite3_bind_text64(handle(), index, characters, value.text.size(), SQLITE_STATIC, SQLITE_UTF8));
 }

@@ -41,16 +41,12 @@ class Database {
   std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)> handle_{nullptr, &sqlite3_close_v2};
 };
 
-// Text that is stored as it is even when empty. Plain empty strings are stored as NULL.
-struct ExactText {
-  std::string_view text;
-};
-
 class Statement {
  public:
   Statement(Database& database, std::string_view sql);
 
-  // Binds the parameters in order. Text and blobs must outlive the steps that follow.
+  // Binds the parameters in order. Text and blobs must outlive the steps that follow. Text is made valid
+  // UTF-8.
   template <class... Values>
   Statement& bind(const Values&... values) {
     sqlite3_reset(handle());

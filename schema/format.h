@@ -1,7 +1,7 @@
-// What makes a SQLite file a trace.
+// What makes a SQLite file a trace. The format only grows: v1/ is format 1, and each later folder adds tables
+// and views, or replaces a view with one that has more columns. A table never changes.
 #pragma once
 
-#include <cstdint>
 #include <span>
 
 #include "schema/database.h"
@@ -14,12 +14,21 @@ std::span<const EmbeddedFile> schema_files();
 
 namespace schema {
 
-inline constexpr int kFormatVersion = 1;           // PRAGMA user_version
+inline constexpr int kFormatVersion = 2;           // PRAGMA user_version
 inline constexpr int kApplicationId = 0x47505549;  // PRAGMA application_id: "GPUI"
 
 // Lays out an empty database as a trace, in one transaction. Call it before choosing WAL mode, which fixes
 // the page size.
 void create_trace(Database& database, int64_t origin_unix_ns);
 
+// The script that makes a connection to this trace look like one to a trace of today's format: it adds what
+// the file lacks as temporary tables and views, so the file is not written. Throws a DatabaseError if a table
+// of format 1 is missing.
+std::string upgrade_script(Database& trace);
+
+// The sentence after "-- To record:" above a table's definition. Empty for a table that every trace fills.
+std::string_view how_to_record(std::string_view table);
+
 }  // namespace schema
+
 }  // namespace gpuinject

@@ -1,10 +1,13 @@
 // The records that the writer takes. Times are nanoseconds after the trace's origin.
+//
+// A type with `kTable` and `row()`, which gives the table's columns in order, needs no code in the writer.
 #pragma once
 
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <variant>
 
 namespace gpuinject::schema {
@@ -14,6 +17,17 @@ inline constexpr int64_t kUnknown = std::numeric_limits<int64_t>::min();
 
 // Times beyond this, either way, are taken as unknown, so that their differences cannot overflow.
 inline constexpr int64_t kLatestTime = int64_t{1} << 61;
+
+inline bool is_time(int64_t time_ns) { return time_ns > -kLatestTime && time_ns < kLatestTime; }
+inline int64_t time_or_unknown(int64_t time_ns) { return is_time(time_ns) ? time_ns : kUnknown; }
+inline int64_t duration(int64_t start_ns, int64_t end_ns) {
+  return is_time(start_ns) && is_time(end_ns) && end_ns >= start_ns ? end_ns - start_ns : kUnknown;
+}
+
+// Text that is stored as it is even when empty. Plain empty strings are stored as NULL.
+struct ExactText {
+  std::string_view text;
+};
 
 // Row ids that the writer hands out.
 enum class ProcessId : int64_t {};
@@ -168,6 +182,12 @@ struct Sync {
   SyncKind kind{};
   int64_t event = kUnknown;
   int64_t event_sync_id = kUnknown;
+
+  static constexpr const char* kTable = "raw_sync";
+  auto row() const {
+    return std::tuple(stream, time_or_unknown(start_ns), duration(start_ns, end_ns), correlation_id, kind,
+                      event, event_sync_id);
+  }
 };
 
 struct EventRecord {
@@ -175,6 +195,9 @@ struct EventRecord {
   int64_t correlation_id = kUnknown;
   int64_t event = kUnknown;
   int64_t event_sync_id = kUnknown;
+
+  static constexpr const char* kTable = "raw_event_record";
+  auto row() const { return std::tuple(stream, correlation_id, event, event_sync_id); }
 };
 
 struct Allocation {
@@ -187,6 +210,12 @@ struct Allocation {
   int64_t address = kUnknown;
   int64_t bytes = kUnknown;
   int64_t pool_address = kUnknown;
+
+  static constexpr const char* kTable = "raw_allocation";
+  auto row() const {
+    return std::tuple(process, time_or_unknown(time_ns), correlation_id, is_free, memory_kind, device,
+                      address, bytes, pool_address);
+  }
 };
 
 struct PoolEvent {
@@ -199,6 +228,12 @@ struct PoolEvent {
   int64_t bytes = kUnknown;
   int64_t used_bytes = kUnknown;
   int64_t release_threshold_bytes = kUnknown;
+
+  static constexpr const char* kTable = "raw_pool_event";
+  auto row() const {
+    return std::tuple(process, time_or_unknown(time_ns), correlation_id, ExactText{operation}, device,
+                      address, bytes, used_bytes, release_threshold_bytes);
+  }
 };
 
 struct UnifiedMemory {
@@ -209,6 +244,12 @@ struct UnifiedMemory {
   int64_t device = kUnknown;
   int64_t address = kUnknown;
   int64_t amount = kUnknown;  // bytes, or a number of faults
+
+  static constexpr const char* kTable = "raw_unified_memory";
+  auto row() const {
+    return std::tuple(process, time_or_unknown(start_ns), duration(start_ns, end_ns), kind, device, address,
+                      amount);
+  }
 };
 
 // A range or, with its start alone, a mark.
@@ -243,6 +284,12 @@ struct Jit {
   int64_t device = kUnknown;
   std::string_view cache_path;
   int64_t cache_bytes = kUnknown;
+
+  static constexpr const char* kTable = "raw_jit";
+  auto row() const {
+    return std::tuple(thread, time_or_unknown(start_ns), duration(start_ns, end_ns), correlation_id,
+                      operation, input, device, cache_path, cache_bytes);
+  }
 };
 
 // With a start, the stretch is a hole: reports draw no conclusion from it. Losses without one add up in a
@@ -262,6 +309,9 @@ struct Note {
   int64_t time_ns = kUnknown;
   std::string_view code;
   std::string_view message;
+
+  static constexpr const char* kTable = "raw_note";
+  auto row() const { return std::tuple(process, time_ns, ExactText{code}, ExactText{message}); }
 };
 
 struct Fact {
@@ -269,6 +319,9 @@ struct Fact {
   std::string_view kind;  // variable or untraced_call
   std::string_view name;
   std::string_view value;
+
+  static constexpr const char* kTable = "raw_fact";
+  auto row() const { return std::tuple(process, ExactText{kind}, ExactText{name}, ExactText{value}); }
 };
 
 struct ClockReading {
@@ -276,6 +329,9 @@ struct ClockReading {
   int64_t time_ns = 0;
   int64_t realtime_ns = kUnknown;
   int64_t monotonic_ns = kUnknown;
+
+  static constexpr const char* kTable = "raw_clock";
+  auto row() const { return std::tuple(process, time_ns, realtime_ns, monotonic_ns); }
 };
 
 }  // namespace gpuinject::schema

@@ -1,18 +1,12 @@
 #include "schema/writer.h"
 
+#include <atomic>
+
 #include "schema/call_names.h"
 #include "schema/range_name.h"
 
 namespace gpuinject::schema {
 namespace {
-
-bool is_time(int64_t time_ns) { return time_ns > -kLatestTime && time_ns < kLatestTime; }
-
-int64_t time_or_unknown(int64_t time_ns) { return is_time(time_ns) ? time_ns : kUnknown; }
-
-int64_t duration(int64_t start_ns, int64_t end_ns) {
-  return is_time(start_ns) && is_time(end_ns) && end_ns >= start_ns ? end_ns - start_ns : kUnknown;
-}
 
 // A start with no duration means "unfinished", so a record whose end precedes its start keeps neither.
 int64_t stored_start(int64_t start_ns, int64_t end_ns, int64_t duration_ns) {
@@ -30,15 +24,22 @@ Writer::Writer(Database& database)
       copies_(database, "raw_memcpy", 12),
       memsets_(database, "raw_memset", 9),
       graph_runs_(database, "raw_graph_run", 6),
-      syncs_(database, "raw_sync", 7),
-      event_records_(database, "raw_event_record", 4),
-      allocations_(database, "raw_allocation", 9),
-      unified_memory_(database, "raw_unified_memory", 7),
+
       ranges_(database, "raw_range (label_id, start_ns, duration_ns, sequence, op_id, suffix_id)", 6),
       overheads_(database, "raw_overhead", 6),
-      insert_range_(database, "INSERT INTO raw_range VALUES (?, ?, ?, ?, ?, ?, ?)"),
-      insert_pool_event_(database, "INSERT INTO raw_pool_event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)") {
+      insert_range_(database, "INSERT INTO raw_range VALUES (?, ?, ?, ?, ?, ?, ?)") {
   database_.execute("BEGIN");
+}
+
+size_t Writer::new_plain_table() {
+  static std::atomic<size_t> tables = 0;
+  return tables++;
+}
+
+BatchInserter& Writer::plain_table(size_t number, const char* name, size_t columns) {
+  if (number >= plain_tables_.size()) plain_tables_.resize(number + 1);
+  std::optional<BatchInserter>& table = plain_tables_[number];
+  return table ? *table : table.emplace(database_, name, columns);
 }
 
 SiteId Writer::site(ThreadId thread, std::string_view name, int64_t result) {
@@ -92,32 +93,6 @@ void Writer::add(const Memset& memset) {
 
 void Writer::add(const GraphRun& run) { add_work(graph_runs_, "graphs", run.work); }
 
-void Writer::add(const Sync& sync) {
-  syncs_.add(sync.stream, time_or_unknown(sync.start_ns), duration(sync.start_ns, sync.end_ns),
-             sync.correlation_id, sync.kind, sync.event, sync.event_sync_id);
-}
-
-void Writer::add(const EventRecord& record) {
-  event_records_.add(record.stream, record.correlation_id, record.event, record.event_sync_id);
-}
-
-void Writer::add(const Allocation& allocation) {
-  allocations_.add(allocation.process, time_or_unknown(allocation.time_ns), allocation.correlation_id,
-                   allocation.is_free, allocation.memory_kind, allocation.device, allocation.address,
-                   allocation.bytes, allocation.pool_address);
-}
-
-void Writer::add(const PoolEvent& event) {
-  insert_pool_event_.run(event.process, time_or_unknown(event.time_ns), event.correlation_id,
-                         ExactText{event.operation}, event.device, event.address, event.bytes,
-                         event.used_bytes, event.release_threshold_bytes);
-}
-
-void Writer::add(const UnifiedMemory& event) {
-  unified_memory_.add(event.process, time_or_unknown(event.start_ns), duration(event.start_ns, event.end_ns),
-                      event.kind, event.device, event.address, event.amount);
-}
-
 std::array<int64_t, 6> Writer::range_columns(const Range& range) {
   const RangeName name = split_range_name(range.name);
   const int64_t duration_ns = range.kind == RangeKind::kMark ? 0 : duration(range.start_ns, range.end_ns);
@@ -157,12 +132,6 @@ void Writer::add(const Overhead& overhead) {
                  overhead.detail.empty() ? kUnknown : static_cast<int64_t>(catalog_.string(overhead.detail)));
 }
 
-void Writer::add(const Jit& jit) {
-  Statement(database_, "INSERT INTO raw_jit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .run(jit.thread, time_or_unknown(jit.start_ns), duration(jit.start_ns, jit.end_ns), jit.correlation_id,
-           jit.operation, jit.input, jit.device, jit.cache_path, jit.cache_bytes);
-}
-
 void Writer::add(const Loss& loss) {
   if (loss.start_ns == kUnknown && loss.count != kUnknown) {
     loss_totals_[{loss.process, std::string(loss.kind), std::string(loss.detail)}].count += loss.count;
@@ -184,21 +153,6 @@ void Writer::store_loss_totals() {
   }
 }
 
-void Writer::add(const Note& note) {
-  Statement(database_, "INSERT INTO raw_note VALUES (?, ?, ?, ?)")
-      .run(note.process, note.time_ns, ExactText{note.code}, ExactText{note.message});
-}
-
-void Writer::add(const Fact& fact) {
-  Statement(database_, "INSERT INTO raw_fact VALUES (?, ?, ?, ?)")
-      .run(fact.process, ExactText{fact.kind}, ExactText{fact.name}, ExactText{fact.value});
-}
-
-void Writer::add(const ClockReading& reading) {
-  Statement(database_, "INSERT INTO raw_clock VALUES (?, ?, ?, ?)")
-      .run(reading.process, reading.time_ns, reading.realtime_ns, reading.monotonic_ns);
-}
-
 CaptureId Writer::open_capture(ProcessId process, int64_t start_ns) {
   Statement(database_, "INSERT INTO raw_capture VALUES (?, ?, NULL)").run(process, start_ns);
   return CaptureId{database_.last_row_id()};
@@ -211,9 +165,11 @@ void Writer::close_capture(CaptureId capture, int64_t end_ns) {
 void Writer::commit() {
   calls_.flush();
   stacks_.flush();
-  for (BatchInserter* table : {&kernels_, &copies_, &memsets_, &graph_runs_, &syncs_, &event_records_,
-                               &allocations_, &unified_memory_, &ranges_, &overheads_}) {
+  for (BatchInserter* table : {&kernels_, &copies_, &memsets_, &graph_runs_, &ranges_, &overheads_}) {
     table->flush();
+  }
+  for (std::optional<BatchInserter>& table : plain_tables_) {
+    if (table) table->flush();
   }
   store_loss_totals();
   database_.execute("COMMIT; BEGIN");

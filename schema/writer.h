@@ -34,18 +34,16 @@ class Writer {
   void add(const Memcpy& copy);
   void add(const Memset& memset);
   void add(const GraphRun& run);
-  void add(const Sync& sync);
-  void add(const EventRecord& record);
-  void add(const Allocation& allocation);
-  void add(const PoolEvent& event);
-  void add(const UnifiedMemory& event);
   void add(const Range& range);
   void add(const Overhead& overhead);
-  void add(const Jit& jit);
   void add(const Loss& loss);
-  void add(const Note& note);
-  void add(const Fact& fact);
-  void add(const ClockReading& reading);
+  template <class Record, class = decltype(Record::kTable)>
+  void add(const Record& record) {
+    static const size_t number = new_plain_table();
+    std::apply(
+        [&](const auto&... cells) { plain_table(number, Record::kTable, sizeof...(cells)).add(cells...); },
+        record.row());
+  }
 
   // Stores a range that has not ended yet, so that a killed program's trace has it.
   OpenRangeId open_range(const Range& range);
@@ -64,6 +62,8 @@ class Writer {
     int64_t stored_count = -1;
   };
 
+  static size_t new_plain_table();
+  BatchInserter& plain_table(size_t number, const char* name, size_t columns);
   int64_t checked_duration(int64_t start_ns, int64_t end_ns, ProcessId process, std::string_view what);
   template <class... Extra>
   void add_work(BatchInserter& table, std::string_view what, const GpuWork& work, Extra... extra);
@@ -74,10 +74,9 @@ class Writer {
   CatalogWriter catalog_;
   CallWriter calls_;
   StackWriter stacks_;
-  BatchInserter kernels_, copies_, memsets_, graph_runs_, syncs_, event_records_, allocations_,
-      unified_memory_, ranges_, overheads_;
+  BatchInserter kernels_, copies_, memsets_, graph_runs_, ranges_, overheads_;
   Statement insert_range_;
-  Statement insert_pool_event_;
+  std::vector<std::optional<BatchInserter>> plain_tables_;
   IntegersMap<3, SiteId> sites_;
   std::map<std::tuple<ProcessId, std::string, std::string>, LossTotal> loss_totals_;
 };

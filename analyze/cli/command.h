@@ -1,5 +1,5 @@
-// A command is one file, analyze/commands/NAME.cpp, which defines `Command NAME_command()`. The build lists
-// it; help, completions and the man page come from what it declares.
+// A command is one file, analyze/cli/commands/NAME.cpp, which defines `Command NAME_command()`. The build
+// lists it; help, completions and the man page come from what it declares.
 #pragma once
 
 #include <functional>
@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "analyze/output/render.h"
-#include "analyze/trace/filter.h"
+#include "analyze/cli/print.h"
+#include "analyze/model/filter.h"
 
 namespace gpuinject::analyze {
 

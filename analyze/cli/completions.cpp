@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analyze/base/safe_text.h"
 #include "analyze/cli/command.h"
-#include "analyze/output/safe_text.h"
 
 namespace gpuinject::analyze {
 namespace {

@@ -5,13 +5,13 @@
 #include <filesystem>
 #include <new>
 
+#include "analyze/base/error.h"
+#include "analyze/base/safe_text.h"
+#include "analyze/base/suggest.h"
 #include "analyze/cli/command.h"
 #include "analyze/cli/help.h"
 #include "analyze/cli/parse.h"
 #include "analyze/launch/library_path.h"
-#include "analyze/output/safe_text.h"
-#include "analyze/support/error.h"
-#include "analyze/support/suggest.h"
 
 namespace gpuinject::analyze {
 namespace {

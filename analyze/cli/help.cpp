@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyze/output/safe_text.h"
+#include "analyze/base/safe_text.h"
 
 namespace gpuinject::analyze {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analyze/base/safe_text.h"
 #include "analyze/cli/help.h"
-#include "analyze/output/safe_text.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -127,7 +127,7 @@ std::string man_page() {
 std::string markdown_manual() {
   Markdown markdown;
   markdown.text =
-      "# Commands\n\nThis page is generated from the declarations in `analyze/commands`, by\n"
+      "# Commands\n\nThis page is generated from the declarations in `analyze/cli/commands`, by\n"
       "`build/gpuanalyze manual --markdown > docs/commands.md`.\n";
   describe_all(markdown);
   return markdown.text;

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "analyze/output/safe_text.h"
-#include "analyze/output/units.h"
-#include "analyze/support/error.h"
-#include "analyze/support/suggest.h"
+#include "analyze/base/error.h"
+#include "analyze/base/safe_text.h"
+#include "analyze/base/suggest.h"
+#include "analyze/base/units.h"
+#include "analyze/cli/typed_values.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -93,7 +94,7 @@ std::optional<int64_t> whole_number(const Invocation& invocation, const std::str
   return number;
 }
 
-OutputOptions output_options(const Invocation& invocation) {
+OutputOptions rendering_options(const Invocation& invocation) {
   const std::string format = invocation.value("--format");
   return {.format = format == "json"  ? Format::kJson
                     : format == "csv" ? Format::kCsv
@@ -113,6 +114,13 @@ Filter filter_options(const Invocation& invocation) {
   if (filter.start_ns && filter.end_ns && *filter.start_ns >= *filter.end_ns) {
     throw UserError("--start must be earlier than --end");
   }
+  if (!filter.range.empty()) filter.words.push_back("--range=" + filter.range);
+  if (filter.start_ns) filter.words.push_back(fmt::format("--start={}ns", *filter.start_ns));
+  if (filter.end_ns) filter.words.push_back(fmt::format("--end={}ns", *filter.end_ns));
+  if (filter.pid) filter.words.push_back(fmt::format("--pid={}", *filter.pid));
+  if (filter.rank) filter.words.push_back(fmt::format("--rank={}", *filter.rank));
+  if (filter.device) filter.words.push_back(fmt::format("--device={}", *filter.device));
+  if (!filter.kernel.empty()) filter.words.push_back("--kernel=" + filter.kernel);
   return filter;
 }
 
@@ -151,7 +159,7 @@ Invocation parse_invocation(const Command& command, const std::vector<std::strin
   invocation.arguments.insert(invocation.arguments.end(), program, words.end());
   check_argument_count(command, invocation.arguments);
   check_choices(command, options, invocation);
-  if (command.takes_format) invocation.output = output_options(invocation);
+  if (command.takes_format) invocation.output = rendering_options(invocation);
   if (command.takes_filters) invocation.filter = filter_options(invocation);
   return invocation;
 }

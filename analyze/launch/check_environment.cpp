@@ -5,10 +5,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "analyze/base/suggest.h"
 #include "analyze/launch/library_path.h"
 #include "analyze/launch/setup_checks.h"
-#include "analyze/output/render.h"
-#include "analyze/support/suggest.h"
+#include "analyze/render/render.h"
 #include "schema/environment.h"
 #include "schema/settings.h"
 

@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
+#include "analyze/base/error.h"
+#include "analyze/base/scratch_folder.h"
 #include "analyze/launch/library_path.h"
 #include "analyze/launch/setup_checks.h"
-#include "analyze/launch/temporary_folder.h"
 #include "analyze/launch/trial_run.h"
 #include "schema/database.h"
 

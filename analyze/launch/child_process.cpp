@@ -11,10 +11,9 @@
 #include <cstdio>
 #include <cstring>
 
-#include "analyze/files/descriptor.h"
+#include "analyze/base/descriptor.h"
+#include "analyze/base/error.h"
 #include "analyze/launch/signal_witness.h"
-#include "analyze/output/terminal.h"
-#include "analyze/support/error.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -110,8 +109,9 @@ ProgramEnd run_program(const std::vector<std::string>& command, const Variables&
     return {.exit_status = kKilledBySignal + WTERMSIG(status), .signal = WTERMSIG(status)};
   int error = 0;
   const bool started = read(reading.number(), &error, sizeof(error)) <= 0;
-  if (!started) print_message(fmt::format("cannot run '{}': {}", command[0], std::strerror(error)));
-  return {.started = started, .exit_status = WEXITSTATUS(status)};
+  return {
+      .why_not_started = started ? "" : fmt::format("cannot run '{}': {}", command[0], std::strerror(error)),
+      .exit_status = WEXITSTATUS(status)};
 }
 
 int end_like(const ProgramEnd& end) {

@@ -10,7 +10,7 @@ namespace gpuinject::analyze {
 using Variables = std::map<std::string, std::string>;
 
 struct ProgramEnd {
-  bool started = true;
+  std::string why_not_started;
   int exit_status = 0;  // as a shell gives it: 127 if it was not found, 128 + N after signal N
   int signal = 0;
 };

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "analyze/support/error.h"
+#include "analyze/base/error.h"
 #include "schema/environment.h"
 
 namespace gpuinject::analyze {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <optional>
 
-#include "analyze/files/descriptor.h"
+#include "analyze/base/descriptor.h"
 
 namespace gpuinject::analyze {
 

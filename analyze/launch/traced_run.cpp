@@ -6,9 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "analyze/base/scratch_folder.h"
 #include "analyze/launch/library_path.h"
-#include "analyze/launch/temporary_folder.h"
-#include "analyze/output/terminal.h"
 #include "schema/environment.h"
 #include "schema/liveness.h"
 #include "schema/settings.h"
@@ -19,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using schema::variable;
 
-std::string joined(const std::string& first, const std::string& second) {
+std::string path_list(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : first + ":" + second;
 }
 
@@ -40,9 +39,9 @@ void add_loading_variables(Variables& variables, bool preload) {
   variables[schema::kNvtxInjectionVariable] = library;
   // The loader splits its list at these characters.
   if (!preload || library.find_first_of(" :") != std::string::npos) return;
-  variables["LD_PRELOAD"] = joined(variable("LD_PRELOAD"), library);
+  variables["LD_PRELOAD"] = path_list(variable("LD_PRELOAD"), library);
   // Otherwise a program built with AddressSanitizer refuses to start behind any preloaded library.
-  variables["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", variable("ASAN_OPTIONS"));
+  variables["ASAN_OPTIONS"] = path_list("verify_asan_link_order=0", variable("ASAN_OPTIONS"));
 }
 
 // Another run in the same folder may have moved a finished file aside meanwhile. Files from before `start`
@@ -73,13 +72,19 @@ std::vector<std::string> traces_in(const fs::path& manifest, fs::file_time_type 
 
 }  // namespace
 
-TracedRun run_traced(const std::vector<std::string>& command, Variables settings, bool preload) {
+TracedRun run_traced(const std::vector<std::string>& command, Variables settings, const TextSink& tell,
+                     bool preload) {
+  const auto start_program = [&](const Variables& variables) {
+    const ProgramEnd end = run_program(command, variables);
+    if (!end.why_not_started.empty()) tell(end.why_not_started);
+    return TracedRun{end};
+  };
   if (another_tool_is_injected()) {
-    print_message(
+    tell(
         fmt::format("nothing is traced, because another tool holds CUPTI: {0} names {1}. Run the two "
                     "tools one at a time, or unset {0}.",
                     schema::kCudaInjectionVariable, variable(schema::kCudaInjectionVariable)));
-    return {run_program(command, {})};
+    return start_program({});
   }
   add_loading_variables(settings, preload);
   settings[schema::kOutputVariable] = absolute_output(settings);
@@ -94,10 +99,10 @@ TracedRun run_traced(const std::vector<std::string>& command, Variables settings
   std::error_code ignored;
   const fs::file_time_type start = fs::last_write_time(manifest, ignored);
 
-  TracedRun run{run_program(command, settings)};
+  TracedRun run = start_program(settings);
   run.traces = traces_in(manifest, start);
-  if (run.end.started && run.traces.empty()) {
-    print_message(
+  if (run.end.why_not_started.empty() && run.traces.empty()) {
+    tell(
         "there is no trace: no process on this machine both used a GPU and could write one. If the "
         "program does use the GPU, run 'gpuanalyze doctor'.");
   }

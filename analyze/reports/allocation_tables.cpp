@@ -5,14 +5,14 @@
 #include <map>
 #include <unordered_map>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
+#include "analyze/model/memory_space.h"
 #include "analyze/reports/bins.h"
-#include "analyze/trace/memory_space.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-constexpr size_t kTimeBins = 12;
+constexpr size_t kMemoryBins = 12;
 constexpr size_t kBlocksShown = 6;
 
 // One process's memory on one GPU, or its pinned or managed memory.
@@ -34,9 +34,9 @@ struct Space {
 };
 
 // Replays all of a process's allocations, since those before the window count towards the level in it.
-class Replay {
+class AllocationSweep {
  public:
-  Replay(const Places& places, const Process& process, const TimeBins& bins)
+  AllocationSweep(const Places& places, const Process& process, const TimeBins& bins)
       : places_(places), process_(process), bins_(bins) {}
 
   std::map<int32_t, Space> run() {
@@ -211,10 +211,11 @@ std::string why_no_allocations(const Trace& trace) {
 
 void add_allocation_tables(Report& report, const Places& places, PlaceRows& place_rows) {
   const Trace& trace = places.trace();
-  const TimeBins bins(trace.window.hull(), kTimeBins);
+  const TimeBins bins(trace.window.hull(), kMemoryBins);
   std::vector<Space> spaces;
   for (const Process& process : trace.processes) {
-    for (auto& entry : Replay(places, process, bins).run()) spaces.push_back(std::move(entry.second));
+    for (auto& entry : AllocationSweep(places, process, bins).run())
+      spaces.push_back(std::move(entry.second));
   }
   std::stable_sort(spaces.begin(), spaces.end(),
                    [](const Space& left, const Space& right) { return left.peak > right.peak; });

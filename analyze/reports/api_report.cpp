@@ -1,16 +1,14 @@
-#include "analyze/reports/api_report.h"
-
 #include <fmt/core.h>
 
 #include <map>
 #include <set>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
+#include "analyze/model/completeness.h"
+#include "analyze/model/each_call.h"
+#include "analyze/model/reading/catalog_reader.h"
 #include "analyze/reports/distribution.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/trace/catalog_reader.h"
-#include "analyze/trace/completeness.h"
-#include "analyze/trace/each_call.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {

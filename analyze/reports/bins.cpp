@@ -1,6 +1,6 @@
 #include "analyze/reports/bins.h"
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 

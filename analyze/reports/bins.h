@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "analyze/output/report.h"
-#include "analyze/trace/intervals.h"
+#include "analyze/base/intervals.h"
+#include "analyze/reports/report.h"
 
 namespace gpuinject::analyze {
 

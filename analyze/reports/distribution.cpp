@@ -2,24 +2,20 @@
 
 #include <cmath>
 
-#include "analyze/output/units.h"
+#include "analyze/base/statistics.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 
 Time Distribution::nth(size_t position) {
-  if (position < short_.size()) {
-    std::nth_element(short_.begin(), short_.begin() + position, short_.end());
-    return short_[position];
-  }
-  const auto wanted = long_.begin() + static_cast<ptrdiff_t>(position - short_.size());
-  std::nth_element(long_.begin(), wanted, long_.end());
-  return *wanted;
+  return position < short_.size() ? nth_smallest(short_, position)
+                                  : nth_smallest(long_, position - short_.size());
 }
 
 Value Distribution::median() {
   if (size() == 0) return {};
-  const Time upper = nth(size() / 2);
-  return size() % 2 == 1 ? upper : (nth(size() / 2 - 1) + upper + 1) / 2;
+  return median_of(
+      size(), [this](size_t position) { return nth(position); }, Middle::kMean);
 }
 
 Value Distribution::p99() { return size() == 0 ? Value() : Value(nth((size() * 99 + 99) / 100 - 1)); }

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "analyze/model/totals.h"
 #include "analyze/reports/table_parts.h"
-#include "analyze/trace/totals.h"
 
 namespace gpuinject::analyze {
 

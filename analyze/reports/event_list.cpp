@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "analyze/trace/each_call.h"
+#include "analyze/model/each_call.h"
 
 namespace gpuinject::analyze {
 namespace {

@@ -1,7 +1,7 @@
 // The selected records of all processes, in time order.
 #pragma once
 
-#include "analyze/trace/trace.h"
+#include "analyze/model/trace.h"
 
 namespace gpuinject::analyze {
 

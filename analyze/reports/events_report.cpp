@@ -1,15 +1,12 @@
-#include "analyze/reports/events_report.h"
-
 #include <fmt/core.h>
 
 #include <memory>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
+#include "analyze/model/completeness.h"
 #include "analyze/reports/event_list.h"
 #include "analyze/reports/kernel_groups.h"
-#include "analyze/reports/memory_report.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/trace/completeness.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {

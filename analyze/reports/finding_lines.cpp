@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
 #include "analyze/reports/place_rows.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -14,7 +15,7 @@ constexpr size_t kPlacesNamed = 2;
 
 std::string worth_of(const Finding& finding) {
   if (finding.saving) return "saves about " + format_duration(*finding.saving);
-  return finding.cause == "failed_calls" ? "" : "concerns " + format_duration(finding.concerned);
+  return finding.cause->is_error ? "" : "concerns " + format_duration(finding.concerned);
 }
 
 void add_paragraph(Report& report, const Trace& trace, const Finding& finding, size_t number,
@@ -38,31 +39,37 @@ void add_paragraph(Report& report, const Trace& trace, const Finding& finding, s
 
 }  // namespace
 
-void add_findings(Report& report, const Trace& trace, const std::vector<Finding>& findings,
-                  bool whole_stacks) {
-  Table& table = report.add(Table{.key = "findings",
-                                  .columns = {{"cause", "cause"},
-                                              {"count", "count", Unit::kCount},
-                                              {"saving_ns", "saves", Unit::kNanoseconds},
-                                              {"concerned_ns", "concerns", Unit::kNanoseconds},
-                                              {"where", "where"},
-                                              {"source_line", ""},
-                                              {"title", ""},
-                                              {"evidence", ""},
-                                              {"advice", "try"},
-                                              {"assumes", ""},
-                                              {"pid", ""},
-                                              {"instance_start_ns", ""},
-                                              {"instance_end_ns", ""}},
-                                  .text_rows = 0});
+Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
+  Table table{.key = "findings",
+              .columns = {{"cause", "cause"},
+                          {"count", "count", Unit::kCount},
+                          {"saving_ns", "saves", Unit::kNanoseconds},
+                          {"concerned_ns", "concerns", Unit::kNanoseconds},
+                          {"where", "where"},
+                          {"source_line", ""},
+                          {"title", ""},
+                          {"evidence", ""},
+                          {"advice", "try"},
+                          {"assumes", ""},
+                          {"pid", ""},
+                          {"instance_start_ns", ""},
+                          {"instance_end_ns", ""}},
+              .text_rows = 0};
   for (const Finding& finding : findings) {
     table.rows.push_back(
-        {finding.cause, finding.count, finding.saving, finding.concerned, first_place(finding.places),
+        {finding.cause->name, finding.count, finding.saving, finding.concerned, first_place(finding.places),
          finding.places.empty() ? Value() : known(finding.places[0].source_line), finding.title,
          finding.evidence, finding.advice, known(finding.assumption),
          trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end});
-    add_paragraph(report, trace, finding, table.rows.size(), whole_stacks);
   }
+  return table;
+}
+
+void add_findings(Report& report, const Trace& trace, const std::vector<Finding>& findings,
+                  bool whole_stacks) {
+  report.add(findings_table(trace, findings));
+  for (size_t index = 0; index < findings.size(); ++index)
+    add_paragraph(report, trace, findings[index], index + 1, whole_stacks);
   if (findings.size() > kFindingsInFull && !whole_stacks)
     report.add({"summary --stacks gives all findings in full", Style::kFaint, "   "});
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analyze/diagnosis/diagnosis.h"
-#include "analyze/output/report.h"
+#include "analyze/analysis/diagnosis/diagnosis.h"
+#include "analyze/reports/report.h"
 
 namespace gpuinject::analyze {
 

@@ -1,14 +1,12 @@
-#include "analyze/reports/gaps_report.h"
-
 #include <fmt/core.h>
 
 #include <array>
 
-#include "analyze/output/units.h"
+#include "analyze/analysis/timeline/gaps.h"
+#include "analyze/analysis/timeline/host_time.h"
+#include "analyze/base/units.h"
 #include "analyze/reports/place_rows.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/timeline/gaps.h"
-#include "analyze/timeline/host_time.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -124,7 +122,9 @@ Row with_split(Row row, const Gap& gap) {
 
 }  // namespace
 
-Report gaps_report(const Trace& trace, const Timeline& timeline, bool whole_stacks) {
+Report gaps_report(const Run& run, bool whole_stacks) {
+  const Trace& trace = run.trace;
+  const Timeline& timeline = run.timeline();
   Sum all;
   std::array<Sum, std::size(kLengthClasses)> by_length;
   std::vector<Gap> longest;

@@ -1,15 +1,13 @@
-#include "analyze/reports/histogram_report.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
-#include "analyze/output/units.h"
+#include "analyze/analysis/steps/steps.h"
+#include "analyze/base/units.h"
+#include "analyze/model/completeness.h"
 #include "analyze/reports/bins.h"
 #include "analyze/reports/place_rows.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/timeline/steps.h"
-#include "analyze/trace/completeness.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -59,15 +57,14 @@ struct NameTally : Tally {
   int64_t in_steady_steps = 0;
 };
 
-void add_names(Report& report, const Trace& trace, const Timeline& timeline, bool whole_stacks,
-               Table launches) {
+void add_names(Report& report, const Run& run, bool whole_stacks, Table launches) {
+  const Trace& trace = run.trace;
   const Places places(trace);
   std::vector<NameTally> names(trace.operation_names.size(), {{}, PlaceTally(places)});
   int64_t steady_steps = 0;
   for (size_t index = 0; index < trace.processes.size(); ++index) {
     const Process& process = trace.processes[index];
-    const Steps steps = find_steps(trace, process, timeline.processes[index]);
-    const std::span<const Step> steady = steps.steady();
+    const std::span<const Step> steady = run.steps()[index].steady();
     steady_steps += std::ssize(steady);
     for_each_kernel(process, [&](const Operation& kernel) {
       NameTally& tally = names[kernel.name];
@@ -174,7 +171,8 @@ void add_steps_of(const Process& process, const Steps& steps, Table& each, Table
   }
 }
 
-void add_steps(Report& report, const Trace& trace, const Timeline& timeline) {
+void add_steps(Report& report, const Run& run) {
+  const Trace& trace = run.trace;
   Table& each = report.add(Table{.columns = {{"pid", "pid", Unit::kPlain},
                                              {"step", "step", Unit::kPlain},
                                              {"start_ns", "from", Unit::kInstant},
@@ -191,8 +189,7 @@ void add_steps(Report& report, const Trace& trace, const Timeline& timeline) {
                                              {"calls", "kernels", Unit::kCount}},
                                  .text_rows = kBarsShown});
   for (size_t index = 0; index < trace.processes.size(); ++index) {
-    const Process& process = trace.processes[index];
-    add_steps_of(process, find_steps(trace, process, timeline.processes[index]), each, runs);
+    add_steps_of(trace.processes[index], run.steps()[index], each, runs);
   }
   add_bars(runs, "calls");
   if (each.rows.empty()) {
@@ -240,7 +237,8 @@ Table launches_table(const Trace& trace, Tally& all) {
 
 }  // namespace
 
-Report histogram_report(const Trace& trace, const Timeline& timeline, HistogramBy by, bool whole_stacks) {
+Report histogram_report(const Run& run, HistogramBy by, bool whole_stacks) {
+  const Trace& trace = run.trace;
   Tally all;
   Table launches = launches_table(trace, all);
   Report report = start_report(trace);
@@ -255,10 +253,10 @@ Report histogram_report(const Trace& trace, const Timeline& timeline, HistogramB
                     counted(all.launches, "launch call"),
                     all.failed > 0 ? fmt::format(", of which {} failed", format_count(all.failed)) : ""));
   }
-  if (by == HistogramBy::kName) add_names(report, trace, timeline, whole_stacks, std::move(launches));
+  if (by == HistogramBy::kName) add_names(report, run, whole_stacks, std::move(launches));
   if (by == HistogramBy::kDuration) report.add(durations_table(trace));
   if (by == HistogramBy::kTime) report.add(time_table(trace));
-  if (by == HistogramBy::kStep) add_steps(report, trace, timeline);
+  if (by == HistogramBy::kStep) add_steps(report, run);
   return report;
 }
 

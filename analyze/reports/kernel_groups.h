@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "analyze/model/occupancy.h"
 #include "analyze/reports/distribution.h"
-#include "analyze/trace/occupancy.h"
 
 namespace gpuinject::analyze {
 

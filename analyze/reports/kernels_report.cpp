@@ -1,14 +1,12 @@
-#include "analyze/reports/kernels_report.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
 #include <map>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
+#include "analyze/model/completeness.h"
 #include "analyze/reports/kernel_groups.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/trace/completeness.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {

@@ -1,20 +1,19 @@
-#include "analyze/reports/memory_report.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
 #include <map>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
 #include "analyze/reports/allocation_tables.h"
 #include "analyze/reports/distribution.h"
 #include "analyze/reports/place_rows.h"
-#include "analyze/reports/report_start.h"
+#include "analyze/reports/reports.h"
+#include "schema/format.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-constexpr size_t kSizesShown = 20;
+constexpr size_t kCopySizesShown = 20;
 
 struct Traffic {
   Distribution durations;
@@ -138,7 +137,7 @@ Table sizes_table(const Trace& trace, const Routes& routes) {
   Table table{.key = "sizes",
               .sentence = "By size. A small copy takes as long as its latency, so its bandwidth says little:",
               .columns = route_columns(),
-              .text_rows = kSizesShown};
+              .text_rows = kCopySizesShown};
   append(table.columns, {{"from_bytes", ""},
                          {"to_bytes", "under", Unit::kBytes},
                          {"bytes_per_second", "bandwidth", Unit::kBytesPerSecond},
@@ -212,8 +211,8 @@ void note_missing_faults(Report& report, const Trace& trace) {
   const auto manages = [](const CallName& call) { return call.name.find("Managed") != std::string::npos; };
   if (std::none_of(trace.call_names.begin(), trace.call_names.end(), manages)) return;
   report.warnings.emplace_back(
-      "The program uses managed memory, but the trace holds no page faults or migrations. 'gpuanalyze run "
-      "--unified-memory' records them.");
+      "The program uses managed memory, but the trace holds no page faults or migrations. " +
+      std::string(schema::how_to_record(schema::UnifiedMemory::kTable)));
 }
 
 }  // namespace

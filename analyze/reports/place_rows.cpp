@@ -1,6 +1,7 @@
 #include "analyze/reports/place_rows.h"
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
+#include "schema/format.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -14,8 +15,6 @@ Value stack_text(const Trace& trace, Index stack) {
 }
 
 }  // namespace
-
-Option stacks_option() { return {"--stacks", "", "Show a whole call stack for each place"}; }
 
 PlaceRows::PlaceRows(const Trace& trace, std::string subject, std::string time)
     : trace_(trace), subject_title_(std::move(subject)), time_title_(std::move(time)) {}
@@ -52,7 +51,9 @@ void PlaceRows::add_to(Report& report, std::string sentence, bool whole_stacks) 
     report.say(place.label, Style::kStrong);
     add_stack_lines(report, trace_, place.stack, "    ");
   }
-  if (whole_stacks && trace_.stacks.empty()) report.say("This trace holds no call stacks.", Style::kFaint);
+  if (whole_stacks && trace_.stacks.empty())
+    report.say("This trace holds no call stacks. " + std::string(schema::how_to_record("raw_call_stack")),
+               Style::kFaint);
 }
 
 Value first_place(const std::vector<Place>& places) {

@@ -4,13 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "analyze/cli/command.h"
-#include "analyze/places/places.h"
+#include "analyze/analysis/places/places.h"
+#include "analyze/reports/report.h"
 
 namespace gpuinject::analyze {
-
-// --stacks
-Option stacks_option();
 
 class PlaceRows {
  public:

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "analyze/timeline/range_work.h"
+#include "analyze/analysis/timeline/range_work.h"
 
 namespace gpuinject::analyze {
 namespace {

@@ -1,12 +1,10 @@
-#include "analyze/reports/ranges_report.h"
-
 #include <fmt/core.h>
 
 #include <numeric>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
 #include "analyze/reports/range_tree.h"
-#include "analyze/reports/report_start.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {

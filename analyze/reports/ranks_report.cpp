@@ -1,23 +1,17 @@
-#include "analyze/reports/ranks_report.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
-#include "analyze/output/units.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/support/parallel.h"
-#include "analyze/timeline/counters.h"
-#include "analyze/trace/collectives.h"
-#include "analyze/trace/completeness.h"
+#include "analyze/analysis/timeline/counters.h"
+#include "analyze/base/parallel.h"
+#include "analyze/base/units.h"
+#include "analyze/model/completeness.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
 
 constexpr size_t kRanksShown = 16;
-// A rank is named as late if that concerns this share of the time, and this many times what is usual.
-constexpr double kLeastLateShare = 0.02;
-constexpr Time kTimesTheUsual = 2;
 
 struct RankTimes {
   Time wall = 0;
@@ -116,14 +110,18 @@ Table ranks_table(const Trace& trace, const std::vector<Rank>& ranks, const Coll
   return table;
 }
 
-Table arrivals_table(const Trace& trace, const std::vector<Rank>& ranks,
-                     const std::vector<Collectives>& lists, const CollectiveMatch& match) {
+Table arrivals_table(const Trace& trace, const Ranks& compared) {
+  const std::vector<Rank>& ranks = compared.all;
+  const std::vector<Collectives>& lists = compared.collectives;
+  const CollectiveMatch& match = compared.match;
   std::vector<Index> order;
   for (Index rank = 0; rank < ranks.size(); ++rank) {
     if (!match.meetings.empty() && !lists[rank].empty()) order.push_back(rank);
   }
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index left, Index right) { return match.ranks[left].late > match.ranks[right].late; });
+  std::stable_sort(order.begin(), order.end(), [&](Index left, Index right) {
+    return std::pair(compared.paces[left].slow, match.ranks[left].late) >
+           std::pair(compared.paces[right].slow, match.ranks[right].late);
+  });
   Table table{.key = "arrivals",
               .sentence = "Who comes late to collectives, and who waits in them for the last rank:",
               .columns = {{"name", "process"},
@@ -136,38 +134,24 @@ Table arrivals_table(const Trace& trace, const std::vector<Rank>& ranks,
                           {"late_ns", "late by", Unit::kNanoseconds},
                           {"waited_ns", "waited", Unit::kNanoseconds},
                           {"held_up_ns", ""},
-                          {"clock_offset_ns", "clock ahead", Unit::kNanoseconds, true}},
+                          {"clock_offset_ns", "clock ahead", Unit::kNanoseconds, true},
+                          {"slow", ""}},
               .text_rows = kRanksShown};
   for (const Index rank : order) {
     const schema::Process& info = trace.processes[ranks[rank].process].info;
     const Lateness& lateness = match.ranks[rank];
-    const auto shift = [&](Index of) { return trace.processes[ranks[of].process].clock_shift; };
-    const Time clock_ahead = lateness.clock_offset + shift(lateness.leader) - shift(rank);
-    table.rows.push_back({rank_label(trace, ranks, rank), info.pid, known(info.rank), ranks[rank].device,
-                          lists[rank].size(), lateness.matched, lateness.times_last, lateness.late,
-                          lateness.waited, lateness.held_up, lateness.matched > 0 ? clock_ahead : Value()});
+
+    table.rows.push_back(
+        {ranks[rank].label, info.pid, known(info.rank), ranks[rank].device, lists[rank].size(),
+         lateness.matched, lateness.times_last, lateness.late, lateness.waited, lateness.held_up,
+         lateness.matched > 0 ? match.clocks[rank].ahead : Value(), compared.paces[rank].slow});
   }
   return table;
 }
 
-// Some rank is always the latest. It is news only if it stands out, and not by one slip alone.
-Index late_rank(const Trace& trace, const std::vector<Rank>& ranks, const CollectiveMatch& match) {
-  if (match.latest == kNone) return kNone;
-  std::vector<Time> lates;
-  for (const Lateness& lateness : match.ranks) {
-    if (lateness.matched > 0) lates.push_back(lateness.late);
-  }
-  std::sort(lates.begin(), lates.end());
-  const Time wall = trace.processes[ranks[match.latest].process].window.length();
-  const Lateness& latest = match.ranks[match.latest];
-  const bool often_last = latest.times_last * std::ssize(lates) >= latest.matched;
-  const bool stands_out = often_last && share_of(lates.back(), wall) >= kLeastLateShare &&
-                          lates.back() >= kTimesTheUsual * lates[(lates.size() - 1) / 2];
-  return stands_out ? match.latest : kNone;
-}
-
-std::string about_lateness(const Trace& trace, const std::vector<Rank>& ranks,
-                           const std::vector<Collectives>& lists, const CollectiveMatch& match, Index late) {
+std::string about_lateness(const Ranks& ranks) {
+  const CollectiveMatch& match = ranks.match;
+  const std::vector<Collectives>& lists = ranks.collectives;
   const auto communicating =
       std::count_if(lists.begin(), lists.end(), [](const Collectives& list) { return !list.empty(); });
   if (communicating == 0) return "No collective ran, so no rank waits for another on the GPU.";
@@ -177,22 +161,25 @@ std::string about_lateness(const Trace& trace, const std::vector<Rank>& ranks,
   if (match.meetings.empty())
     return "The ranks' collectives do not end together, so they cannot be matched and nothing says who comes "
            "late.";
-  if (late == kNone)
+  if (ranks.slow.empty())
     return fmt::format("No rank is consistently late in {}.",
                        counted(std::ssize(match.meetings), "collective"));
-  const Lateness& lateness = match.ranks[late];
-  return fmt::format("The one that comes late is {}: it is last in {} of {}, and behind by {} in all.",
-                     rank_label(trace, ranks, late), format_count(lateness.times_last),
-                     counted(lateness.matched, "collective"), format_duration(lateness.late));
+  const Lateness& lateness = match.ranks[ranks.slow[0]];
+  return fmt::format("The one that comes late is {}: it is last in {} of {}, and behind by {} in all.{}",
+                     ranks.all[ranks.slow[0]].label, format_count(lateness.times_last),
+                     counted(lateness.matched, "collective"), format_duration(lateness.late),
+                     ranks.slow.size() > 1 ? fmt::format(" {} late too.", counted(std::ssize(ranks.slow) - 1,
+                                                                                  "other is", "others are"))
+                                           : "");
 }
 
 }  // namespace
 
-Report ranks_report(const Trace& trace) {
-  const std::vector<Rank> ranks = ranks_of(trace);
-  const std::vector<Collectives> lists = collectives_of(trace, ranks);
-  const CollectiveMatch match = match_collectives(lists);
-  const Index late = late_rank(trace, ranks, match);
+Report ranks_report(const Run& run) {
+  const Trace& trace = run.trace;
+  const Ranks& compared = run.ranks();
+  const std::vector<Rank>& ranks = compared.all;
+  const CollectiveMatch& match = compared.match;
   std::map<Index, int> users;
   std::map<Index, int> processes;
   for (const Rank& rank : ranks) {
@@ -201,17 +188,17 @@ Report ranks_report(const Trace& trace) {
   }
   Report report = start_report(trace);
   report.set("collectives", match.meetings.size());
-  report.set("late_rank", late == kNone ? Value() : rank_label(trace, ranks, late));
+  report.set("late_rank", compared.slow.empty() ? Value() : ranks[compared.slow[0]].label);
   if (ranks.empty()) {
     report.warnings.push_back(why_no_kernels(trace));
   } else {
     report.say(fmt::format("{} used {}{}. {}", counted(std::ssize(processes), "process", "processes"),
                            counted(std::ssize(users), "GPU"),
                            users.size() < ranks.size() ? ", so that they take turns on one" : "",
-                           about_lateness(trace, ranks, lists, match, late)));
+                           about_lateness(compared)));
   }
   report.add(ranks_table(trace, ranks, match));
-  report.add(arrivals_table(trace, ranks, lists, match));
+  report.add(arrivals_table(trace, compared));
   if (!ranks.empty() && processes.size() < trace.processes.size()) {
     report.say(
         fmt::format("Not listed, since they ran nothing on a GPU: {}.",

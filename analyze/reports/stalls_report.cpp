@@ -1,12 +1,10 @@
-#include "analyze/reports/stalls_report.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
-#include "analyze/output/units.h"
+#include "analyze/base/units.h"
 #include "analyze/reports/place_rows.h"
-#include "analyze/reports/report_start.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -77,7 +75,9 @@ Value mostly_waited_for(const Trace& trace, const StallGroup& group) {
 
 }  // namespace
 
-Report stalls_report(const Trace& trace, const Timeline& timeline, bool whole_stacks) {
+Report stalls_report(const Run& run, bool whole_stacks) {
+  const Trace& trace = run.trace;
+  const Timeline& timeline = run.timeline();
   const Places places(trace);
   const std::map<Signature, StallGroup> groups = group_stalls(trace, timeline, places);
   std::vector<const std::pair<const Signature, StallGroup>*> ranked;

@@ -1,25 +1,23 @@
-#include "analyze/reports/steps_report.h"
-
 #include <fmt/core.h>
 
-#include "analyze/output/units.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/timeline/sequences.h"
-#include "analyze/timeline/step_contents.h"
+#include "analyze/analysis/steps/sequences.h"
+#include "analyze/analysis/steps/step_contents.h"
+#include "analyze/base/units.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
 
 constexpr size_t kMostCompared = 20;
 
-struct Measure {
+struct StepMeasure {
   const char* key;
   const char* title;
   Unit unit;
   int64_t StepContents::*value;
 };
 
-constexpr Measure kMeasures[] = {
+constexpr StepMeasure kMeasures[] = {
     {"gpu_ns", "GPU work", Unit::kNanoseconds, &StepContents::gpu_time},
     {"waiting_ns", "waiting", Unit::kNanoseconds, &StepContents::waiting},
     {"outside_cuda_ns", "outside CUDA", Unit::kNanoseconds, &StepContents::outside_cuda},
@@ -28,34 +26,20 @@ constexpr Measure kMeasures[] = {
     {"copies", "copies", Unit::kCount, &StepContents::copies},
     {"stalls", "waits", Unit::kCount, &StepContents::stalls}};
 
-Table& add_with_measures(Report& report, Table table) {
-  for (const Measure& measure : kMeasures)
+Table with_measures(Table table) {
+  for (const StepMeasure& measure : kMeasures)
     table.columns.push_back({measure.key, measure.title, measure.unit, true});
-  return report.add(std::move(table));
+  return table;
 }
 
-void add_steps_and_phases(Report& report, const Process& process, const ProcessTimeline& timeline,
-                          const Steps& steps) {
-  Table& each = add_with_measures(report, {.columns = {{"step", "step", Unit::kCount},
-                                                       {"warm_up", "warm-up"},
-                                                       {"start_ns", "at", Unit::kInstant},
-                                                       {"duration_ns", "time", Unit::kNanoseconds}},
-                                           .text_rows = 0});
-  each.next_row = [&process, &timeline, all = steps.all, warm_up = steps.warm_up,
-                   next = size_t{0}](Row& row) mutable {
-    if (next == all.size()) return false;
-    const Step& step = all[next++];
-    const StepContents contents = contents_of(process, timeline, step);
-    row = {next, next <= warm_up, step.host.start, step.time.length()};
-    for (const Measure& measure : kMeasures) row.emplace_back(contents.*measure.value);
-    return true;
-  };
-  Table& phases = add_with_measures(report, {.key = "phases",
-                                             .sentence = "The mean step:",
-                                             .columns = {{"phase", "phase"},
-                                                         {"steps", "steps", Unit::kCount},
-                                                         {"duration_ns", "time", Unit::kNanoseconds}},
-                                             .cut_by_top = false});
+void add_mean_steps(Report& report, const Process& process, const ProcessTimeline& timeline,
+                    const Steps& steps) {
+  Table& phases = report.add(with_measures({.key = "phases",
+                                            .sentence = "The mean step:",
+                                            .columns = {{"phase", "phase"},
+                                                        {"steps", "steps", Unit::kCount},
+                                                        {"duration_ns", "time", Unit::kNanoseconds}},
+                                            .cut_by_top = false}));
   for (const auto& [name, part] :
        {std::pair("warm-up", std::span<const Step>(steps.all.begin(), steps.warm_up)),
         std::pair("steady", steps.steady())}) {
@@ -65,11 +49,11 @@ void add_steps_and_phases(Report& report, const Process& process, const ProcessT
     Time time = 0;
     for (const Step& step : part) {
       const StepContents contents = contents_of(process, timeline, step);
-      for (const Measure& measure : kMeasures) sum.*measure.value += contents.*measure.value;
+      for (const StepMeasure& measure : kMeasures) sum.*measure.value += contents.*measure.value;
       time += step.time.length();
     }
     Row& row = phases.rows.emplace_back(Row{name, count, time / count});
-    for (const Measure& measure : kMeasures) {
+    for (const StepMeasure& measure : kMeasures) {
       if (measure.unit == Unit::kCount) {
         row.emplace_back(share_of(sum.*measure.value, count));
       } else {
@@ -135,17 +119,38 @@ void add_sequences(Report& report, const Trace& trace, const Process& process, c
 
 }  // namespace
 
-Report steps_report(const Trace& trace, const Timeline& timeline) {
+Table steps_table(const Run& run, Index index) {
+  const Process& process = run.trace.processes[index];
+  const ProcessTimeline& timeline = run.timeline().processes[index];
+  const Steps& steps = run.steps()[index];
+  Table each = with_measures({.columns = {{"step", "step", Unit::kCount},
+                                          {"warm_up", "warm-up"},
+                                          {"start_ns", "at", Unit::kInstant},
+                                          {"duration_ns", "time", Unit::kNanoseconds}},
+                              .text_rows = 0});
+  each.next_row = [&process, &timeline, &all = steps.all, warm_up = steps.warm_up,
+                   next = size_t{0}](Row& row) mutable {
+    if (next == all.size()) return false;
+    const Step& step = all[next++];
+    const StepContents contents = contents_of(process, timeline, step);
+    row = {next, next <= warm_up, step.host.start, step.time.length()};
+    for (const StepMeasure& measure : kMeasures) row.emplace_back(contents.*measure.value);
+    return true;
+  };
+  return each;
+}
+
+Report steps_report(const Run& run) {
+  const Trace& trace = run.trace;
   Report report = start_report(trace);
   if (trace.processes.empty()) {
     report.say("The trace holds no process.");
     report.add(Table{});
     return report;
   }
-  const Index busiest = busiest_process(trace);
-  const Process& process = trace.processes[busiest];
-  const ProcessTimeline& own = timeline.processes[busiest];
-  const Steps steps = find_steps(trace, process, own);
+  const Process& process = trace.processes[run.main_process()];
+  const ProcessTimeline& own = run.timeline().processes[run.main_process()];
+  const Steps& steps = run.main_steps();
   report.set("pid", process.info.pid);
   report.set("steps", steps.all.size());
   report.set("warm_up_steps", steps.warm_up);
@@ -166,7 +171,8 @@ Report steps_report(const Trace& trace, const Timeline& timeline) {
   }
   if (trace.processes.size() > 1)
     report.say(fmt::format("This is pid {}; --pid chooses another.", process.info.pid), Style::kFaint);
-  add_steps_and_phases(report, process, own, steps);
+  report.add(steps_table(run, run.main_process()));
+  add_mean_steps(report, process, own, steps);
   add_slow_steps(report, trace, process, own, steps);
   add_sequences(report, trace, process, steps);
   return report;

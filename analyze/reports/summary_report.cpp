@@ -1,16 +1,14 @@
-#include "analyze/reports/summary_report.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
 #include <set>
 
-#include "analyze/output/safe_text.h"
-#include "analyze/output/units.h"
+#include "analyze/base/parallel.h"
+#include "analyze/base/safe_text.h"
+#include "analyze/base/units.h"
+#include "analyze/model/totals.h"
 #include "analyze/reports/finding_lines.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/support/parallel.h"
-#include "analyze/trace/totals.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -38,17 +36,18 @@ std::string short_command(const Trace& trace, Index process) {
   return cut_in_middle(valid_utf8(command.substr(slash + 1)), kLongest, false);
 }
 
-void add_heading(Report& report, const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis) {
+void add_heading(Report& report, const Run& run) {
+  const Trace& trace = run.trace;
   const std::string time =
       format_duration(trace.wall()) + (trace.filter.range.empty() ? "" : " in " + trace.filter.range);
   report.say(
       fmt::format(
-          "{} · {} · {} · {} · {}", short_command(trace, diagnosis.main_process),
-          counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, timeline), time,
+          "{} · {} · {} · {} · {}", short_command(trace, run.main_process()),
+          counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, run.timeline()), time,
           report.warnings.empty() ? "complete, nothing lost" : counted(report.warnings.size(), "warning")),
       Style::kFaint);
   report.say("");
-  report.say(diagnosis.sentence, Style::kStrong);
+  report.say(run.diagnosis().sentence, Style::kStrong);
   report.say("");
 }
 
@@ -154,12 +153,13 @@ void add_totals(Table& table, const std::vector<Totals>& rows, const std::vector
 }
 
 // How often each operation occurs in a steady step, summed over the processes that have steps.
-std::vector<double> operations_per_step(const Trace& trace, const Diagnosis& diagnosis) {
+std::vector<double> operations_per_step(const Run& run) {
+  const Trace& trace = run.trace;
   std::vector<double> counts;
   for (size_t index = 0; index < trace.processes.size(); ++index) {
     const Process& process = trace.processes[index];
-    const std::span<const Step> steps = diagnosis.steps[index].steady();
-    if (!diagnosis.steps[index].is_main_loop) continue;
+    const std::span<const Step> steps = run.steps()[index].steady();
+    if (!run.steps()[index].is_main_loop) continue;
     counts.resize(trace.operation_names.size());
     const Index last = process.first_operation_issued_from(steps.back().host.end);
     for (Index operation = process.first_operation_issued_from(steps.front().host.start); operation < last;
@@ -172,7 +172,9 @@ std::vector<double> operations_per_step(const Trace& trace, const Diagnosis& dia
   return counts;
 }
 
-void add_tables(Report& report, const Trace& trace, const Diagnosis& diagnosis) {
+void add_tables(Report& report, const Run& run) {
+  const Trace& trace = run.trace;
+  const Diagnosis& diagnosis = run.diagnosis();
   std::vector<Totals> operations;
   std::vector<Totals> calls;
   in_parallel({[&] { operations = operation_totals(trace); }, [&] { calls = call_totals(trace); }});
@@ -192,7 +194,7 @@ void add_tables(Report& report, const Trace& trace, const Diagnosis& diagnosis) 
                                                                      : 6));
   work.sentence =
       fmt::format("{} ran, from {}.", counted(kernels, "kernel"), counted(launches, "launch call"));
-  add_totals(work, operations, operations_per_step(trace, diagnosis), [&](Index name) {
+  add_totals(work, operations, operations_per_step(run), [&](Index name) {
     return std::pair(trace.operation_names[name].name, trace.operation_names[name].short_name);
   });
   add_totals(report.add(totals_table("calls", "CUDA call", crowded ? 2 : 5)), calls, {},
@@ -201,18 +203,18 @@ void add_tables(Report& report, const Trace& trace, const Diagnosis& diagnosis) 
 
 }  // namespace
 
-Report summary_report(const Trace& trace, const Timeline& timeline, const Diagnosis& diagnosis,
-                      bool whole_stacks) {
+Report summary_report(const Run& run, bool whole_stacks) {
+  const Trace& trace = run.trace;
+  const Diagnosis& diagnosis = run.diagnosis();
   Report report = start_report(trace);
   report.set("verdict.kind", verdict_name(diagnosis.verdict));
   report.set("verdict.sentence", diagnosis.sentence);
   report.set("processes", trace.processes.size());
-  add_heading(report, trace, timeline, diagnosis);
+  add_heading(report, run);
   add_budgets(report, diagnosis);
-  const Steps none;
-  add_phases(report, diagnosis, diagnosis.steps.empty() ? none : diagnosis.steps[diagnosis.main_process]);
+  add_phases(report, diagnosis, run.main_steps());
   add_findings(report, trace, diagnosis.findings, whole_stacks);
-  add_tables(report, trace, diagnosis);
+  add_tables(report, run);
   return report;
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "analyze/output/report.h"
+#include "analyze/reports/report.h"
 
 namespace gpuinject::analyze {
 

@@ -1,15 +1,14 @@
-#include "analyze/reports/whatif_report.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
-#include "analyze/diagnosis/job.h"
-#include "analyze/diagnosis/weigh.h"
-#include "analyze/output/units.h"
-#include "analyze/reports/report_start.h"
-#include "analyze/support/parallel.h"
-#include "analyze/trace/totals.h"
+#include "analyze/analysis/diagnosis/job.h"
+#include "analyze/analysis/diagnosis/scenario.h"
+#include "analyze/analysis/diagnosis/weigh.h"
+#include "analyze/base/parallel.h"
+#include "analyze/base/units.h"
+#include "analyze/model/totals.h"
+#include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -19,23 +18,23 @@ constexpr size_t kKernelsTried = 3;
 // `change_for` gives each process's change.
 template <class ChangeFor>
 Time job_saving(const Job& job, ChangeFor change_for) {
-  std::vector<Time> savings(job.subjects().size());
+  std::vector<Time> savings(job.analyses().size());
   parallel_for(savings.size(), [&](size_t index) {
-    const Subject& subject = *job.subjects()[index];
-    const ScenarioChange edit = change_for(subject);
-    savings[index] = subject.wall - subject.replay.run(subject.focus, edit.change);
+    const ProcessAnalysis& analysis = *job.analyses()[index];
+    const ScenarioChange edit = change_for(analysis);
+    savings[index] = analysis.wall - analysis.replay.run(analysis.main_part, edit.change);
   });
   return job.saving(savings);
 }
 
-std::pair<std::string, std::string> name_of_piece(const Subject& subject, const PathPiece& piece) {
-  const Process& process = subject.process;
+std::pair<std::string, std::string> name_of_piece(const ProcessAnalysis& analysis, const PathPiece& piece) {
+  const Process& process = analysis.process;
   if (piece.kind == PathPiece::Kind::kOperation)
-    return {"GPU work", subject.trace.name_of(process.operations[piece.index]).short_name};
+    return {"GPU work", analysis.trace.name_of(process.operations[piece.index]).short_name};
   if (piece.kind == PathPiece::Kind::kFullGpu) return {"GPU work", "other kernels, on a full GPU"};
   if (piece.kind == PathPiece::Kind::kLatency) return {"latency", "before GPU work starts"};
   if (piece.kind == PathPiece::Kind::kCall)
-    return {"call", subject.trace.name_of(process, process.calls[piece.index]).name};
+    return {"call", analysis.trace.name_of(process, process.calls[piece.index]).name};
   if (piece.time < kShortHostGap) return {"host", "between calls"};
   if (piece.index == kNone) return {"host", "outside CUDA"};
   const Call& next = process.calls[piece.index];
@@ -43,15 +42,15 @@ std::pair<std::string, std::string> name_of_piece(const Subject& subject, const 
   const Index range = thread.range_at(next.start - piece.time / 2);
   return {"host", range == kNone ? "outside CUDA"
                                  : "outside CUDA, in range " +
-                                       subject.trace.range_names[thread.ranges[range].name].name};
+                                       analysis.trace.range_names[thread.ranges[range].name].name};
 }
 
-void add_critical_path(Report& report, const Subject& subject, const Change& change, bool changed) {
+void add_critical_path(Report& report, const ProcessAnalysis& analysis, const Edits& change, bool changed) {
   std::map<std::pair<std::string, std::string>, Totals> parts;
-  const Time length = subject.replay.run(subject.focus, change, [&](const PathPiece& piece) {
-    parts[name_of_piece(subject, piece)].add(piece.time);
+  const Time length = analysis.replay.run(analysis.main_part, change, [&](const PathPiece& piece) {
+    parts[name_of_piece(analysis, piece)].add(piece.time);
   });
-  const std::string whose = subject.trace.processes.size() > 1 ? " of " + subject.process.label() : "";
+  const std::string whose = analysis.trace.processes.size() > 1 ? " of " + analysis.process.label() : "";
   Table& table = report.add(
       Table{.key = "critical_path",
             .sentence = fmt::format("The critical path{}{}. Only what is on it sets the time:", whose,
@@ -76,22 +75,22 @@ void add_critical_path(Report& report, const Subject& subject, const Change& cha
 std::vector<std::pair<std::string, Time>> try_usual_changes(const Trace& trace, const Job& job) {
   std::vector<std::pair<std::string, Time>> tried;
   for (const Cause& cause : causes()) {
-    const Time saving = job_saving(job, [&](const Subject& subject) {
-      std::optional<Suspect> suspect = suspect_of(cause, subject);
-      return suspect && suspect->fix ? ScenarioChange{std::move(*suspect->fix)}
-                                     : ScenarioChange{Change(subject.process)};
+    const Time saving = job_saving(job, [&](const ProcessAnalysis& analysis) {
+      std::optional<Candidate> candidate = candidate_of(cause, analysis);
+      return candidate && candidate->fix ? ScenarioChange{std::move(*candidate->fix)}
+                                         : ScenarioChange{Edits(analysis.process)};
     });
-    if (share_of(saving, job.focus().length()) >= kSmallestShare)
+    if (share_of(saving, job.main_part().length()) >= kSmallestShare)
       tried.emplace_back(fmt::format("--fix {}", cause.name), saving);
   }
-  tried.emplace_back("--no-waits", job_saving(job, [](const Subject& subject) {
-                       return apply_scenario({.no_waits = true}, subject);
+  tried.emplace_back("--no-waits", job_saving(job, [](const ProcessAnalysis& analysis) {
+                       return apply_scenario({.no_waits = true}, analysis);
                      }));
   const std::vector<Totals> operations = operation_totals(trace);
   for (const Totals& top : std::span(operations).first(std::min(operations.size(), kKernelsTried))) {
-    const Time saving = job_saving(job, [&](const Subject& subject) {
-      ScenarioChange edit{Change(subject.process)};
-      subject.for_each_operation([&](Index index, const Operation& operation) {
+    const Time saving = job_saving(job, [&](const ProcessAnalysis& analysis) {
+      ScenarioChange edit{Edits(analysis.process)};
+      analysis.for_each_operation([&](Index index, const Operation& operation) {
         if (operation.name == top.name) edit.change.scale_operation(index, 0.5);
       });
       return edit;
@@ -105,14 +104,15 @@ std::vector<std::pair<std::string, Time>> try_usual_changes(const Trace& trace, 
 
 }  // namespace
 
-Report whatif_report(const Trace& trace, const Timeline& timeline, const Scenario& scenario) {
+Report whatif_report(const Run& run, const Scenario& scenario) {
+  const Trace& trace = run.trace;
   Report report = start_report(trace);
-  const Job job(trace, timeline);
+  const Job job(run);
   const Time wall = trace.wall();
-  const Time replay_error =
-      job_saving(job, [](const Subject& subject) { return ScenarioChange{Change(subject.process)}; });
-  const Time saving = scenario.empty() ? replay_error : job_saving(job, [&](const Subject& subject) {
-    return apply_scenario(scenario, subject);
+  const Time replay_error = job_saving(
+      job, [](const ProcessAnalysis& analysis) { return ScenarioChange{Edits(analysis.process)}; });
+  const Time saving = scenario.empty() ? replay_error : job_saving(job, [&](const ProcessAnalysis& analysis) {
+    return apply_scenario(scenario, analysis);
   });
   report.set("measured_ns", wall);
   report.set("replayed_ns", wall - replay_error);
@@ -125,7 +125,7 @@ Report whatif_report(const Trace& trace, const Timeline& timeline, const Scenari
                                             format_duration(std::abs(saving)), saving < 0 ? "more" : "less",
                                             format_share(share_of(std::abs(saving), wall))),
              Style::kStrong);
-  if (const Time kept = wall - job.focus().length(); kept > 0) {
+  if (const Time kept = wall - job.main_part().length(); kept > 0) {
     report.say(fmt::format("Start-up, shut-down and what was not recorded, {}, stay as they are.",
                            format_duration(kept)));
   }
@@ -139,7 +139,7 @@ Report whatif_report(const Trace& trace, const Timeline& timeline, const Scenari
     table.rows.push_back({change, wall - saved, saved, share_of(saved, wall)});
   };
   if (trace.processes.empty()) return report;
-  const Subject& main = *job.subjects()[job.busiest()];
+  const ProcessAnalysis& main = *job.analyses()[run.main_process()];
   const ScenarioChange edit = apply_scenario(scenario, main);
   if (scenario.empty()) {
     for (const auto& [change, saved] : try_usual_changes(trace, job)) add_row(change, saved);

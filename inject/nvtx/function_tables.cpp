@@ -1,8 +1,11 @@
 // NVTX offers each call for narrow text, wide text and attributes, with and without a domain.
 #include "inject/nvtx/function_tables.h"
 
+#include <utf8cpp/utf8.h>
+
 #include <cstddef>
 #include <initializer_list>
+#include <iterator>
 
 #include "inject/nvtx/annotations.h"
 #include "inject/support/guest.h"
@@ -15,14 +18,8 @@ using nvtx::Domain;
 
 std::string to_utf8(const wchar_t* wide) {
   std::string text;
-  for (; wide != nullptr && *wide != 0; ++wide) {
-    const auto point = static_cast<uint32_t>(*wide) <= 0x10ffff ? static_cast<uint32_t>(*wide) : 0xfffd;
-    const int followers = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    constexpr uint32_t kLeaders[] = {0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(kLeaders[followers] | point >> (6 * followers));
-    for (int left = followers - 1; left >= 0; --left)
-      text += static_cast<char>(0x80 | (point >> (6 * left) & 0x3f));
-  }
+  for (; wide != nullptr && *wide != 0; ++wide)
+    utf8::unchecked::append(static_cast<uint32_t>(*wide), std::back_inserter(text));
   return text;
 }
 

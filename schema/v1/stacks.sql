@@ -11,10 +11,12 @@ CREATE TABLE raw_frame (
 CREATE TABLE raw_stack (
   id INTEGER PRIMARY KEY, caller_id INTEGER REFERENCES raw_stack, frame_id INTEGER NOT NULL REFERENCES raw_frame);
 
+-- To record: 'gpuanalyze run' takes call stacks, unless it is given --stacks off.
 CREATE TABLE raw_call_stack (
   thread_id INTEGER NOT NULL REFERENCES raw_thread, correlation_id INTEGER NOT NULL,
   stack_id INTEGER NOT NULL REFERENCES raw_stack, weight INTEGER NOT NULL);
 
+-- To record: 'gpuanalyze run' samples Python programs between their CUDA calls, unless it is given --stacks off.
 CREATE TABLE raw_host_sample (
   thread_id INTEGER NOT NULL REFERENCES raw_thread, time_ns INTEGER NOT NULL,
   stack_id INTEGER NOT NULL REFERENCES raw_stack, weight_ns INTEGER NOT NULL);

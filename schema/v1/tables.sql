@@ -110,6 +110,7 @@ CREATE TABLE raw_pool_event (
   operation TEXT NOT NULL, device INTEGER, address INTEGER, bytes INTEGER, used_bytes INTEGER,
   release_threshold_bytes INTEGER);
 
+-- To record: 'gpuanalyze run --unified-memory' records them.
 CREATE TABLE raw_unified_memory (
   process_id INTEGER NOT NULL REFERENCES raw_process, start_ns INTEGER, duration_ns INTEGER, kind INTEGER NOT NULL,
   device INTEGER, address INTEGER, amount INTEGER);

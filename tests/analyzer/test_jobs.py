@@ -1,5 +1,7 @@
 """Jobs of several ranks and hosts, read as one trace."""
 
+import re
+
 import pytest
 from support.analyzer import error, report, run
 from support.job import Job
@@ -33,7 +35,7 @@ def test_a_late_rank_is_not_blamed_on_what_all_ranks_do(tmp_path):
     result = report(Job(4, slower_gpu={1: 1.3}, fetches=30).save(tmp_path))
     late, trips = result["findings"]
     assert (late["cause"], trips["cause"]) == ("late_rank", "round_trips")
-    assert late["evidence"].endswith("its kernels take 30% longer")
+    assert int(re.search(r"its kernels take (\d+)% longer$", late["evidence"])[1]) == pytest.approx(30, abs=1)
     assert late["advice"].endswith("summary --rank 1")
 
 

@@ -190,14 +190,14 @@ def test_digests_that_do_not_belong_are_left_out(tmp_path):
     whole = (tmp_path / "0.digest").read_text()
     (tmp_path / "copy.digest").write_text(whole)
     (tmp_path / "cut.digest").write_text(whole[:500])
-    (tmp_path / "newer.digest").write_text(whole.replace("digest 1", "digest 2", 1))
-    (tmp_path / "stride.digest").write_text(whole.replace('"stride":1', '"stride":0'))
+    (tmp_path / "newer.digest").write_text(whole.replace("digest 2", "digest 3", 1))
+    (tmp_path / "count.digest").write_text(whole.replace('"count":20', '"count":-1'))
     report = cluster(tmp_path)
     assert report["rank_count"] == 3
     for expected in (
         "copy.digest repeats rank 0",
         "cut.digest is a damaged digest",
-        "stride.digest is a damaged digest",
+        "count.digest is a damaged digest",
         "newer.digest was digested by another version",
         "filtered.digest was made with --start=10000000ns",
     ):

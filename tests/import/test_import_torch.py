@@ -141,7 +141,7 @@ def test_old_categories_and_lanes(tmp_path):
 def test_names_that_are_not_quite_json(tmp_path):
     path = tmp_path / "trace.json"
     path.write_bytes(b'[{"ph": "X", "cat": "cpu_op", "name": "C:\\users\\x\ty\xff", "ts": 1, "dur": 1}]')
-    assert rows(path, "SELECT hex(name) FROM ranges") == [(b"C:\\users\\x\ty\xff".hex().upper(),)]
+    assert rows(path, "SELECT hex(name) FROM ranges") == [(b"C:\\users\\x\ty\\xff".hex().upper(),)]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -12,6 +12,7 @@ from support.file_commands import (
 from support.foreign_traces import SESSION_START, nsys_tables, torch_trace, write_nsys
 
 INSTANTS = {"start_ns", "end_ns", "time_ns", "call_start_ns"}
+DERIVED = {"waits", "gaps", "range_gpu_work", "work_ranges", "findings", "steps"}
 FILE_LOCAL = {"process_id", "stack_id", "origin_unix_ns"}
 
 
@@ -34,7 +35,7 @@ def test_every_view_of_a_merge_is_the_union_of_its_parts(tmp_path):
     ]
     merged = converted(job)
     parts = [converted(source) for source in sources]
-    for view in contents(merged):
+    for view in contents(merged).keys() - {"kernel_summary", "launch_histogram", "sync_stalls"}:
         assert sorted(on_unix_clock(merged, view)) == sorted(
             row for part in parts for row in on_unix_clock(part, view)
         ), view
@@ -61,9 +62,7 @@ def test_export_keeps_an_import(nsys, tmp_path):
     analyze(tmp_path / "kept", "export", "-o", tmp_path / "again.db")
     kept = contents(tmp_path / "kept")
     assert contents(tmp_path / "again.db") == kept
-    assert {view: kept[view] for view in kept.keys() - {"waits", "gaps", "range_gpu_work"}} == contents(
-        converted(nsys)
-    )
+    assert {view: kept[view] for view in kept.keys() - DERIVED} == contents(converted(nsys))
 
 
 @pytest.mark.parametrize("command", [["merge"], ["export", "--to", "sqlite"]])

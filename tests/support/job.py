@@ -27,6 +27,7 @@ class Job:
     host_delay: dict = field(default_factory=dict)  # rank: nanoseconds before each step
     pause: dict = field(default_factory=dict)  # (rank, step): nanoseconds
     last_step: dict = field(default_factory=dict)  # rank: the last step that its trace holds
+    first_step: dict = field(default_factory=dict)  # rank: the first
     clock_ahead: dict = field(default_factory=dict)  # host's number: nanoseconds
 
     def program(self, rank):
@@ -63,6 +64,9 @@ class Job:
         chance = random.Random(1)
         programs = {rank: self.program(rank) for rank in range(self.ranks)}
         for step in range(self.steps):
+            for rank, program in programs.items():
+                if step == self.first_step.get(rank):
+                    program.forget_records()
             self.run_step(programs, step, chance)
             for rank, program in programs.items():
                 if step == self.last_step.get(rank, self.steps - 1):

@@ -49,6 +49,11 @@ class Program:
     def save(self, path):
         return self.file.save(path)
 
+    def forget_records(self):
+        """The trace begins here."""
+        for table in ("raw_call", "raw_kernel", "raw_memcpy", "raw_sync", "raw_range"):
+            self.file.rows[table].clear()
+
     def on_another_host(self):
         """Makes it another process than that of a program with the same pid."""
         for process in self.file.rows["raw_process"]:

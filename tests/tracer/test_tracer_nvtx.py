@@ -33,6 +33,11 @@ def test_details_wide_text_and_names_are_kept(bench):
         assert run.rows(f"SELECT name FROM {view}") == [(name,)]
 
 
+def test_a_name_that_is_not_utf8_is_stored_as_text(bench):
+    run = bench.run("init", b"push name=caf\xe9", "pop", "push name=caf\u00e9", "pop")
+    assert run.rows("SELECT name FROM ranges ORDER BY start_ns") == [("caf\\xe9",), ("caf\u00e9",)]
+
+
 def test_range_may_end_on_another_thread(bench):
     run = bench.run(
         "init", "threads count=1", "start name=request", "end", "stop", "mark name=filler count=2000"

@@ -1,4 +1,4 @@
-#include "analyze/support/big_vector.h"
+#include "analyze/base/big_vector.h"
 
 #include <gtest/gtest.h>
 

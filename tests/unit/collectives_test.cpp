@@ -1,4 +1,4 @@
-#include "analyze/trace/collectives.h"
+#include "analyze/analysis/ranks/collectives.h"
 
 #include <gtest/gtest.h>
 
@@ -34,7 +34,6 @@ void set_clock(Collectives& list, Time offset, Time parts_per_million = 0) {
 }
 
 void expect_late(const CollectiveMatch& match, int64_t collectives) {
-  EXPECT_EQ(match.latest, 1);
   EXPECT_EQ(match.ranks[1].matched, collectives);
   EXPECT_EQ(match.ranks[1].times_last, collectives);
   EXPECT_NEAR(match.ranks[1].late, collectives * kDelay, collectives * 5 * kMicrosecond);
@@ -58,7 +57,7 @@ TEST(Collectives, ClocksAndEndsOfTracesMayDiffer) {
       set_clock(lists[1], offset);
       const CollectiveMatch match = match_collectives(lists);
       expect_late(match, 47);
-      EXPECT_NEAR(match.ranks[1].clock_offset, offset, 5 * kMicrosecond);
+      EXPECT_NEAR(match.clocks[1].ahead, offset, 5 * kMicrosecond);
     }
   }
 }
@@ -90,7 +89,7 @@ TEST(Collectives, UnrelatedRanksAreNotMatched) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     const std::vector<Collectives> lists = {
         job(1, 40, 9 * kMillisecond, seed)[0], {}, job(1, 40, 9 * kMillisecond, seed + 100)[0]};
-    EXPECT_EQ(match_collectives(lists).latest, kNone) << "seed " << seed;
+    EXPECT_TRUE(match_collectives(lists).groups.empty()) << "seed " << seed;
   }
 }
 

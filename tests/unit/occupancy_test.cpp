@@ -1,5 +1,5 @@
 // The analyzer's occupancy against the toolkit's own calculator.
-#include "analyze/trace/occupancy.h"
+#include "analyze/model/occupancy.h"
 
 #include <gtest/gtest.h>
 

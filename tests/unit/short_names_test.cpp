@@ -1,4 +1,4 @@
-#include "analyze/names/short_names.h"
+#include "analyze/model/names/short_names.h"
 
 #include <gmock/gmock.h>
 

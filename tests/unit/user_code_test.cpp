@@ -1,4 +1,4 @@
-#include "analyze/places/user_code.h"
+#include "analyze/analysis/places/user_code.h"
 
 #include <gtest/gtest.h>
 

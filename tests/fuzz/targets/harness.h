@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "analyze/files/bad_file.h"
-#include "analyze/files/byte_stream.h"
+#include "analyze/base/bad_file.h"
+#include "analyze/base/byte_stream.h"
 #include "schema/database.h"
 
 namespace gpuinject::fuzz {

@@ -1,4 +1,4 @@
-#include "analyze/import/nsys_import.h"
+#include "analyze/sources/importers.h"
 #include "tests/fuzz/targets/harness.h"
 
 using namespace gpuinject;
@@ -6,6 +6,7 @@ using namespace gpuinject;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return fuzz::check_import([&](schema::Database& target) {
     fuzz::MemoryStream input(data, size, size);
-    analyze::import_nsys(analyze::sqlite_copy(input), target, [](double) {});
+    const analyze::SqliteSource source = analyze::sqlite_copy(input);
+    analyze::import_file(analyze::ContentKind::kOtherSqlite, {.database = &source}, target);
   });
 }

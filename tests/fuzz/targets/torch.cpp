@@ -1,4 +1,4 @@
-#include "analyze/import/torch_import.h"
+#include "analyze/sources/importers.h"
 #include "tests/fuzz/targets/harness.h"
 
 using namespace gpuinject;
@@ -8,6 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     std::unique_ptr<analyze::ByteStream> input =
         std::make_unique<fuzz::MemoryStream>(data, size, 1 + size % 200);
     if (analyze::is_gzip(*input)) input = analyze::gunzip(std::move(input));
-    analyze::import_torch(*analyze::as_utf8(std::move(input)), target);
+    input = analyze::as_utf8(std::move(input));
+    analyze::import_file(analyze::ContentKind::kJson, {.text = input.get()}, target);
   });
 }

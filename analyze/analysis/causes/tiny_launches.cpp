@@ -1,0 +1,119 @@
+// Kernels finish faster than the host issues them.
+#include <fmt/core.h>
+
+#include "analyze/analysis/diagnosis/cause.h"
+#include "analyze/base/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// Launches of one thread with no wait and no host work between them, which one graph could replace.
+struct Chain {
+  std::vector<Index> calls;
+  size_t calls_to_last_launch = 0;
+  size_t launches = 0;
+  Time end = -kForever;
+};
+
+class GraphMaker {
+ public:
+  explicit GraphMaker(const ProcessAnalysis& analysis)
+      : fix(analysis.process),
+        places(analysis.places),
+        analysis_(analysis),
+        chains_(analysis.process.threads.size()) {}
+
+  void add(Index index, const Call& call) {
+    const CallKind kind = analysis_.process.kind_of(call);
+    if (kind == CallKind::kGetter) return;
+    Chain& chain = chains_[analysis_.process.thread_of(call)];
+    const bool launches = call.first_operation != kNone && kind != CallKind::kGraphLaunch;
+    const Wait* wait = analysis_.timeline.waits.find(index);
+    const bool fits =
+        (wait == nullptr || wait->kind == WaitKind::kFullQueue) && kind != CallKind::kGraphLaunch;
+    if (!fits || call.start - chain.end >= kShortHostGap) close(chain);
+    chain.end = std::max(chain.end, call.end);
+    if (!fits || (chain.calls.empty() && !launches)) return;
+    chain.calls.push_back(index);
+    if (!launches) return;
+    ++chain.launches;
+    chain.calls_to_last_launch = chain.calls.size();
+  }
+
+  void finish() {
+    for (Chain& chain : chains_) close(chain);
+  }
+
+  Edits fix;
+  PlaceTally places;
+  Instances chains;
+  int64_t launches = 0;
+  Time gpu_time = 0;
+
+ private:
+  void close(Chain& chain) {
+    if (chain.launches >= kShortestChain) make_graph(chain);
+    chain.calls.clear();
+    chain.launches = 0;
+  }
+
+  // The first launch stays, as the launch of the graph.
+  void make_graph(const Chain& chain) {
+    const Process& process = analysis_.process;
+    const Time start = process.calls[chain.calls[0]].start;
+    Time previous_end = start;
+    Time blocked = 0;
+    for (size_t position = 0; position < chain.calls_to_last_launch; ++position) {
+      const Index index = chain.calls[position];
+      const Call& call = process.calls[index];
+      const Time own_time = analysis_.own_time(index);
+      const bool absorbed = own_time < (call.first_operation != kNone ? kShortHostGap : kLongestCallInGraph);
+      if (position > 0) fix.edit_call(index, Edits::kNoGapBefore | (absorbed ? Edits::kNoCall : 0));
+      blocked += call.duration() - own_time;
+      if (call.first_operation == kNone) continue;
+      if (position > 0) fix.edit_operation(call.first_operation, Edits::kPrompt);
+      gpu_time += process.operations[call.first_operation].duration();
+      places.add_call(process, index, call.end - std::exchange(previous_end, call.end));
+    }
+    launches += static_cast<int64_t>(chain.launches);
+    chains.add({start, previous_end - blocked});
+  }
+
+  const ProcessAnalysis& analysis_;
+  std::vector<Chain> chains_;
+};
+
+std::optional<Candidate> find_tiny_launches(const ProcessAnalysis& analysis) {
+  GraphMaker graphs(analysis);
+  analysis.for_each_call([&](Index index, const Call& call) { graphs.add(index, call); });
+  graphs.finish();
+  if (graphs.launches == 0) return {};
+
+  Finding finding = graphs.chains.finding(analysis);
+  finding.count = graphs.launches;
+  finding.title = fmt::format("{} issued one by one{}", counted(graphs.launches, "launch", "launches"),
+                              analysis.per_step(graphs.launches));
+  finding.evidence = fmt::format("{} on the host to issue, for {} of GPU work",
+                                 format_duration(graphs.chains.total() / graphs.launches),
+                                 format_duration(graphs.gpu_time / graphs.launches));
+  finding.advice = "capture the step as a CUDA graph, fuse the kernels, or give each one more work";
+  finding.assumption = "each run of launches becomes one graph, and the short host gaps between them go";
+  finding.places = graphs.places.places();
+  finding.verdict = Verdict::kLaunchBound;
+  finding.reason = "its kernels finish faster than the host can launch them";
+  return Candidate{
+      .finding = std::move(finding),
+      .fix = std::move(graphs.fix),
+      .least_share = graphs.gpu_time > graphs.chains.total() ? kLeastShareWhenHostIsAhead : kSmallestShare};
+}
+
+}  // namespace
+
+Cause tiny_launches_cause() {
+  return {.name = "tiny_launches",
+          .in_process = find_tiny_launches,
+          .preference = kFixByGraph,
+          .is_inner_loop = true};
+}
+
+}  // namespace gpuinject::analyze

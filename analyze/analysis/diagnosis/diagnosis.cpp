@@ -1,0 +1,140 @@
+#include "analyze/analysis/diagnosis/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "analyze/analysis/diagnosis/job.h"
+#include "analyze/analysis/diagnosis/tracer_cost.h"
+#include "analyze/analysis/diagnosis/verdict.h"
+#include "analyze/analysis/diagnosis/weigh.h"
+#include "analyze/base/parallel.h"
+#include "analyze/base/progress.h"
+#include "analyze/base/statistics.h"
+#include "analyze/base/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+Time worth(const Finding& finding) { return finding.saving.value_or(finding.concerned); }
+
+// One finding for a cause that several processes have: the worst one's words, and the saving for the whole
+// job.
+Candidate combine(const Job& job, std::vector<Candidate>& same_cause) {
+  std::vector<Time> savings(job.analyses().size());
+  int64_t count = 0;
+  for (const Candidate& candidate : same_cause) {
+    savings[candidate.finding.process] = candidate.finding.saving.value_or(0);
+    count += candidate.finding.count;
+  }
+  Candidate combined = std::move(*std::max_element(same_cause.begin(), same_cause.end(),
+                                                   [](const Candidate& left, const Candidate& right) {
+                                                     return worth(left.finding) < worth(right.finding);
+                                                   }));
+  Finding& finding = combined.finding;
+  if (job.analyses().size() == 1) return combined;
+
+  if (finding.saving) finding.saving = job.saving(savings);
+  finding.title += fmt::format(
+      " ({}{})", job.analyses()[finding.process]->process.label(),
+      same_cause.size() > 1 ? fmt::format("; {} in {} processes", format_count(count), same_cause.size())
+                            : "");
+  finding.count = count;
+  return combined;
+}
+
+// What a fix saves this process, or 0 if it saves the typical other one half as much.
+Time saving_of_its_own(const Finding& finding, const std::vector<std::vector<Candidate>>& by_process) {
+  std::vector<Time> others;
+  for (Index process = 0; process < by_process.size(); ++process) {
+    if (process == finding.process) continue;
+    others.push_back(0);
+    for (const Candidate& candidate : by_process[process])
+      others.back() += candidate.finding.cause == finding.cause ? candidate.finding.saving.value_or(0) : 0;
+  }
+
+  const Time saving = finding.saving.value_or(0);
+  return others.empty() || 2 * median(others, Middle::kLower) < saving ? saving : 0;
+}
+
+// A rank is late because of a problem that the others lack, so the two are one finding.
+void merge_with_root(Finding& late, std::vector<std::vector<Candidate>>& by_process) {
+  std::vector<Candidate>& own = by_process[late.process];
+  const auto weight = [&](const Candidate& candidate) {
+    return saving_of_its_own(candidate.finding, by_process);
+  };
+  const auto root = std::max_element(
+      own.begin(), own.end(),
+      [&](const Candidate& left, const Candidate& right) { return weight(left) < weight(right); });
+  if (root == own.end() || weight(*root) < worth(late) / 2 || weight(*root) > worth(late) * 3 / 2) return;
+  late.evidence += fmt::format("; it has {}", root->finding.title);
+  late.advice = root->finding.advice;
+  late.places = root->finding.places;
+  own.erase(root);
+}
+
+std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Candidate>>& by_process) {
+  const auto matters = [&](const Finding& finding) {
+    return finding.cause->is_error || share_of(worth(finding), job.main_part().length()) >= kSmallestShare;
+  };
+  std::vector<Candidate> candidates;
+  for (const Cause& cause : causes()) {
+    std::optional<Candidate> candidate = cause.in_job != nullptr ? cause.in_job(job) : std::nullopt;
+    if (!candidate) continue;
+    candidate->finding.cause = &cause;
+    if (!matters(candidate->finding)) continue;
+    if (cause.echoes_a_process) merge_with_root(candidate->finding, by_process);
+    candidates.push_back(std::move(*candidate));
+  }
+  std::map<std::string_view, std::vector<Candidate>> by_cause;
+  for (std::vector<Candidate>& own : by_process) {
+    for (Candidate& candidate : own) {
+      if (!job.is_negligible(candidate.finding.process) || candidate.finding.cause->is_error)
+        by_cause[candidate.finding.cause->name].push_back(std::move(candidate));
+    }
+  }
+  for (auto& entry : by_cause) candidates.push_back(combine(job, entry.second));
+  std::erase_if(candidates, [&](const Candidate& candidate) { return !matters(candidate.finding); });
+  drop_symptoms(candidates);
+
+  std::vector<Finding> findings;
+  findings.reserve(candidates.size());
+  for (Candidate& candidate : candidates) findings.push_back(std::move(candidate.finding));
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& left, const Finding& right) {
+    return std::pair(left.cause->is_error, worth(left)) > std::pair(right.cause->is_error, worth(right));
+  });
+  return findings;
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Run& run) {
+  const Trace& trace = run.trace;
+  const Timeline& timeline = run.timeline();
+  Progress progress("Looking for causes", static_cast<int64_t>(trace.processes.size()));
+  const Job job(run);
+  Diagnosis diagnosis;
+  std::vector<std::vector<Candidate>> candidates(trace.processes.size());
+  std::vector<Time> tracer_costs(trace.processes.size());
+  parallel_for(candidates.size(), [&](size_t index) {
+    tracer_costs[index] = estimate_tracer_cost(*job.analyses()[index]);
+    candidates[index] = weigh_candidates(*job.analyses()[index], tracer_costs[index]);
+    progress.advance(1);
+  });
+  diagnosis.tracer_cost = job.saving(tracer_costs);
+  const Interval steady = job.main_part().hull();
+  diagnosis.start_up = trace.window.overlap({-kForever, steady.start});
+  diagnosis.shut_down = trace.window.overlap({steady.end, kForever});
+  in_parallel({[&] { diagnosis.findings = find_all(job, candidates); },
+               [&] {
+                 diagnosis.budgets = measure_budgets(trace, timeline, trace.window);
+                 const bool same = job.main_part().length() == trace.wall();
+                 diagnosis.steady =
+                     same ? diagnosis.budgets : measure_budgets(trace, timeline, job.main_part());
+               }});
+  decide_verdict(trace, timeline, job.main_part(), diagnosis);
+
+  return diagnosis;
+}
+
+}  // namespace gpuinject::analyze

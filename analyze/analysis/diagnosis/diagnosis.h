@@ -1,0 +1,90 @@
+// Why a program is slow: a verdict, and findings with what each is worth.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyze/analysis/places/places.h"
+#include "analyze/analysis/thresholds.h"
+#include "analyze/analysis/timeline/budgets.h"
+
+namespace gpuinject::analyze {
+
+enum class Verdict : uint8_t {
+  kGpuBound,
+  kWaitBound,
+  kLaunchBound,
+  kHostBound,
+  kDriverBound,
+  kTransferBound,
+  kCommunicationBound,
+  kNoGpuWork
+};
+
+// An identifier such as "wait_bound".
+std::string_view verdict_name(Verdict verdict);
+
+class Job;
+class Run;
+struct Candidate;
+struct ProcessAnalysis;
+
+// A kind of problem: how it is found, and what is special about it.
+struct Cause {
+  std::string_view name;  // an identifier such as "round_trips"
+  // One of these is set. The second sees all processes at once.
+  std::optional<Candidate> (*in_process)(const ProcessAnalysis&) = nullptr;
+  std::optional<Candidate> (*in_job)(const Job&) = nullptr;
+  double preference = kGeneralFix;
+  // Other causes that are only its symptoms, and are dropped if it stands.
+  std::vector<std::string_view> explains;
+  // The program's results may be wrong, so it comes first however little time it concerns.
+  bool is_error = false;
+  // It is a quick loop of its own, which can pass for the program's steps.
+  bool is_inner_loop = false;
+  // It is how a problem of one process shows in the others, so the two make one finding.
+  bool echoes_a_process = false;
+};
+
+std::span<const Cause> causes();
+// Null if there is none of that name.
+const Cause* find_cause(std::string_view name);
+std::vector<std::string> cause_names();
+
+struct Finding {
+  const Cause* cause = nullptr;
+  int64_t count = 0;
+  std::optional<Time> saving;  // empty where the trace gives no honest estimate
+  Time concerned = 0;          // the time that it is about
+
+  std::string title;     // "300,000 round trips to the GPU, 300 a step"
+  std::string evidence;  // what one instance looks like
+  std::string advice;
+  std::string assumption;  // behind the saving
+  std::vector<Place> places;
+
+  // What it says about the whole program, if it is the main finding.
+  std::optional<Verdict> verdict;
+  std::string reason;  // "the host fetches small results one at a time and waits for each"
+
+  Index process = 0;  // where a typical instance is
+  Interval instance;
+};
+
+struct Diagnosis {
+  Verdict verdict{};
+  std::string sentence;
+  std::vector<Finding> findings;  // in the order to show them
+
+  Budgets budgets;  // of the whole window
+  Budgets steady;   // of the window without start-up and shut-down, which is what the verdict is about
+  Time start_up = 0;
+  Time shut_down = 0;
+  Time tracer_cost = 0;  // an estimate of how much tracing lengthened the steady part
+};
+
+Diagnosis diagnose(const Run& run);
+
+}  // namespace gpuinject::analyze

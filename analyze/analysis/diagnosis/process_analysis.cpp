@@ -1,0 +1,46 @@
+#include "analyze/analysis/diagnosis/process_analysis.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyze/base/units.h"
+
+namespace gpuinject::analyze {
+
+ProcessAnalysis::ProcessAnalysis(const Run& run, const Places& places, Index index)
+    : trace(run.trace),
+      whole(run.timeline()),
+      places(places),
+      index(index),
+      process(trace.processes[index]),
+      timeline(whole.processes[index]),
+      steps(run.steps()[index]),
+      main_part(steps.main_part),
+      wall(main_part.length()),
+      replay(trace, process, timeline) {}
+
+Index ProcessAnalysis::main_gpu() const {
+  std::vector<Time> work(trace.gpus.size());
+  for (const Operation& operation : process.operations)
+    work[process.streams[operation.stream].gpu] += operation.duration();
+  return std::max_element(work.begin(), work.end()) - work.begin();
+}
+
+int64_t ProcessAnalysis::steps_in_main_part() const {
+  const bool has_warm_up = steps.warm_up > 0 && main_part.contains(steps.all[0].host.end - 1);
+  return static_cast<int64_t>(has_warm_up ? steps.all.size() : steps.steady().size());
+}
+
+std::string ProcessAnalysis::per_step(int64_t count) const {
+  const double each = steps.is_main_loop ? share_of(count, steps_in_main_part()) : 0;
+  return each < 1.5 ? "" : fmt::format(", {} a step", format_count(std::llround(each)));
+}
+
+Time ProcessAnalysis::own_time(Index call) const {
+  const Wait* wait = timeline.waits.find(call);
+  const Call& own = process.calls[call];
+  return wait == nullptr ? own.duration() : std::max<Time>(own.end - wait->end, 0);
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,181 @@
+#include "analyze/analysis/places/places.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyze/analysis/places/user_code.h"
+#include "analyze/base/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// With stacks, ranges are only the fallback for a set too small to have been sampled.
+constexpr int64_t kMostFallbackItems = 1000;
+
+bool is_operator(const RangeName& range) {
+  return range.kind == schema::RangeKind::kOperator || range.name.find("::") != std::string::npos;
+}
+
+}  // namespace
+
+Places::Places(const Trace& trace) : trace_(trace), user_frames_(first_user_frames(trace)) {
+  for (const Process& process : trace.processes) {
+    for (const HostSample& sample : process.host_samples) sampled_threads_.emplace(&process, sample.thread);
+  }
+}
+
+Index Places::python_thread(const Process& process, Index thread) const {
+  if (sampled_threads_.contains({&process, thread})) return thread;
+  for (Index main = 0; main < process.threads.size(); ++main) {
+    if (process.threads[main].tid == process.info.pid) return main;
+  }
+  return thread;
+}
+
+void PlaceTally::add_item(const Process& process, Index thread, Time when, Time cost) {
+  ++items_;
+  time_ += cost;
+  if (has_user_frame_ && items_ > kMostFallbackItems) return;
+  ++items_by_range_;
+  const Thread& owner = process.threads[thread];
+  Key names{kNone, kNone};
+  for (Index range = owner.range_at(when); range != kNone && names.first == kNone;
+       range = owner.ranges[range].parent) {
+    const Index name = owner.ranges[range].name;
+    (is_operator(places_->trace().range_names[name]) ? names.second : names.first) = name;
+  }
+  if (names == Key{kNone, kNone}) return;
+  ranges_[names] += {1, static_cast<double>(cost)};
+}
+
+void PlaceTally::add_stack(Index stack, double count, double time) {
+  stacks_[{stack, kNone}] += {count, time};
+  has_user_frame_ |= places_->user_frame(stack) != kNone;
+}
+
+void PlaceTally::add_sample(const Process& process, Index call, Time cost, double share) {
+  const Index index = process.calls[call].stack_sample;
+  const uint32_t weight = index == kNone ? 0 : process.stack_samples[index].weight;
+  sampled_ |= weight != 1;
+  if (weight == 0) return;
+  const double count = share * weight;
+  add_stack(process.stack_samples[index].stack, count, count * static_cast<double>(cost));
+}
+
+void PlaceTally::add_call(const Process& process, Index call, Time cost) {
+  add_item(process, process.thread_of(process.calls[call]), process.calls[call].start, cost);
+  add_sample(process, call, cost, 1);
+}
+
+void PlaceTally::add_stall(const Process& process, const Waits& waits, const Stall& stall, Time cost) {
+  add_item(process, stall.thread, stall.start, cost);
+  // Only the first of a run of polls is linked to its stack, and a helper thread's says nothing.
+  const auto has_own_stack = [](const Wait& wait) {
+    return wait.kind != WaitKind::kPolling && wait.kind != WaitKind::kHandedOff;
+  };
+  int calls = 0;
+  for_each_wait(waits, stall, [&](const Wait& wait) { calls += has_own_stack(wait) ? 1 : 0; });
+  for_each_wait(waits, stall, [&](const Wait& wait) {
+    if (has_own_stack(wait)) add_sample(process, wait.call, cost, 1.0 / calls);
+  });
+  if (calls == 0) add_sample(process, waits.all[stall.first_wait].call, cost, 1);
+}
+
+Index PlaceTally::user_stack_of(const Process& process, Index call) const {
+  if (call == kNone || process.calls[call].stack_sample == kNone) return kNone;
+  const Index stack = process.stack_samples[process.calls[call].stack_sample].stack;
+  return places_->user_frame(stack) == kNone ? kNone : stack;
+}
+
+void PlaceTally::add_host_time(const Process& process, Index thread, Interval time, Index call_before,
+                               Index call_after) {
+  add_item(process, thread, time.start + time.length() / 2, time.length());
+  const auto length = static_cast<double>(std::max<Time>(time.length(), 1));
+  const auto earlier = [&](const HostSample& sample) { return sample.time < time.start; };
+  for (const HostSample* sample =
+           std::partition_point(process.host_samples.begin(), process.host_samples.end(), earlier);
+       sample != process.host_samples.end() && sample->time < time.end; ++sample) {
+    if (sample->thread != places_->python_thread(process, thread) || sample->weight <= 0) continue;
+    const auto weight = static_cast<double>(sample->weight);
+    add_stack(sample->stack, weight / length, weight);
+  }
+  sampled_ = true;
+
+  const Key around{user_stack_of(process, call_after), user_stack_of(process, call_before)};
+  if (around.first != kNone && around.second != kNone) between_[around] += {1, length};
+}
+
+Place PlaceTally::stack_place(Key stacks) const {
+  const Index index = places_->user_frame(stacks.first);
+  if (index == kNone) return {};
+  const std::vector<schema::Frame>& frames = places_->trace().frames;
+  if (stacks.second == kNone) return {frame_label(frames[index]), frames[index].source_line, stacks.first};
+  const schema::Frame& before = frames[places_->user_frame(stacks.second)];
+  return {fmt::format("between {} and {}", frame_label(before), frame_label(frames[index])), "",
+          stacks.first};
+}
+
+Place PlaceTally::range_place(Key ranges) const {
+  const std::vector<RangeName>& names = places_->trace().range_names;
+  if (ranges.first == kNone) return {names[ranges.second].name};
+  if (ranges.second == kNone) return {"range " + names[ranges.first].name};
+  return {fmt::format("{} in range {}", names[ranges.second].name, names[ranges.first].name)};
+}
+
+std::vector<Place> PlaceTally::places() const {
+  const bool by_range = !has_user_frame_ && between_.empty();
+  const std::map<Key, Weight>& weights = by_range ? ranges_ : has_user_frame_ ? stacks_ : between_;
+  Weight total;
+  for (const auto& entry : weights) total += entry.second;
+  // Gaps too short to have their calls' stacks may be of another kind, so the others do not stand for them.
+  const bool estimated = by_range ? items_by_range_ < items_ : has_user_frame_ && sampled_;
+  const double count_scale = estimated ? static_cast<double>(items_) / total.count : 1;
+  const double time_scale = estimated && total.time > 0 ? static_cast<double>(time_) / total.time : 1;
+
+  // Many stacks lead to one line; the costliest is shown for it.
+  struct Sum {
+    Place place;
+    Weight weight;
+    double costliest = -1;
+  };
+  std::map<std::string, Sum> by_label;
+  for (const auto& [key, weight] : weights) {
+    const Place place = by_range ? range_place(key) : stack_place(key);
+    if (place.label.empty()) continue;
+    Sum& sum = by_label[place.label];
+    sum.weight += weight;
+    if (weight.time > sum.costliest) sum = {place, sum.weight, weight.time};
+  }
+  std::vector<Place> places;
+  for (auto& [label, sum] : by_label) {
+    sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
+    sum.place.time = std::llround(sum.weight.time * time_scale);
+    sum.place.estimated = estimated;
+    places.push_back(std::move(sum.place));
+  }
+  std::stable_sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
+    return std::pair(left.time, left.count) > std::pair(right.time, right.count);
+  });
+  return places;
+}
+
+std::string describe_places(const std::vector<Place>& places, size_t most) {
+  if (places.size() == 1) return places[0].label;
+  std::string text;
+  for (size_t index = 0; index < std::min(most, places.size()); ++index) {
+    const Place& place = places[index];
+    text += fmt::format("{}{} ({}{})", index > 0 ? ", " : "", place.label, place.estimated ? "≈" : "",
+                        format_count(place.count));
+  }
+  return places.size() > most ? fmt::format("{}, {} more", text, places.size() - most) : text;
+}
+
+std::vector<std::string> describe_stack(const Trace& trace, Index stack) {
+  std::vector<std::string> labels;
+  for (; stack != kNone; stack = trace.stacks[stack].caller)
+    labels.push_back(frame_label(trace.frames[trace.stacks[stack].frame]));
+  return labels;
+}
+
+}  // namespace gpuinject::analyze

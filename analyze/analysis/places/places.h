@@ -1,0 +1,90 @@
+// Where in the user's program a set of calls, or of stretches of host time, came from: a line where stacks
+// were sampled, else the enclosing range or operator.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analyze/analysis/timeline/timeline.h"
+
+namespace gpuinject::analyze {
+
+struct Place {
+  std::string label;        // "train.py:41 in evaluate", or "range prepare"
+  std::string source_line;  // its text, where known
+  Index stack = kNone;      // a whole stack that leads there
+  int64_t count = 0;
+  Time time = 0;
+  bool estimated = false;  // count and time are scaled up from samples
+};
+
+// What all tallies of one trace share.
+class Places {
+ public:
+  explicit Places(const Trace& trace);
+
+  const Trace& trace() const { return trace_; }
+  Index user_frame(Index stack) const { return user_frames_[stack]; }
+  // Whose host samples tell what `thread` was waiting for: its own, or the main thread's if it runs no
+  // Python.
+  Index python_thread(const Process& process, Index thread) const;
+
+ private:
+  const Trace& trace_;
+  std::vector<Index> user_frames_;
+  std::set<std::pair<const Process*, Index>> sampled_threads_;
+};
+
+// Each add_ counts one item and the time that it cost.
+class PlaceTally {
+ public:
+  explicit PlaceTally(const Places& places) : places_(&places) {}
+
+  void add_call(const Process& process, Index call, Time cost);
+  void add_stall(const Process& process, const Waits& waits, const Stall& stall, Time cost);
+  // Host time of one thread between two of its calls, either of which may be kNone.
+  void add_host_time(const Process& process, Index thread, Interval time, Index call_before,
+                     Index call_after);
+
+  // The costliest first. Empty where the trace has neither stacks nor ranges there.
+  std::vector<Place> places() const;
+
+ private:
+  struct Weight {
+    double count = 0;
+    double time = 0;
+
+    void operator+=(const Weight& other) {
+      count += other.count;
+      time += other.time;
+    }
+  };
+  using Key = std::pair<Index, Index>;
+
+  void add_item(const Process& process, Index thread, Time when, Time cost);
+  void add_sample(const Process& process, Index call, Time cost, double share);
+  void add_stack(Index stack, double count, double time);
+  Index user_stack_of(const Process& process, Index call) const;
+  Place stack_place(Key stacks) const;
+  Place range_place(Key ranges) const;
+
+  const Places* places_;
+  int64_t items_ = 0;
+  Time time_ = 0;
+  int64_t items_by_range_ = 0;
+  bool sampled_ = false;
+  bool has_user_frame_ = false;
+  // The first of these that has a place is used.
+  std::map<Key, Weight> stacks_;
+  std::map<Key, Weight> between_;  // the stacks of the calls after and before host time
+  std::map<Key, Weight> ranges_;   // the names of the user's range and of the operator in it
+};
+
+// "train.py:41 in evaluate (≈200,000), train.py:43 in evaluate (≈100,000)"
+std::string describe_places(const std::vector<Place>& places, size_t most);
+// The labels of a stack's frames, innermost first.
+std::vector<std::string> describe_stack(const Trace& trace, Index stack);
+
+}  // namespace gpuinject::analyze

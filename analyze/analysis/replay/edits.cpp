@@ -1,0 +1,18 @@
+#include "analyze/analysis/replay/edits.h"
+
+namespace gpuinject::analyze {
+
+void Edits::add(const Edits& other) {
+  for (Index call = 0; call < other.calls_.size(); ++call) {
+    if (other.calls_[call] != 0) edit_call(call, other.calls_[call]);
+  }
+  for (Index operation = 0; operation < other.operations_.size(); ++operation) {
+    if (other.operations_[operation] != 0) edit_operation(operation, other.operations_[operation]);
+  }
+  for (Index operation = 0; operation < other.factors_.size(); ++operation) {
+    scale_operation(operation, other.factors_[operation]);
+  }
+  remove_host_time(other.host_time_);
+}
+
+}  // namespace gpuinject::analyze

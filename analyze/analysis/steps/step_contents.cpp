@@ -1,0 +1,94 @@
+#include "analyze/analysis/steps/step_contents.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyze/base/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+Time time_outside_cuda(const HostActivity& host, Interval time) {
+  return time.length() - host.launching.overlap(time) - host.waiting.overlap(time) -
+         host.other_calls.overlap(time);
+}
+
+std::span<const Operation> launched_in(const Process& process, Interval time) {
+  return {process.operations.begin() + process.first_operation_issued_from(time.start),
+          process.operations.begin() + process.first_operation_issued_from(time.end)};
+}
+
+}  // namespace
+
+StepContents contents_of(const Process& process, const ProcessTimeline& timeline, const Step& step) {
+  StepContents contents{.waiting = timeline.submitting.waiting.overlap(step.host),
+                        .outside_cuda = time_outside_cuda(timeline.submitting, step.host)};
+  Index last_launch = kNone;
+  for (const Operation& operation : launched_in(process, step.host)) {
+    if (!operation.selected) continue;
+    contents.gpu_time += operation.duration();
+    contents.copies += operation.kind == OperationKind::kCopy ? 1 : 0;
+    if (!operation.is_kernel()) continue;
+    ++contents.kernels;
+    contents.launch_calls += std::exchange(last_launch, operation.call) != operation.call ? 1 : 0;
+  }
+  const auto first_from = [&](Time time) {
+    return std::partition_point(timeline.stalls.begin(), timeline.stalls.end(),
+                                [time](const Stall& stall) { return stall.start < time; });
+  };
+  contents.stalls = first_from(step.host.end) - first_from(step.host.start);
+  return contents;
+}
+
+StepComparer::StepComparer(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
+                           const std::vector<Step>& usual)
+    : trace_(trace), process_(process), timeline_(timeline) {
+  for (const Step& step : usual) add(step, 1.0 / static_cast<double>(usual.size()), usual_);
+}
+
+// Time in a wait is left out, since it only mirrors the GPU work that is counted.
+void StepComparer::add(const Step& step, double weight, Profile& profile) const {
+  const auto count = [&](std::string_view name, Time time, double items) {
+    profile[name].time += weight * static_cast<double>(time);
+    profile[name].count += weight * items;
+  };
+  for (const Operation& operation : launched_in(process_, step.host))
+    count(trace_.name_of(operation).short_name, operation.duration(), 1);
+  for (Index index = process_.first_call_from(step.host.start);
+       index < process_.calls.size() && process_.calls[index].start < step.host.end; ++index) {
+    const Call& call = process_.calls[index];
+    const Wait* wait = timeline_.waits.find(index);
+    if (!process_.threads[process_.thread_of(call)].submits_work) continue;
+    count(trace_.name_of(process_, call).name,
+          wait == nullptr ? call.duration() : std::max<Time>(call.end - wait->end, 0), 1);
+  }
+  count("outside CUDA", time_outside_cuda(timeline_.submitting, step.host), 0);
+}
+
+std::string StepComparer::difference(const Step& step) const {
+  constexpr size_t kMostNamed = 3;
+  Profile profile;
+  add(step, 1, profile);
+  std::vector<std::pair<std::string_view, Amount>> changes;
+  for (const auto& [name, amount] : profile) {
+    const auto found = usual_.find(name);
+    const Amount usual = found == usual_.end() ? Amount{} : found->second;
+    if (amount.time > usual.time)
+      changes.push_back({name, {amount.time - usual.time, amount.count - usual.count}});
+  }
+  std::stable_sort(changes.begin(), changes.end(),
+                   [](const auto& left, const auto& right) { return left.second.time > right.second.time; });
+  std::string text;
+  for (size_t index = 0; index < std::min(changes.size(), kMostNamed) &&
+                         changes[index].second.time >= changes[0].second.time / 5;
+       ++index) {
+    const auto& [name, change] = changes[index];
+    text += fmt::format("{}{} +{}", index > 0 ? ", " : "", name, format_duration(std::llround(change.time)));
+    if (std::llround(change.count) > 0)
+      text += fmt::format(" ({} more)", format_count(std::llround(change.count)));
+  }
+  return text;
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,35 @@
+// The iterations of a program's main loop: its own NVTX steps, or else the period of its launches.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyze/analysis/timeline/timeline.h"
+
+namespace gpuinject::analyze {
+
+struct Step {
+  Interval host;  // its calls start in here
+  // From the moment that the step before it was done, on the host and on the GPU, until it is.
+  Interval time;
+};
+
+struct Steps {
+  BigVector<Step> all;     // in the process's selection; empty if it has no loop
+  size_t warm_up = 0;      // how many of them come before the steady state
+  std::string range_name;  // of the ranges that mark them; empty if they were found from the launches
+  Time median = 0;         // of the steady ones
+
+  // From the end of start-up to the start of shut-down. Other phases of the program are part of it.
+  Interval work;
+  IntervalSet main_part;      // the window without start-up, shut-down and holes
+  bool is_main_loop = false;  // whether the steady steps take most of `work`
+
+  // Of the steady steps, if there are any.
+  Interval extent() const { return {steady().front().host.start, steady().back().time.end}; }
+  std::span<const Step> steady() const { return {all.begin() + warm_up, all.end()}; }
+};
+
+Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline);
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,154 @@
+// The numbers by which the analyses judge, each with its reason. docs/findings.md repeats those that users
+// meet.
+#pragma once
+
+#include "analyze/base/intervals.h"
+
+namespace gpuinject::analyze {
+
+// ---- Waits
+
+// Host time between two calls up to this belongs to making those calls, and a graph removes it. More is host
+// work.
+inline constexpr Time kShortHostGap = 100 * kMicrosecond;
+// How long a wait may take to return after its work has ended. The rest is the driver's own time.
+inline constexpr Time kWakeUpAllowance = 50 * kMicrosecond;
+// How far the GPU's clock may be ahead of the host's.
+inline constexpr Time kClockTolerance = 5 * kMicrosecond;
+// Up to this size, a copy's time is latency rather than bandwidth.
+inline constexpr int64_t kSmallCopyBytes = 64 << 10;
+// A call that is not known to block must be held this long to count as a wait: quicker ones outlast kernels
+// by chance.
+inline constexpr Time kShortestUnexpectedWait = 100 * kMicrosecond;
+// A launch takes 3 to 10 µs where the queue has room.
+inline constexpr Time kShortestBlockedLaunch = 12 * kMicrosecond;
+// The queue holds about 1,000 launches, and fewer where they have large arguments.
+inline constexpr size_t kShallowestFullQueue = 256;
+// A kernel's first launch that takes this long is loading its module.
+inline constexpr Time kShortestLazyLoad = 1 * kMillisecond;
+// A few launches can outlast their kernels by chance, without CUDA_LAUNCH_BLOCKING.
+inline constexpr int64_t kFewestBlockingLaunches = 10;
+// Covers a loop that sleeps for a millisecond between polls.
+inline constexpr Time kLongestPauseInPolling = 2 * kMillisecond;
+// An allocator checks an event or two in passing, without waiting.
+inline constexpr uint32_t kFewestPolls = 3;
+// A helper thread that is handed a wait begins it within a slice of the scheduler.
+inline constexpr Time kLongestHandOff = 5 * kMillisecond;
+// A thread that makes a call this soon after a helper's wait has ended was woken by it.
+inline constexpr Time kPromptResumption = 200 * kMicrosecond;
+
+// ---- The replay
+
+// Typical delays, for the dependencies that did not show in the measured times.
+inline constexpr Time kLaunchLatency = 3 * kMicrosecond;
+inline constexpr Time kGapInStream = 1 * kMicrosecond;
+inline constexpr Time kGapInGraph = 600;
+inline constexpr Time kQuickCall = 3 * kMicrosecond;
+// Launches block once about this many are queued, as measured on an H100.
+inline constexpr uint32_t kQueueDepth = 1024;
+// A thread that is silent for this long, while another works and then stops, was waiting for that one.
+inline constexpr Time kShortestHandOver = 20 * kMicrosecond;
+// An operation that starts later than this after all that it is known to wait for was waiting for something
+// else.
+inline constexpr Time kUnexplainedDelay = 10 * kMicrosecond;
+
+// ---- Ranks
+
+// The ends of one collective differ by this much on its ranks, so nearer ends are equally together.
+inline constexpr Time kEndNoise = 5 * kMicrosecond;
+// Two ends are together if they differ by at most this and a quarter of the longer collective.
+inline constexpr Time kEndTolerance = 100 * kMicrosecond;
+// Two clocks that NTP does not steer drift apart by up to one part in this many.
+inline constexpr Time kClockDrift = 5000;
+// Offsets whose fit is within this much of the best are not told apart by it.
+inline constexpr double kAboutAsWell = 0.9;
+// Fewer collectives can be made to end together by chance, so they set no clock.
+inline constexpr int64_t kFewestForClocks = 8;
+// Records are not moved by less, which is how far ends can differ on one clock.
+inline constexpr Time kSmallestClockShift = 200 * kMicrosecond;
+// The first collective only shows who started last, and one pause is set aside, so fewer leave too little.
+inline constexpr size_t kFewestToCompare = 4;
+// With no collectives to tie ranks together, their steps differ by nearly this much by chance.
+inline constexpr double kLeastLongerSteps = 0.10;
+// A late rank stands out by this many times the distance from the median to a quartile. For normal noise
+// that is 5.4 deviations, which a job of 100,000 ranks seldom reaches by chance.
+inline constexpr Time kLeastSpreads = 8;
+
+// ---- Verdicts and findings
+
+// Runs differ by about 1%, so a finding that concerns less of the time than this is left out.
+inline constexpr double kSmallestShare = 0.02;
+// A finding worth this much of the time is the answer, whatever else the GPU does.
+inline constexpr double kDecisiveShare = 0.2;
+// With no such finding, the verdict is about the GPU's work if it is clearly busy for longer than it is idle.
+inline constexpr double kBusyShare = 0.6;
+// A process or a GPU with this many times less work than the busiest only ran a probe or a stray kernel.
+inline constexpr Time kNegligibleWorkRatio = 50;
+// Where fixes save the same time, their savings compete with these weights. A general fix, such as "remove
+// the host's work", saves at least as much as any fix of a part of that work, so a specific fix wins if it
+// saves two fifths as much. The small steps between the weights only set an order: a loop of round trips
+// holds allocations, an allocation is a slow call, and moving a wait is less work than a graph, which is less
+// than a rewrite.
+inline constexpr double kFixOfWholeLoop = 2.6;
+inline constexpr double kSpecificFix = 2.5;
+inline constexpr double kFixOfOneCall = 2.2;
+inline constexpr double kFixByReordering = 1.25;
+inline constexpr double kFixByGraph = 1.2;
+inline constexpr double kGeneralFix = 1;
+
+// ---- Causes
+
+// allocation_churn: fewer allocations are set-up.
+inline constexpr int64_t kFewestChurnAllocations = 4;
+// early_wait: nearly every program waits once a step and then launches the next, which is worth telling only
+// if it costs this much.
+inline constexpr double kLeastShareWithoutHostWork = 0.3;
+// early_wait: from the end of a wait until the GPU has work again, if that takes the launch of a graph.
+inline constexpr Time kLongestRestart = 200 * kMicrosecond;
+// low_occupancy: from about a third of the warps on, most kernels hide their latencies.
+inline constexpr double kLowOccupancy = 0.34;
+// low_occupancy: the gain is uncertain, so the kernel must take this much of the time.
+inline constexpr double kDominantShare = 0.25;
+// low_occupancy: less local memory, or fewer registers, mean a call's stack or an indexed array, not spills.
+inline constexpr int64_t kSpillBytes = 256;
+inline constexpr int64_t kRegistersWhenSpilling = 64;
+// pageable_copy: below this, a copy's duration says little about the bus.
+inline constexpr int64_t kLargeCopyBytes = 1 << 20;
+// repeated_setup: host time this long just before a module is loaded is taken for compiling it.
+inline constexpr Time kShortestCompile = 1 * kMillisecond;
+// repeated_setup: outside a loop, a load or two are that code's own warm-up.
+inline constexpr int64_t kFewestEpisodes = 3;
+// round_trips: a step may well read a loss and a metric or two. This many in a burst or in a step, and the
+// next number in all, are a loop.
+inline constexpr size_t kFewestTrips = 4;
+inline constexpr int64_t kFewestTripsInAll = 32;
+// round_trips: where the steps are only guessed, one copy a step is a fault only if it is as small as a few
+// scalars.
+inline constexpr int64_t kLargestScalarBytes = 256;
+// round_trips: trips form a burst if no more time than this, and no more kernel time than the next, lies
+// between them.
+inline constexpr Time kLongestTrip = 1 * kMillisecond;
+inline constexpr Time kMostKernelTimeInTrip = 50 * kMicrosecond;
+// round_trips: more kernels between two trips are the program's real work, which batching the reads will not
+// remove.
+inline constexpr int kMostKernelsToBatch = 2;
+// slow_call: some call is always the slowest, so it must take this much of the time.
+inline constexpr double kSlowCallShare = 0.05;
+// slow_call: a few allocations are set-up, however slow.
+inline constexpr int64_t kFewestSlowAllocations = 8;
+// small_grid: a shorter kernel is mostly latency, which more blocks do not shorten.
+inline constexpr Time kLongKernel = 100 * kMicrosecond;
+// small_grid: a grid that takes more of the multiprocessors has less than four times to gain.
+inline constexpr double kMostOfGpuUsed = 0.25;
+// small_grid: the gain is uncertain, so such kernels must take this much of the time.
+inline constexpr double kSmallGridShare = 0.1;
+// tiny_launches: a graph's own launch costs as much as two others.
+inline constexpr size_t kShortestChain = 3;
+// tiny_launches: where the host keeps ahead on the whole, a graph still closes the small gaps between
+// kernels. That alone is no fault.
+inline constexpr double kLeastShareWhenHostIsAhead = 0.1;
+// tiny_launches: a call this quick between two launches, such as the recording of an event, would become part
+// of the graph.
+inline constexpr Time kLongestCallInGraph = 20 * kMicrosecond;
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,21 @@
+// Quantities that change over time, for drawing.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "analyze/model/trace.h"
+
+namespace gpuinject::analyze {
+
+// Calls `visit` in time order with each new number of operations that were issued to a device and have not
+// ended.
+void for_each_queue_depth(const Process& process,
+                          const std::function<void(int64_t device, Time time, int64_t depth)>& visit);
+
+// Calls `visit` in time order with each new number of bytes in use, for each memory space by its name.
+void for_each_memory_level(
+    const Process& process,
+    const std::function<void(const std::string& space, Time time, int64_t bytes)>& visit);
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,21 @@
+#include "analyze/cli/command_parts.h"
+
+namespace gpuinject::analyze {
+
+Command memory_command() {
+  return {
+      .name = "memory",
+      .group = Group::kTables,
+      .summary = "Copies with their bandwidth, allocations, the peak and what was never freed",
+      .description =
+          "Lists copies and memsets by direction, kind of memory and size; the memory in use over time; the "
+          "blocks that were never freed; and the page faults of managed memory, where they were traced.",
+      .examples = {"gpuanalyze trace.db memory",
+                   "gpuanalyze trace.db memory --table never_freed --format csv"},
+      .options = {stacks_option()},
+      .run = prints([](const Run& run, const Invocation& invocation) {
+        return memory_report(run.trace, invocation.has("--stacks"));
+      })};
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,27 @@
+// What a trace lacks, in words for the first lines of every report.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyze/model/trace.h"
+
+namespace gpuinject::analyze {
+
+struct Completeness {
+  bool complete = true;  // every file could be read, and every process ended in order
+  bool lossless = true;  // no record is known to be missing
+  std::vector<std::string> warnings;
+};
+
+Completeness check_completeness(const Trace& trace);
+
+// For a selection with no kernel in it, a sentence that says why. Otherwise empty.
+std::string why_no_kernels(const Trace& trace);
+
+// Whether a call's result is an error, rather than an answer such as "not ready".
+bool is_failure(const Site& site);
+// "cudaLaunchKernel returned error 9, invalid configuration"
+std::string describe_result(const CallName& call, int64_t result);
+
+}  // namespace gpuinject::analyze

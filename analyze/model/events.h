@@ -1,0 +1,143 @@
+// The records of one process as the analyzer holds them. Indexes refer to arrays of the same Process, or to
+// the names that a Trace shares among its processes.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "analyze/base/intervals.h"
+#include "schema/records.h"
+
+namespace gpuinject::analyze {
+
+using Index = uint32_t;
+inline constexpr Index kNone = std::numeric_limits<Index>::max();
+
+using schema::CopyDirection;
+using schema::kUnknown;
+using schema::MemoryKind;
+
+struct Call {
+  Time start = 0;
+  Time end = 0;
+  int64_t correlation_id = kUnknown;
+  Index site = 0;
+  Index first_operation = kNone;  // the others that it submitted follow this one
+  Index stack_sample = kNone;
+  // Above 0, this stands for so many polls in a row. They are listed in Process::packed_runs, unless the
+  // source recorded no calls for them.
+  uint32_t polls : 31 = 0;
+  bool selected : 1 = true;  // by the filters
+
+  Time duration() const { return end - start; }
+  Interval interval() const { return {start, end}; }
+};
+
+// A row of raw_call_run.
+struct PackedRun {
+  Time start = 0;
+  int64_t correlation_id = 0;
+  size_t first_byte = 0;  // in Process::packed_bytes
+  Index site = 0;
+  uint32_t count = 0;
+};
+
+enum class OperationKind : uint8_t { kKernel, kCopy, kMemset, kGraph };
+
+inline bool is_transfer(OperationKind kind) {
+  return kind == OperationKind::kCopy || kind == OperationKind::kMemset;
+}
+
+// Work on a GPU.
+struct Operation {
+  Time start = 0;
+  Time end = 0;
+  Time issued = 0;  // the start of its call, or its own start where it has none
+  int64_t correlation_id = kUnknown;
+  int64_t bytes = 0;
+  Index call = kNone;
+  Index stream = 0;
+  Index config = kNone;  // of a kernel, in Trace::configs
+  Index name = 0;        // in Trace::operation_names
+  OperationKind kind{};
+  CopyDirection direction{};
+  MemoryKind src_kind{};
+  MemoryKind dst_kind{};
+  bool in_graph = false;
+  bool selected = true;  // by the filters
+
+  Time duration() const { return end - start; }
+  Interval interval() const { return {start, end}; }
+  bool is_kernel() const { return kind == OperationKind::kKernel; }
+  bool is_pageable_copy() const {
+    return src_kind == MemoryKind::kPageable || dst_kind == MemoryKind::kPageable;
+  }
+  bool copies_to_host() const {
+    return direction == CopyDirection::kDtoH || direction == CopyDirection::kAtoH;
+  }
+  bool copies_from_host() const {
+    return direction == CopyDirection::kHtoD || direction == CopyDirection::kHtoA;
+  }
+  bool crosses_bus() const { return copies_to_host() || copies_from_host(); }
+};
+
+// What a call waited for, or which event it recorded.
+struct SyncTarget {
+  Index call = kNone;
+  Index stream = 0;
+  int64_t event = kUnknown;
+  int64_t event_sync_id = kUnknown;
+  schema::SyncKind kind{};
+  bool records_event = false;
+};
+
+struct Range {
+  Time start = 0;
+  Time end = 0;          // the end of the process for a range that never ended; `start` for a mark
+  Index name = 0;        // in Trace::range_names
+  Index parent = kNone;  // the innermost range of the same thread that encloses it
+
+  Time duration() const { return end - start; }
+  Interval interval() const { return {start, end}; }
+};
+
+struct Allocation {
+  Time time = 0;
+  int64_t correlation_id = kUnknown;
+  int64_t address = kUnknown;
+  int64_t bytes = 0;
+  Index call = kNone;
+  int32_t device = -1;
+  MemoryKind memory_kind{};
+  bool is_free = false;
+  bool from_pool = false;
+};
+
+struct Overhead {
+  Time start = 0;
+  Time end = 0;
+  Index thread = 0;
+  schema::OverheadKind kind{};
+};
+
+struct UnifiedMemoryEvent {
+  Time start = 0;
+  Time end = 0;
+  int64_t amount = 0;
+  schema::UnifiedMemoryKind kind{};
+};
+
+struct StackSample {
+  int64_t correlation_id = 0;
+  Index stack = 0;  // in Trace::stacks
+  uint32_t weight = 1;
+};
+
+struct HostSample {
+  Time time = 0;
+  Time weight = 0;
+  Index thread = 0;
+  Index stack = 0;
+};
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,79 @@
+#include "analyze/model/name_matching.h"
+
+#include <fmt/core.h>
+#include <regex.h>
+
+#include <array>
+#include <memory>
+
+#include "analyze/base/suggest.h"
+#include "schema/range_name.h"
+#include "schema/utf8.h"
+
+namespace gpuinject::analyze {
+
+// POSIX's matcher, unlike std::regex, does not overflow the stack on a name of 10 KB.
+std::vector<bool> operations_matching(const Trace& trace, std::string_view option,
+                                      const std::string& pattern) {
+  regex_t compiled;
+  std::string posix = pattern;
+  for (size_t at = posix.find("\\d"); at != std::string::npos; at = posix.find("\\d", at))
+    posix.replace(at, 2, "[0-9]");
+  if (const int error = regcomp(&compiled, posix.c_str(), REG_EXTENDED | REG_NOSUB)) {
+    std::array<char, 256> reason{};
+    regerror(error, &compiled, reason.data(), reason.size());
+    throw UserError(
+        fmt::format("{} '{}' is not a regular expression: {}. Put a backslash before ( [ * + ? or .", option,
+                    pattern, reason.data()));
+  }
+  const std::unique_ptr<regex_t, decltype(&regfree)> owner(&compiled, &regfree);
+  const auto matches = [&](const std::string& name) {
+    return name == pattern || regexec(&compiled, name.c_str(), 0, nullptr, 0) == 0;
+  };
+  std::vector<bool> matching;
+  for (const OperationName& name : trace.operation_names) {
+    matching.push_back(matches(name.name) || matches(name.short_name));
+  }
+  return matching;
+}
+
+std::vector<bool> ranges_named(const Trace& trace, std::string_view typed) {
+  const std::string wanted = schema::valid_utf8(typed);
+  std::vector<bool> names;
+  for (const RangeName& range : trace.range_names) {
+    names.push_back(range.kind != schema::RangeKind::kMark &&
+                    (schema::valid_utf8(range.name) == wanted ||
+                     schema::valid_utf8(range.domain + ":" + range.name) == wanted));
+  }
+  if (std::find(names.begin(), names.end(), true) == names.end()) return {};
+  return names;
+}
+
+UserError no_such_range(const Trace& trace, std::string_view wanted) {
+  std::vector<std::string> all;
+  for (const RangeName& range : trace.range_names) {
+    if (range.kind != schema::RangeKind::kMark) all.push_back(range.name);
+  }
+  if (all.empty()) {
+    return UserError{
+        fmt::format("{} has no ranges. If the program makes its first one before CUDA starts, trace it with "
+                    "'gpuanalyze run' or LD_PRELOAD",
+                    trace.path)};
+  }
+  return UserError{fmt::format("{} has no range named '{}'.{} It has: {}", trace.path, wanted,
+                               did_you_mean(schema::split_range_name(wanted).base, all),
+                               some_of({all.begin(), all.end()}))};
+}
+
+std::string some_of(const std::set<std::string>& choices) {
+  constexpr size_t kChoicesListed = 8;
+  std::string list;
+  size_t listed = 0;
+  for (const std::string& choice : choices) {
+    if (listed++ == kChoicesListed) return list + ", …";
+    list += (list.empty() ? "" : ", ") + choice;
+  }
+  return list.empty() ? "none" : list;
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,223 @@
+#include "analyze/model/reading/link.h"
+
+#include <tuple>
+
+#include "analyze/base/parallel.h"
+#include "schema/call_run.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// As in the writer's runs of polls.
+constexpr Time kLongestPauseBetweenPolls = 20 * kMicrosecond;
+
+// Finds calls by correlation id; quickly, where the ids are asked for nearly in order.
+class CallFinder {
+ public:
+  explicit CallFinder(const Process& process) {
+    entries_.reserve(process.calls.size());
+    for (Index index = 0; index < process.calls.size(); ++index) {
+      const int64_t id = process.calls[index].correlation_id;
+      if (id != kUnknown) entries_.push_back({id, index});
+    }
+    // Where nested calls share an id, the outer one comes last, so that it is the one found.
+    sort_nearly_sorted(entries_, [](const Entry& left, const Entry& right) {
+      return std::tie(left.id, right.call) < std::tie(right.id, left.call);
+    });
+  }
+
+  Index find(int64_t id) {
+    const Entry* entry = last_up_to(id);
+    return entry != nullptr && entry->id == id ? entry->call : kNone;
+  }
+
+  // The call with this id, else the one with the next lower id.
+  Index find_nearest(int64_t id) {
+    const Entry* entry = last_up_to(id);
+    return entry != nullptr ? entry->call : kNone;
+  }
+
+ private:
+  struct Entry {
+    int64_t id;
+    Index call;
+  };
+
+  const Entry* last_up_to(int64_t id) {
+    constexpr size_t kNearby = 32;
+    const Entry* first = entries_.begin() + (hint_ > kNearby ? hint_ - kNearby : 0);
+    const Entry* last = entries_.begin() + std::min(hint_ + kNearby, entries_.size());
+    if (first == last || first->id > id) first = entries_.begin();
+    if (first == last || last[-1].id <= id) last = entries_.end();
+    const Entry* after =
+        std::partition_point(first, last, [id](const Entry& entry) { return entry.id <= id; });
+    hint_ = after - entries_.begin();
+    return after == entries_.begin() ? nullptr : after - 1;
+  }
+
+  BigVector<Entry> entries_;
+  size_t hint_ = 0;
+};
+
+void sort_calls(BigVector<Call>& calls) {
+  sort_nearly_sorted(calls, [](const Call& left, const Call& right) {
+    return std::tie(left.start, right.end, left.correlation_id, left.site) <
+           std::tie(right.start, left.end, right.correlation_id, right.site);
+  });
+}
+
+// Nsight Systems records no call for a poll, only what it asked about. Returns whether there were such polls.
+bool infer_polls(Process& process, BigVector<LooseSync>& syncs, CallFinder& finder) {
+  sort_nearly_sorted(syncs, [](const LooseSync& left, const LooseSync& right) {
+    return left.correlation_id < right.correlation_id;
+  });
+  std::vector<Index> sites(process.threads.size(), kNone);
+  const size_t recorded = process.calls.size();
+  Index follows = kNone;
+  for (const LooseSync& sync : syncs) {
+    const Index before = finder.find_nearest(sync.correlation_id);
+    if (sync.end == kUnknown || sync.target.kind == schema::SyncKind::kStreamWaitEvent || before == kNone)
+      continue;
+    if (process.calls[before].correlation_id == sync.correlation_id || process.calls[before].end > sync.start)
+      continue;
+    Call& last = process.calls.back();
+    if (before == follows && sync.start >= last.end && sync.start - last.end <= kLongestPauseBetweenPolls) {
+      last.end = sync.end;
+      ++last.polls;
+      continue;
+    }
+    const Index thread = process.thread_of(process.calls[before]);
+    if (sites[thread] == kNone) {
+      sites[thread] = process.sites.size();
+      process.sites.push_back({thread, kInferredPollName, kUnknown, CallKind::kPoll});
+    }
+    process.calls.push_back({sync.start, sync.end, sync.correlation_id, sites[thread], kNone, kNone, 1});
+    follows = before;
+  }
+  return process.calls.size() > recorded;
+}
+
+void link_operations(Process& process, CallFinder& finder) {
+  for (BigVector<Operation>* operations : {&process.operations, &process.untimed}) {
+    for (Operation& operation : *operations) {
+      operation.call = finder.find(operation.correlation_id);
+      if (operation.call == kNone) continue;
+      const Call& call = process.calls[operation.call];
+      operation.issued = call.start;
+      process.threads[process.thread_of(call)].submits_work = true;
+    }
+  }
+  sort_nearly_sorted(process.operations, [](const Operation& left, const Operation& right) {
+    return std::tie(left.issued, left.call, left.start, left.stream, left.end, left.name) <
+           std::tie(right.issued, right.call, right.start, right.stream, right.end, right.name);
+  });
+  for (Index index = process.operations.size(); index-- > 0;) {
+    const Index call = process.operations[index].call;
+    if (call != kNone) process.calls[call].first_operation = index;
+  }
+}
+
+void link_details(Process& process, const BigVector<LooseSync>& syncs, CallFinder& finder) {
+  for (const LooseSync& sync : syncs) {
+    SyncTarget target = sync.target;
+    target.call = finder.find(sync.correlation_id);
+    if (target.call != kNone) process.sync_targets.push_back(target);
+  }
+  sort_nearly_sorted(process.sync_targets,
+                     [](const SyncTarget& left, const SyncTarget& right) { return left.call < right.call; });
+  for (Allocation& allocation : process.allocations) allocation.call = finder.find(allocation.correlation_id);
+  for (Index index = 0; index < process.stack_samples.size(); ++index) {
+    const Index call = finder.find(process.stack_samples[index].correlation_id);
+    if (call != kNone) process.calls[call].stack_sample = index;
+  }
+}
+
+void link_calls(Process& process, BigVector<LooseSync>& syncs) {
+  sort_calls(process.calls);
+  CallFinder finder(process);
+  if (process.info.source == "nsys" && infer_polls(process, syncs, finder)) {
+    sort_calls(process.calls);
+    finder = CallFinder(process);
+  }
+  link_operations(process, finder);
+  link_details(process, syncs, finder);
+}
+
+void nest_ranges(BigVector<Range>& ranges) {
+  sort_nearly_sorted(ranges, [](const Range& left, const Range& right) {
+    return std::tie(left.start, right.end, left.name) < std::tie(right.start, left.end, right.name);
+  });
+  for (Index index = 1; index < ranges.size(); ++index) {
+    Index parent = index - 1;
+    while (parent != kNone &&
+           (ranges[parent].end < ranges[index].end || ranges[parent].end <= ranges[index].start)) {
+      parent = ranges[parent].parent;
+    }
+    ranges[index].parent = parent;
+  }
+}
+
+void sort_the_rest(Process& process) {
+  for (Thread& thread : process.threads) nest_ranges(thread.ranges);
+  sort_nearly_sorted(process.overheads,
+                     [](const Overhead& left, const Overhead& right) { return left.start < right.start; });
+  sort_nearly_sorted(process.host_samples,
+                     [](const HostSample& left, const HostSample& right) { return left.time < right.time; });
+}
+
+Interval span_of(const Process& process) {
+  Interval span{kForever, -kForever};
+  const auto cover = [&span](Time start, Time end) {
+    span = {std::min(span.start, start), std::max(span.end, end)};
+  };
+  for (const Call& call : process.calls) cover(call.start, call.end);
+  for (const Operation& operation : process.operations) cover(operation.start, operation.end);
+  for (const Operation& operation : process.untimed) {
+    if (operation.start != kUnknown) cover(operation.start, operation.start);
+  }
+  for (const PackedRun& run : process.packed_runs) {
+    if (run.count == 0) continue;
+    const auto last = schema::PackedCall::load(
+        &process.packed_bytes[run.first_byte + (run.count - 1) * schema::PackedCall::kBytes]);
+    cover(run.start, run.start + last.start_offset_ns + last.duration_ns);
+  }
+  for (const Thread& thread : process.threads) {
+    for (const Range& range : thread.ranges)
+      cover(range.start, range.end == kForever ? range.start : range.end);
+  }
+  return span.start <= span.end ? span : Interval{};
+}
+
+// After work that never finished, and after the last certain moment of a trace that was cut off, nothing says
+// whether the GPU was idle. Nor does it while work with no times may have run.
+void add_holes(Process& process) {
+  BigVector<Interval> holes;
+  if (!process.info.complete && process.info.end_ns != kUnknown)
+    holes.push_back({process.info.end_ns, kForever});
+  for (const Operation& operation : process.untimed) {
+    if (operation.start != kUnknown) {
+      holes.push_back({operation.start, kForever});
+    } else if (operation.issued != kUnknown) {
+      const Index next = process.first_operation_issued_from(operation.issued);
+      holes.push_back(
+          {operation.issued, next < process.operations.size() ? process.operations[next].start : kForever});
+    }
+  }
+  process.holes = (process.holes | IntervalSet::union_of(std::move(holes))) & IntervalSet(process.span);
+}
+
+}  // namespace
+
+void link_process(Process& process, BigVector<LooseSync> syncs) {
+  in_parallel({[&] { link_calls(process, syncs); }, [&] { sort_the_rest(process); }});
+  sort_nearly_sorted(process.allocations, [](const Allocation& left, const Allocation& right) {
+    return std::tie(left.time, left.correlation_id) < std::tie(right.time, right.correlation_id);
+  });
+  process.span = span_of(process);
+  for (Thread& thread : process.threads) {
+    for (Range& range : thread.ranges) range.end = std::min(range.end, process.span.end);
+  }
+  add_holes(process);
+}
+
+}  // namespace gpuinject::analyze

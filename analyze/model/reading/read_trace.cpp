@@ -1,0 +1,128 @@
+#include "analyze/model/reading/read_trace.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+
+#include "analyze/base/error.h"
+#include "analyze/base/parallel.h"
+#include "analyze/model/names/short_names.h"
+#include "analyze/model/reading/link.h"
+#include "analyze/model/reading/queries.h"
+#include "analyze/model/select.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+struct FileLoad {
+  const TraceFile* file = nullptr;
+  int64_t origin_unix_ns = 0;
+  FileCatalog catalog;
+  // A file that is growing is read through one connection, in one transaction.
+  std::optional<schema::Database> snapshot;
+  std::string failure;
+
+  // Runs `read` unless the file has failed, and takes an error as its failure.
+  template <class Read>
+  void attempt(Read read) {
+    static std::mutex failure_mutex;
+    if (const std::lock_guard lock(failure_mutex); !failure.empty()) return;
+    try {
+      if (snapshot) return read(*snapshot);
+      schema::Database database = file->connect();
+      read(database);
+    } catch (const schema::DatabaseError& error) {
+      const std::lock_guard lock(failure_mutex);
+      failure = describe_failure(file->path(), error);
+    }
+  }
+};
+
+std::vector<FileLoad> read_catalogs(const TraceFiles& files, Trace& trace) {
+  std::vector<FileLoad> loads(files.files.size());
+  trace.origin_unix_ns = kForever * 2;
+  for (size_t index = 0; index < loads.size(); ++index) {
+    FileLoad& load = loads[index];
+    load.file = files.files[index].get();
+    load.attempt([&](schema::Database& database) {
+      load.origin_unix_ns =
+          std::clamp<int64_t>(database.query_integer(named_query("catalog.sql", "origin")), 0, kForever);
+      trace.origin_unix_ns = std::min(trace.origin_unix_ns, load.origin_unix_ns);
+    });
+  }
+  CatalogReader reader(trace);
+  for (FileLoad& load : loads) {
+    load.attempt([&](schema::Database& database) {
+      database.execute("BEGIN");
+      load.catalog = reader.read(database, *load.file, load.origin_unix_ns - trace.origin_unix_ns);
+      if (load.file->is_live()) load.snapshot = std::move(database);
+    });
+  }
+  return loads;
+}
+
+std::vector<BigVector<LooseSync>> read_all_records(std::vector<FileLoad>& loads, Trace& trace) {
+  int64_t records = 0;
+  for (const FileLoad& load : loads) records += load.catalog.records;
+  Progress progress("Reading the trace", records);
+  std::vector<BigVector<LooseSync>> syncs(trace.processes.size());
+  parallel_for(loads.size() * kRecordParts, [&](size_t task) {
+    FileLoad& load = loads[task / kRecordParts];
+    const auto wanted = [&](Index process) { return trace.filter.takes(trace.processes[process].info); };
+    if (trace.filter.limits_processes() &&
+        std::none_of(load.catalog.own_processes.begin(), load.catalog.own_processes.end(), wanted))
+      return;
+    for (size_t part = 0; part < kRecordParts; ++part) {
+      // One task reads all of a snapshot, since a connection serves one thread.
+      if (task % kRecordParts != (load.snapshot ? 0 : part)) continue;
+      load.attempt([&](schema::Database& database) {
+        read_records(static_cast<RecordPart>(part), database, load.catalog, trace, syncs, progress);
+      });
+    }
+  });
+  return syncs;
+}
+
+void drop_failed_files(const std::vector<FileLoad>& loads, Trace& trace) {
+  size_t failed = 0;
+  for (const FileLoad& load : loads) {
+    if (load.failure.empty()) continue;
+    if (++failed == loads.size()) throw UserError(load.failure);
+    trace.unreadable.push_back(load.failure);
+    std::erase_if(trace.processes, [&](const Process& process) { return process.file == load.file->path(); });
+  }
+}
+
+void shorten_names(Trace& trace) {
+  std::vector<std::string> names;
+  for (const OperationName& name : trace.operation_names) {
+    if (name.kind == OperationKind::kKernel) names.push_back(name.name);
+  }
+  std::vector<std::string> short_names = short_kernel_names(names);
+  auto next = short_names.begin();
+  for (OperationName& name : trace.operation_names) {
+    if (name.kind == OperationKind::kKernel) name.short_name = std::move(*next++);
+  }
+}
+
+}  // namespace
+
+Trace read_trace(const TraceFiles& files, const Filter& filter) {
+  Trace trace{.path = files.path, .filter = filter, .unreadable = files.unreadable};
+  std::vector<FileLoad> loads = read_catalogs(files, trace);
+  std::vector<BigVector<LooseSync>> syncs = read_all_records(loads, trace);
+  Progress progress("Ordering the records", static_cast<int64_t>(trace.processes.size()));
+  parallel_for(trace.processes.size(), [&](size_t index) {
+    if (filter.device) keep_device(trace.processes[index], *filter.device);
+    link_process(trace.processes[index], std::move(syncs[index]));
+    progress.advance(1);
+  });
+  drop_failed_files(loads, trace);
+  std::stable_sort(
+      trace.processes.begin(), trace.processes.end(),
+      [](const Process& left, const Process& right) { return left.info.rank < right.info.rank; });
+  shorten_names(trace);
+  return trace;
+}
+
+}  // namespace gpuinject::analyze

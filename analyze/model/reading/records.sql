@@ -1,0 +1,50 @@
+-- The large tables. visit() hands each row to C++: see row_visitor.h.
+
+-- name: calls
+SELECT visit(site_id, start_ns, duration_ns, correlation_id) FROM raw_call;
+
+-- name: call_runs
+SELECT visit(site_id, start_ns, duration_ns, correlation_id, calls) FROM raw_call_run;
+
+-- name: kernels
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph_node, config_id) FROM raw_kernel;
+
+-- name: copies
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph_node, bytes, direction, src_kind, dst_kind)
+FROM raw_memcpy;
+
+-- name: memsets
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph_node, bytes, memory_kind) FROM raw_memset;
+
+-- name: graph_runs
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph) FROM raw_graph_run;
+
+-- name: syncs
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, kind, event, event_sync_id) FROM raw_sync;
+
+-- name: event_records
+SELECT visit(stream_id, correlation_id, event, event_sync_id) FROM raw_event_record;
+
+-- name: allocations
+SELECT visit(process_id, time_ns, correlation_id, address, bytes, device, memory_kind, is_free, pool_address)
+FROM raw_allocation WHERE time_ns IS NOT NULL;
+
+-- name: ranges
+SELECT visit(label_id, start_ns, duration_ns) FROM raw_range;
+
+-- name: overheads
+SELECT visit(thread_id, start_ns, duration_ns, kind)
+FROM (SELECT thread_id, start_ns, duration_ns, kind FROM raw_overhead
+      UNION ALL
+      SELECT thread_id, start_ns, duration_ns, 2 /* compiler */ FROM raw_jit WHERE operation = 'compile')
+WHERE duration_ns IS NOT NULL;
+
+-- name: unified_memory
+SELECT visit(process_id, start_ns, coalesce(duration_ns, 0), coalesce(amount, 0), kind)
+FROM raw_unified_memory WHERE start_ns IS NOT NULL;
+
+-- name: stack_samples
+SELECT visit(thread_id, correlation_id, stack_id, weight) FROM raw_call_stack;
+
+-- name: host_samples
+SELECT visit(thread_id, time_ns, stack_id, weight_ns) FROM raw_host_sample;

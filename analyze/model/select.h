@@ -1,0 +1,14 @@
+// The last step of loading: apply the filters.
+#pragma once
+
+#include "analyze/model/trace.h"
+
+namespace gpuinject::analyze {
+
+// Removes the operations on other devices, before they are linked.
+void keep_device(Process& process, int64_t device);
+
+// Sets the windows and the `selected` flags from trace.filter. Throws a UserError if it matches nothing.
+void apply_filter(Trace& trace);
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,163 @@
+// A run in memory: all its processes on one clock, with the filters applied.
+//
+// Filters remove whole processes and devices. Otherwise records stay, so that a GPU busy with other work is
+// not taken for idle: tables count what is `selected`, and time is measured inside the `window`.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analyze/base/big_vector.h"
+#include "analyze/model/call_kinds.h"
+#include "analyze/model/events.h"
+#include "analyze/model/filter.h"
+#include "schema/stack_writer.h"
+
+namespace gpuinject::analyze {
+
+struct Thread {
+  int64_t tid = 0;
+  std::string name;
+  BigVector<Range> ranges;  // by start, an enclosing range before those inside it
+  bool submits_work = false;
+
+  // The index of the innermost range that holds `time`, or kNone.
+  Index range_at(Time time) const;
+};
+
+struct Site {
+  Index thread = 0;
+  Index name = 0;  // in Trace::call_names
+  int64_t result = kUnknown;
+  CallKind kind{};
+};
+
+struct Stream {
+  int64_t id = kUnknown;  // unknown for the entry that stands for a whole context
+  int64_t context = 0;
+  Index gpu = kNone;  // in Trace::gpus
+  int64_t device = kUnknown;
+  schema::StreamKind kind{};
+  std::string name;
+};
+
+struct Loss {
+  std::string kind;
+  std::string detail;
+  int64_t count = kUnknown;
+};
+
+struct Note {
+  std::string code;
+  std::string message;
+};
+
+struct Process {
+  schema::Process info;
+  std::string file;
+  bool live = false;
+  std::vector<Thread> threads;
+  std::vector<Site> sites;
+  std::vector<Stream> streams;
+
+  BigVector<Call> calls;  // by start; packed getters are not here
+  BigVector<PackedRun> packed_runs;
+  BigVector<uint8_t> packed_bytes;
+  BigVector<Operation> operations;     // by `issued`, then by start
+  BigVector<Operation> untimed;        // unfinished, or recorded with no times
+  BigVector<SyncTarget> sync_targets;  // by call
+  BigVector<Allocation> allocations;   // by time
+  BigVector<Overhead> overheads;       // by start
+  BigVector<UnifiedMemoryEvent> unified_memory;
+  BigVector<StackSample> stack_samples;
+  BigVector<HostSample> host_samples;  // by time
+
+  std::vector<Loss> losses;
+  std::vector<Note> notes;
+  std::vector<std::string> untraced_calls;
+
+  Time clock_shift = 0;  // what was added to its times, to align its host's clock with the others
+  Interval span;         // from its first record to its last
+  IntervalSet holes;     // where records are missing
+  IntervalSet window;    // the part of `span` that the filters select
+  // The calls, and the work that they submit, that start in here are selected. It is the window without the
+  // time in which the work of a --range drains.
+  IntervalSet selection;
+
+  const Site& site_of(const Call& call) const { return sites[call.site]; }
+  Index thread_of(const Call& call) const { return sites[call.site].thread; }
+  CallKind kind_of(const Call& call) const { return sites[call.site].kind; }
+  std::span<const Operation> operations_of(const Call& call) const;
+  Index first_call_from(Time time) const;
+  Index first_operation_issued_from(Time time) const;
+  // "rank 3", or "pid 1234".
+  std::string label() const;
+};
+
+// A physical GPU, which several processes may share.
+struct Gpu {
+  schema::Device properties;
+  std::string host;
+};
+
+// A kernel's name, or the kind of a copy or memset.
+struct OperationName {
+  std::string name;
+  std::string short_name;
+  std::string mangled_name;
+  OperationKind kind{};
+  bool communicates = false;  // a collective, as of NCCL
+};
+
+struct KernelConfig {
+  Index name = 0;  // in Trace::operation_names
+  schema::LaunchConfig launch;
+
+  // 0 where unknown.
+  int64_t blocks() const;
+  int64_t threads_per_block() const;
+  // Static and dynamic together, or kUnknown.
+  int64_t shared_bytes() const;
+};
+
+struct RangeName {
+  std::string name;  // without PyTorch's per-call suffixes
+  std::string domain;
+  schema::RangeKind kind{};
+};
+
+struct StackNode {
+  Index caller = kNone;  // in Trace::stacks, and always lower than this node's own index
+  Index frame = 0;       // in Trace::frames
+};
+
+// The entry of Trace::call_names for polls whose calls the source did not record.
+inline constexpr Index kInferredPollName = 0;
+
+struct Trace {
+  std::string path;
+  Filter filter;
+  std::vector<std::string> unreadable;
+  std::vector<Process> processes;
+  std::vector<Gpu> gpus;
+  std::vector<CallName> call_names;
+  std::vector<OperationName> operation_names;
+  std::vector<KernelConfig> configs;
+  std::vector<RangeName> range_names;
+  std::vector<schema::Frame> frames;
+  std::vector<StackNode> stacks;
+  int64_t origin_unix_ns = 0;
+  IntervalSet window;
+
+  Time wall() const { return window.length(); }
+  const CallName& name_of(const Process& process, const Call& call) const {
+    return call_names[process.sites[call.site].name];
+  }
+  // The share of its GPU's multiprocessors that an operation's blocks take: all where that is unknown, and
+  // none for a copy or a collective.
+  double share_of_gpu(const Process& process, const Operation& operation) const;
+  const OperationName& name_of(const Operation& operation) const { return operation_names[operation.name]; }
+};
+
+}  // namespace gpuinject::analyze

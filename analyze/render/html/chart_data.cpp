@@ -1,0 +1,102 @@
+#include "analyze/render/html/chart_data.h"
+
+#include <map>
+
+#include "analyze/analysis/timeline/counters.h"
+#include "analyze/reports/bins.h"
+
+namespace gpuinject::analyze::html {
+namespace {
+
+struct MemoryBin {
+  int64_t peak = 0;
+  int64_t last = 0;
+};
+
+struct MemorySeries {
+  int64_t at_start = 0;
+  int64_t peak = 0;
+  std::map<size_t, MemoryBin> bins;
+};
+
+void add_memory_of(const Process& process, const std::string& owner, const TimeBins& bins, Interval whole,
+                   std::vector<std::pair<std::string, MemorySeries>>& all) {
+  std::map<std::string, MemorySeries> own;
+  for_each_memory_level(process, [&](const std::string& space, Time time, int64_t bytes) {
+    if (time > whole.end) return;
+    MemorySeries& series = own[space];
+    series.peak = time < whole.start ? bytes : std::max(series.peak, bytes);
+    if (time < whole.start) {
+      series.at_start = bytes;
+    } else {
+      MemoryBin& bin = series.bins[bins.bin_of(time)];
+      bin = {std::max(bin.peak, bytes), bytes};
+    }
+  });
+  for (auto& [space, series] : own) {
+    if (series.peak > 0) all.emplace_back(owner + space, std::move(series));
+  }
+}
+
+// The most that was in use in each bin.
+Json levels(const MemorySeries& series, size_t bins) {
+  std::vector<Json> peaks;
+  int64_t level = series.at_start;
+  for (size_t index = 0; index < bins; ++index) {
+    const auto found = series.bins.find(index);
+    const MemoryBin bin = found == series.bins.end() ? MemoryBin{level, level} : found->second;
+    peaks.push_back(to_json(std::max(bin.peak, std::exchange(level, bin.last))));
+  }
+  return json_array(peaks);
+}
+
+}  // namespace
+
+Json step_chart(const Run& run) {
+  constexpr size_t kMostBars = 250;
+  if (run.main_steps().all.empty()) return {};
+  const Steps& steps = run.main_steps();
+  const size_t steps_of_bar = (steps.all.size() + kMostBars - 1) / kMostBars;
+  std::vector<Json> bars;
+  for (size_t first = 0; first < steps.all.size(); first += steps_of_bar) {
+    const std::span<const Step> group(&steps.all[first], std::min(steps_of_bar, steps.all.size() - first));
+    Time total = 0;
+    Interval slowest = group[0].time;
+    for (const Step& step : group) {
+      total += step.time.length();
+      if (step.time.length() > slowest.length()) slowest = step.time;
+    }
+    bars.push_back(tuple(first + 1, group.size(), total / std::ssize(group), slowest.start, slowest.end));
+  }
+  return json_object({{"count", to_json(steps.all.size())},
+                      {"warmUp", to_json(steps.warm_up)},
+                      {"median", to_json(steps.median)},
+                      {"range", to_json(steps.range_name)},
+                      {"bars", json_array(bars)}});
+}
+
+Json memory_chart(const Trace& trace) {
+  constexpr size_t kMostBins = 1000;
+  constexpr size_t kMostSeries = 6;
+  const Interval whole = trace.window.hull();
+  const TimeBins bins(whole, kMostBins);
+  std::vector<std::pair<std::string, MemorySeries>> all;
+  for (const Process& process : trace.processes) {
+    add_memory_of(process, trace.processes.size() > 1 ? process.label() + " · " : "", bins, whole, all);
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const auto& left, const auto& right) { return left.second.peak > right.second.peak; });
+  const size_t total = all.size();
+  all.resize(std::min(total, kMostSeries));
+  const Json series = json_array(all, [&](const auto& entry) {
+    return json_object({{"name", to_json(entry.first)},
+                        {"peak", to_json(entry.second.peak)},
+                        {"levels", levels(entry.second, bins.size())}});
+  });
+  return json_object({{"start", to_json(bins[0].start)},
+                      {"width", to_json(bins.width())},
+                      {"total", to_json(total)},
+                      {"series", series}});
+}
+
+}  // namespace gpuinject::analyze::html

@@ -1,0 +1,27 @@
+// Tells files apart by what they hold.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "analyze/base/byte_stream.h"
+
+namespace gpuinject::analyze {
+
+enum class ContentKind : uint8_t { kOwnTrace, kOtherSqlite, kJson, kEmpty, kOther };
+
+struct Content {
+  ContentKind kind{};
+  bool gzipped = false;
+  std::unique_ptr<ByteStream> bytes;  // unpacked, and in UTF-8 unless it is a database
+};
+
+// Reads only the first bytes. Throws BadFile.
+Content open_content(const std::string& path, std::function<void(int64_t)> on_read = {});
+
+// What a file of kind kOther is and what to do with it, as the message of a BadFile.
+std::string advice_on_other_content(const std::string& path, ByteStream& bytes);
+
+}  // namespace gpuinject::analyze

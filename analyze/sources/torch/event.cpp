@@ -1,0 +1,134 @@
+#include "analyze/sources/torch/event.h"
+
+#include <utility>
+
+#include "analyze/sources/import_target.h"
+
+namespace gpuinject::analyze::torch {
+namespace {
+
+constexpr int kDecimalsOfMicrosecond = 3;
+
+// Names are as `folded` gives them. The second of a pair is from PyTorch 1.8 to 1.12.
+constexpr std::pair<std::string_view, Category> kCategories[] = {
+    {"cpuop", Category::kOperator},
+    {"operator", Category::kOperator},
+    {"cudaruntime", Category::kCall},
+    {"runtime", Category::kCall},
+    {"gpumemcpy", Category::kMemcpy},
+    {"memcpy", Category::kMemcpy},
+    {"gpumemset", Category::kMemset},
+    {"memset", Category::kMemset},
+    {"kernel", Category::kKernel},
+    {"cudadriver", Category::kCall},
+    {"cudasync", Category::kSync},
+    {"cudaevent", Category::kEventRecord},
+    {"userannotation", Category::kAnnotation},
+    {"pythonfunction", Category::kPythonFunction},
+    {"overhead", Category::kOverhead}};
+
+constexpr std::pair<std::string_view, int64_t EventNumbers::*> kArguments[] = {
+    {"correlation", &Event::correlation},
+    {"device", &Event::device},
+    {"indevice", &Event::device},
+    {"context", &Event::context},
+    {"incontext", &Event::context},
+    {"stream", &Event::stream},
+    {"bytes", &Event::bytes},
+    {"registersperthread", &Event::registers},
+    {"sharedmemory", &Event::shared_bytes},
+    {"graphid", &Event::graph},
+    {"graphnodeid", &Event::graph_node},
+    {"fromdevice", &Event::from_device},
+    {"todevice", &Event::to_device},
+    {"eventid", &Event::event},
+    {"waitoncudaeventid", &Event::event},
+    {"waitonstream", &Event::event_stream},
+    {"waitoncudaeventrecordcorrid", &Event::event_correlation}};
+
+Category category_named(std::string_view name) {
+  const std::string key = folded(name);
+  for (const auto& [known, category] : kCategories) {
+    if (key == known) return category;
+  }
+  return Category::kOther;
+}
+
+// Old versions write lanes as "stream 7".
+int64_t lane_number(std::string_view text) { return parse_scaled(text.substr(text.rfind(' ') + 1), 0); }
+
+void read_dimensions(JsonReader& json, std::array<int64_t, 3>& sizes) {
+  size_t axis = 0;
+  json.elements([&] {
+    if (axis == 0) sizes.fill(1);
+    const int64_t size = json.number();
+    if (axis < sizes.size()) sizes[axis++] = size;
+  });
+}
+
+void read_call_stack(JsonReader& json, std::string& stack) {
+  if (!json.at_array()) {
+    stack = json.text();
+    return;
+  }
+  json.elements([&] {
+    const std::string_view frame = json.text();
+    if (stack.size() < kLongestJsonText) stack.append(frame).append(";");
+  });
+}
+
+void read_argument(JsonReader& json, std::string_view key, Event& event) {
+  for (const auto& [known, member] : kArguments) {
+    if (key != known) continue;
+    event.*member = json.number();
+    return;
+  }
+  if (key == "grid") return read_dimensions(json, event.grid);
+  if (key == "block") return read_dimensions(json, event.block);
+  if (key == "callstack") return read_call_stack(json, event.call_stack);
+  if (key != "name") return json.skip();
+  event.given_name = json.text();
+}
+
+}  // namespace
+
+void read_event(JsonReader& json, Event& event) {
+  static_cast<EventNumbers&>(event) = {};
+  event.category = Category::kOther;
+  event.name.clear();
+  event.given_name.clear();
+  event.call_stack.clear();
+  std::string phase = "x";
+  bool on_legacy_lane = false;  // torch.autograd.profiler without Kineto has no categories
+  json.members([&](std::string_view key) {
+    if (key == "ph") {
+      phase = folded(json.text());
+    } else if (key == "cat") {
+      event.category = category_named(json.text());
+    } else if (key == "name") {
+      event.name = json.text();
+    } else if (key == "pid") {
+      const std::string_view lane = json.text();
+      on_legacy_lane = lane == "CPU functions";
+      event.pid = lane_number(lane);
+    } else if (key == "tid") {
+      event.tid = lane_number(json.text());
+    } else if (key == "ts") {
+      event.ts_ns = json.number(kDecimalsOfMicrosecond);
+    } else if (key == "dur") {
+      event.duration_ns = json.number(kDecimalsOfMicrosecond);
+    } else if (key == "args") {
+      json.members([&](std::string_view argument) { read_argument(json, argument, event); });
+    } else {
+      json.skip();
+    }
+  });
+  if (on_legacy_lane) event.category = Category::kOperator;
+  if (phase == "m") {
+    event.category = Category::kMetadata;
+  } else if (phase != "x" && event.category != Category::kEventRecord) {
+    event.category = Category::kOther;
+  }
+}
+
+}  // namespace gpuinject::analyze::torch

@@ -1,0 +1,61 @@
+// One entry of traceEvents, as every version of torch.profiler writes it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "analyze/sources/torch/json_reader.h"
+#include "schema/records.h"
+
+namespace gpuinject::analyze::torch {
+
+enum class Category : uint8_t {
+  kOther,
+  kKernel,
+  kMemcpy,
+  kMemset,
+  kCall,
+  kSync,
+  kEventRecord,
+  kOperator,
+  kAnnotation,
+  kPythonFunction,
+  kOverhead,
+  kMetadata
+};
+
+struct EventNumbers {
+  int64_t pid = schema::kUnknown;
+  int64_t tid = schema::kUnknown;
+  int64_t ts_ns = schema::kUnknown;
+  int64_t duration_ns = schema::kUnknown;
+  int64_t correlation = schema::kUnknown;
+  int64_t device = schema::kUnknown;
+  int64_t context = schema::kUnknown;
+  int64_t stream = schema::kUnknown;
+  int64_t bytes = schema::kUnknown;
+  int64_t registers = schema::kUnknown;
+  int64_t shared_bytes = schema::kUnknown;
+  int64_t graph = schema::kUnknown;
+  int64_t graph_node = schema::kUnknown;
+  int64_t from_device = schema::kUnknown;
+  int64_t to_device = schema::kUnknown;
+  int64_t event = schema::kUnknown;
+  int64_t event_stream = schema::kUnknown;       // where the awaited event was recorded
+  int64_t event_correlation = schema::kUnknown;  // the call that recorded it
+  std::array<int64_t, 3> grid{schema::kUnknown, schema::kUnknown, schema::kUnknown};
+  std::array<int64_t, 3> block = grid;
+};
+
+struct Event : EventNumbers {
+  Category category{};
+  std::string name;
+  std::string given_name;  // in metadata, the name of the process or thread
+  std::string call_stack;
+};
+
+// Overwrites `event`, whose strings keep their memory.
+void read_event(JsonReader& json, Event& event);
+
+}  // namespace gpuinject::analyze::torch

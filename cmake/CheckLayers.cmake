@@ -1,0 +1,13 @@
+# Fails if a file in one of the folders LAYERS of ROOT includes one from a later folder.
+string(REPLACE "," ";" above "${LAYERS}")
+while(above MATCHES ";")
+  list(POP_FRONT above layer)
+  list(JOIN above "|" forbidden)
+  file(GLOB_RECURSE files ${ROOT}/${layer}/*.cpp ${ROOT}/${layer}/*.h ${ROOT}/${layer}/*.inc)
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} upward REGEX "^ *# *include *[\"<](analyze/|(\\.\\./)+)(${forbidden})/")
+    if(upward)
+      message(FATAL_ERROR "${file}: ${upward}\n${layer}/ may use only the folders before it in: ${LAYERS}")
+    endif()
+  endforeach()
+endwhile()

@@ -1,0 +1,14 @@
+-- How often each kernel was launched, the most frequent first. The `histogram` command gives the same figures.
+CREATE VIEW launch_histogram AS
+WITH counts AS (
+  SELECT name, count(*) AS calls, count(nullif(graph_node, 0)) AS in_graphs, coalesce(sum(duration_ns), 0) AS total_ns
+  FROM kernels
+  GROUP BY name)
+SELECT
+  name AS name, -- The kernel's name, demangled in full.
+  calls AS calls, -- How often it ran.
+  in_graphs AS in_graphs, -- How many of those runs were nodes of a graph.
+  total_ns AS total_ns, -- The sum of their durations.
+  substr('##############################', 1, 1 + (calls * 30 - 1) / (SELECT max(calls) FROM counts)) AS bar -- The count, drawn.
+FROM counts
+ORDER BY calls DESC, total_ns DESC, name;
