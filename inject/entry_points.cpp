@@ -25,3 +25,7 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
   guarded([&] { filled = fill_nvtx_tables(get_export_table); });
   return filled ? 1 : 0;
 }
+
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t* module) {
+  return module != nullptr && fill_nvtx_extension(*module) ? 1 : 0;
+}

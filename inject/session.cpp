@@ -17,10 +17,6 @@ namespace {
 std::atomic<bool> started{false};
 std::atomic<Session*> current{nullptr};
 
-size_t slot_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return size_t{id} * 2 + (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0);
-}
-
 void finish_at_exit() {
   if (Ending* ending = Session::ending()) ending->request("exit");
 }
@@ -34,7 +30,8 @@ Session::Session(Tracer& tracer, Cupti cupti)
       buffers_(cupti_, tracer.queue),
       writer_(tracer, cupti_, buffers_, ending_),
       flusher_(tracer, cupti_, buffers_, writer_, ending_),
-      waits_(cupti_, tracer.thread_logs) {}
+      waits_(cupti_, tracer.thread_logs),
+      costs_(tracer, cupti_) {}
 
 void Session::start() {
   Tracer* tracer = Tracer::get();
@@ -127,6 +124,8 @@ void Session::subscribe() {
 
 void Session::attach() {
   subscribe();
+  if (uint64_t now = 0; cupti_.get_timestamp != nullptr && cupti_.get_timestamp(&now) == CUPTI_SUCCESS)
+    follow_clock_of(static_cast<int64_t>(now));
   CUptiResult result = cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   if (result != CUPTI_SUCCESS) {
     tracer_.queue.note("thread_ids",
@@ -152,7 +151,8 @@ void Session::attach() {
   enable_callbacks();
   coverage_->enable_descriptions();
   tracer_.capture.start([this](bool on) { set_recording(on); });
-  flusher_.start(coverage_->traces_probe());
+  flusher_.start(coverage_->probe() != nullptr,
+                 [this](bool last) { costs_.update(*coverage_, subscriber_, last); });
 }
 
 Session::Action Session::action_for(std::string_view function) const {
@@ -193,7 +193,8 @@ void Session::enable_callbacks() {
     const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
     if (hooks.action == Action::kNone && hooks.wait.role == schema::WaitRole::kNone) continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
-    if (result == CUPTI_SUCCESS) continue;
+    // A newer CUPTI still names functions that CUDA has removed.
+    if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) continue;
     tracer_.queue.note("callback_refused",
                        fmt::format("call stacks, waits or captures may be missing, because CUPTI "
                                    "answered {} when asked for a callback.",
@@ -234,7 +235,7 @@ void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   if (session == nullptr) return;
   guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-      session->on_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+      session->on_call(slot_of(domain, id), *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_STATE) {
       session->on_state(id, *static_cast<const CUpti_StateData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
@@ -256,21 +257,22 @@ void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resourc
   }
 }
 
-void Session::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  const size_t slot = slot_of(domain, id);
+void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   if (slot >= hooks_.size()) return;
-  const auto& [action, wait] = hooks_[slot];
-  if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);
+  const Action action = hooks_[slot].action;
+  const WaitFunction& wait = hooks_[slot].wait;
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
-  if (action == Action::kTakeStack || action == Action::kTakeLaunchStack) {
-    if (entering) return stacks_->enter();
-    stacks_->exit(call.correlationId, slot, action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
-  } else if (action == Action::kFlush && entering && flusher_.has_cupti()) {
-    buffers_.flush(false);  // the flusher reports a CUPTI that refuses
-  } else if (action == Action::kStartCapture && !entering) {
-    tracer_.capture.set_profiler_started(true);
-  } else if (action == Action::kStopCapture && entering) {
-    tracer_.capture.set_profiler_started(false);
+  if (action == Action::kFlush) {
+    if (entering && flusher_.has_cupti()) buffers_.flush(false);  // the flusher reports a CUPTI that refuses
+  } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
+    if (entering == (action == Action::kStopCapture)) tracer_.capture.set_profiler_started(!entering);
+  } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone) {
+    costs_.hooks_of(slot).run([&] {
+      if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);
+      if (action == Action::kNone) return;
+      if (entering) return stacks_->enter();
+      stacks_->exit(call.correlationId, slot, action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
+    });
   }
 }
 

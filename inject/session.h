@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "inject/cost/cost_log.h"
 #include "inject/cupti/buffers.h"
 #include "inject/cupti/coverage.h"
 #include "inject/cupti/flusher.h"
@@ -49,7 +50,7 @@ class Session {
   void decline(const CannotTrace& reason);
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
-  void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void on_call(size_t slot, const CUpti_CallbackData& call);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resource);
   void on_state(CUpti_CallbackId id, const CUpti_StateData& state);
 
@@ -61,6 +62,7 @@ class Session {
   WriterThread writer_;
   Flusher flusher_;
   WaitWatcher waits_;
+  CostLog costs_;
   std::optional<Coverage> coverage_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   StackRecorder* stacks_ = nullptr;

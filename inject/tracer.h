@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "inject/capture.h"
+#include "inject/cost/cost_meter.h"
 #include "inject/nvtx/event_log.h"
 #include "inject/record_queue.h"
 #include "schema/settings.h"
@@ -24,6 +25,7 @@ struct Tracer {
   RecordQueue queue;
   Capture capture;
   ThreadLogs thread_logs;
+  CostMeter nvtx_cost;
 };
 
 }  // namespace gpuinject::inject

@@ -35,12 +35,24 @@ constexpr std::string_view kGetters[] = {
 
 // By name, after "cuda" or "cu".
 constexpr std::pair<std::string_view, WaitRole> kWaitRoles[] = {
-    {"DeviceSynchronize", WaitRole::kContext}, {"ThreadSynchronize", WaitRole::kContext},
-    {"CtxSynchronize", WaitRole::kContext},    {"StreamSynchronize", WaitRole::kStream},
-    {"StreamQuery", WaitRole::kStream},        {"EventSynchronize", WaitRole::kEvent},
-    {"EventQuery", WaitRole::kEvent},          {"StreamWaitEvent", WaitRole::kStreamWaitEvent},
-    {"EventRecord", WaitRole::kRecord},        {"EventRecordWithFlags", WaitRole::kRecordWithFlags},
+    {"DeviceSynchronize", WaitRole::kContext},
+    {"ThreadSynchronize", WaitRole::kContext},
+    {"CtxSynchronize", WaitRole::kContext},
+    {"StreamSynchronize", WaitRole::kStream},
+    {"StreamQuery", WaitRole::kStream},
+    {"EventSynchronize", WaitRole::kEvent},
+    {"EventQuery", WaitRole::kEvent},
+    {"StreamWaitEvent", WaitRole::kStreamWaitEvent},
+    {"EventRecord", WaitRole::kRecord},
+    {"EventRecordWithFlags", WaitRole::kRecordWithFlags},
     {"EventDestroy", WaitRole::kDestroyEvent},
+    {"ExecutionCtxSynchronize", WaitRole::kContext},
+    {"CtxRecordEvent", WaitRole::kRecordGivenContext},
+    {"GreenCtxRecordEvent", WaitRole::kRecordContext},
+    {"ExecutionCtxRecordEvent", WaitRole::kRecordContext},
+    {"CtxWaitEvent", WaitRole::kGivenContextWaitEvent},
+    {"GreenCtxWaitEvent", WaitRole::kContextWaitEvent},
+    {"ExecutionCtxWaitEvent", WaitRole::kContextWaitEvent},
 };
 
 bool is_variant_suffix(std::string_view suffix) {

@@ -28,6 +28,11 @@ enum class WaitRole : uint8_t {
   kRecord,
   kRecordWithFlags,
   kDestroyEvent,
+  // These take a context first. Of green and execution contexts, the current one is taken.
+  kRecordGivenContext,
+  kRecordContext,
+  kGivenContextWaitEvent,
+  kContextWaitEvent,
 };
 // Takes the name with its suffixes.
 WaitRole wait_role(std::string_view full_name);

@@ -107,10 +107,14 @@ bool is_on_network(const std::string& folder) {
                      kWeka = 0x18031977, kOcfs2 = 0x7461636f, kGfs2 = 0x01161970;
   constexpr uint32_t kTypes[] = {kNfs,  kSmb, kSmb2,      kCifs,  kLustre, kGpfs,  kCeph, kBeegfs,
                                  kFuse, kAfs, kKernelAfs, kPanfs, kWeka,   kOcfs2, kGfs2};
+  constexpr uint32_t kPlan9 = 0x01021997;
   struct statfs status {};
-  return statfs(folder.c_str(), &status) == 0 &&
-         std::find(std::begin(kTypes), std::end(kTypes), static_cast<uint32_t>(status.f_type)) !=
-             std::end(kTypes);
+  if (statfs(folder.c_str(), &status) != 0) return false;
+  const auto type = static_cast<uint32_t>(status.f_type);
+  // WSL reaches Windows's drives by 9p. Sandboxes give that name to local folders too.
+  if (type == kPlan9)
+    return read_small_file("/proc/sys/kernel/osrelease").find("icrosoft") != std::string::npos;
+  return std::ranges::find(kTypes, type) != std::end(kTypes);
 }
 
 std::optional<int64_t> launcher_rank() {

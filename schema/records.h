@@ -174,6 +174,29 @@ struct GraphRun {
   GpuWork work;
 };
 
+struct HostFunction {
+  StreamId stream{};
+  int64_t start_ns = kUnknown;
+  int64_t end_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  int64_t graph = kUnknown;
+
+  static constexpr const char* kTable = "raw_host_function";
+  auto row() const {
+    return std::tuple(stream, time_or_unknown(start_ns), duration(start_ns, end_ns), correlation_id, graph);
+  }
+};
+
+struct CopyBatch {
+  ProcessId process{};
+  int64_t start_ns = kUnknown;
+  int64_t correlation_id = kUnknown;
+  int64_t count = 0;
+
+  static constexpr const char* kTable = "raw_copy_batch";
+  auto row() const { return std::tuple(process, time_or_unknown(start_ns), correlation_id, count); }
+};
+
 struct Sync {
   StreamId stream{};
   int64_t start_ns = kUnknown;
@@ -316,12 +339,25 @@ struct Note {
 
 struct Fact {
   ProcessId process{};
-  std::string_view kind;  // variable or untraced_call
+  std::string_view kind;  // such as variable, untraced_call or green_context
   std::string_view name;
   std::string_view value;
 
   static constexpr const char* kTable = "raw_fact";
   auto row() const { return std::tuple(process, ExactText{kind}, ExactText{name}, ExactText{value}); }
+};
+
+struct TracerCost {
+  ProcessId process{};
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  std::string_view kind;  // record, callback, hooks or nvtx
+  std::string_view name;
+  int64_t count = 0;
+  int64_t total_ns = 0;
+
+  static constexpr const char* kTable = "raw_tracer_cost";
+  auto row() const { return std::tuple(process, start_ns, end_ns, ExactText{kind}, name, count, total_ns); }
 };
 
 struct ClockReading {

@@ -11,6 +11,15 @@ namespace gpuinject::analyze {
 // Host time between two calls up to this belongs to making those calls, and a graph removes it. More is host
 // work.
 inline constexpr Time kShortHostGap = 100 * kMicrosecond;
+// Of a longer gap between two launches, less and less counts as launching, and from this length on nothing
+// does. So a few microseconds more or less change no verdict.
+inline constexpr Time kLongHostGap = 500 * kMicrosecond;
+
+constexpr Time launching_part_of(Time gap) {
+  return std::clamp<Time>(kShortHostGap * (kLongHostGap - gap) / (kLongHostGap - kShortHostGap), 0,
+                          std::max<Time>(gap, 0));
+}
+
 // How long a wait may take to return after its work has ended. The rest is the driver's own time.
 inline constexpr Time kWakeUpAllowance = 50 * kMicrosecond;
 // How far the GPU's clock may be ahead of the host's.
@@ -24,10 +33,14 @@ inline constexpr Time kShortestUnexpectedWait = 100 * kMicrosecond;
 inline constexpr Time kShortestBlockedLaunch = 12 * kMicrosecond;
 // The queue holds about 1,000 launches, and fewer where they have large arguments.
 inline constexpr size_t kShallowestFullQueue = 256;
+// A loop that waits in each step has fewer graphs in flight than this.
+inline constexpr size_t kFewestQueuedLaunches = 8;
 // A kernel's first launch that takes this long is loading its module.
 inline constexpr Time kShortestLazyLoad = 1 * kMillisecond;
 // A few launches can outlast their kernels by chance, without CUDA_LAUNCH_BLOCKING.
 inline constexpr int64_t kFewestBlockingLaunches = 10;
+// Work that starts this long after it could have, behind a host function, was held by that function.
+inline constexpr Time kShortestHostFunction = 20 * kMicrosecond;
 // Covers a loop that sleeps for a millisecond between polls.
 inline constexpr Time kLongestPauseInPolling = 2 * kMillisecond;
 // An allocator checks an event or two in passing, without waiting.
@@ -36,6 +49,26 @@ inline constexpr uint32_t kFewestPolls = 3;
 inline constexpr Time kLongestHandOff = 5 * kMillisecond;
 // A thread that makes a call this soon after a helper's wait has ended was woken by it.
 inline constexpr Time kPromptResumption = 200 * kMicrosecond;
+
+// ---- Steps
+
+// Fewer repetitions are no loop.
+inline constexpr size_t kFewestRepetitions = 3;
+// A loop is the program's main one only if what its repetitions have in common is most of the launches.
+inline constexpr double kLeastExplainedByLoop = 0.5;
+// A loop that is quicker and has fewer operations, such as a round trip, is the inside of a step, if there is
+// a loop around it.
+inline constexpr Time kShortestLikelyStep = 1 * kMillisecond;
+inline constexpr int64_t kFewestOperationsInStep = 8;
+// A shorter loop beside the main one belongs to start-up or shut-down.
+inline constexpr size_t kFewestStepsOfPhase = 8;
+// A tuner tries each module that it has compiled for less long than this.
+inline constexpr Time kLongestPauseInSetUp = 100 * kMillisecond;
+// Slow steps that outnumber the quick ones among this many, as in an epoch with a cold cache, are no warm-up
+// but how the program runs.
+inline constexpr size_t kEarlySteps = 21;
+// A compiler may run in the first step and again in the third.
+inline constexpr size_t kQuickStepsThatEndWarmUp = 2;
 
 // ---- The replay
 
@@ -78,6 +111,10 @@ inline constexpr Time kLeastSpreads = 8;
 
 // Runs differ by about 1%, so a finding that concerns less of the time than this is left out.
 inline constexpr double kSmallestShare = 0.02;
+// Tracing that takes this much of the time changes what the trace shows, and a setting is named that would
+// spare the next share of its cost.
+inline constexpr double kDistortingTracerShare = 0.15;
+inline constexpr double kWorthCheaperSetting = 0.15;
 // A finding worth this much of the time is the answer, whatever else the GPU does.
 inline constexpr double kDecisiveShare = 0.2;
 // With no such finding, the verdict is about the GPU's work if it is clearly busy for longer than it is idle.
@@ -87,8 +124,8 @@ inline constexpr Time kNegligibleWorkRatio = 50;
 // Where fixes save the same time, their savings compete with these weights. A general fix, such as "remove
 // the host's work", saves at least as much as any fix of a part of that work, so a specific fix wins if it
 // saves two fifths as much. The small steps between the weights only set an order: a loop of round trips
-// holds allocations, an allocation is a slow call, and moving a wait is less work than a graph, which is less
-// than a rewrite.
+// or of captures holds allocations, an allocation is a slow call, and moving a wait is less work than a
+// graph, which is less than a rewrite.
 inline constexpr double kFixOfWholeLoop = 2.6;
 inline constexpr double kSpecificFix = 2.5;
 inline constexpr double kFixOfOneCall = 2.2;
@@ -116,6 +153,8 @@ inline constexpr int64_t kRegistersWhenSpilling = 64;
 inline constexpr int64_t kLargeCopyBytes = 1 << 20;
 // repeated_setup: host time this long just before a module is loaded is taken for compiling it.
 inline constexpr Time kShortestCompile = 1 * kMillisecond;
+// repeated_setup: PyTorch fills the state of its random numbers between emptying its cache and a capture.
+inline constexpr int kMostSubmissionsBeforeCapture = 4;
 // repeated_setup: outside a loop, a load or two are that code's own warm-up.
 inline constexpr int64_t kFewestEpisodes = 3;
 // round_trips: a step may well read a loss and a metric or two. This many in a burst or in a step, and the

@@ -104,6 +104,11 @@ OutputOptions rendering_options(const Invocation& invocation) {
 }
 
 Filter filter_options(const Invocation& invocation) {
+  // As from a shell variable that is not set, which would otherwise select everything.
+  for (const char* option : {"--range", "--kernel"}) {
+    if (invocation.has(option) && invocation.value(option).empty())
+      throw UserError(fmt::format("{} is empty; give it a name, or leave it out to take everything", option));
+  }
   Filter filter{.range = invocation.value("--range"),
                 .pid = whole_number(invocation, "--pid"),
                 .rank = whole_number(invocation, "--rank"),

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "analyze/analysis/steps/period.h"
+#include "analyze/analysis/thresholds.h"
 #include "analyze/base/error.h"
 #include "analyze/base/safe_text.h"
 #include "analyze/base/suggest.h"
@@ -120,7 +120,7 @@ Limit absence_of(const std::string& cause) {
   }
   return [cause](const RunProfile& run) {
     for (const Finding& finding : run.findings) {
-      if (finding.cause->name != cause) continue;
+      if (!finding.cause->answers_to(cause)) continue;
       const std::string where = finding.places.empty() ? "" : " (" + finding.places[0].label + ")";
       return Outcome{"forbid", false, finding.count, cause,
                      fmt::format("Found {}: {}{}.", cause, finding.title, where)};

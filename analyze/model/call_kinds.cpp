@@ -15,7 +15,8 @@ using enum CallKind;
 
 // The first rule that matches applies.
 constexpr Rule kRules[] = {
-    {"LaunchHostFunc", kOther},
+    {"LaunchHostFunc", kHostFunction},
+    {"StreamAddCallback", kHostFunction},
     {"Launch", kLaunch},
     {"GraphLaunch", kGraphLaunch},
     {"Memcpy", kCopy},
@@ -26,7 +27,14 @@ constexpr Rule kRules[] = {
     {"DeviceSynchronize", kDeviceSync},
     {"CtxSynchronize", kDeviceSync},
     {"ThreadSynchronize", kDeviceSync},
+    {"ExecutionCtxSynchronize", kDeviceSync},
     {"EventRecord", kEventRecord},
+    {"CtxRecordEvent", kEventRecord},
+    {"GreenCtxRecordEvent", kEventRecord},
+    {"ExecutionCtxRecordEvent", kEventRecord},
+    {"CtxWaitEvent", kStreamWaitEvent},
+    {"GreenCtxWaitEvent", kStreamWaitEvent},
+    {"ExecutionCtxWaitEvent", kStreamWaitEvent},
     {"StreamWaitEvent", kStreamWaitEvent},
     {"MallocHost", kAllocate, true},
     {"HostAlloc", kAllocate, true},

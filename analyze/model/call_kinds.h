@@ -23,7 +23,8 @@ enum class CallKind : uint8_t {
   kFree,
   kModuleLoad,  // and compiling
   kGraphBuild,
-  kLifecycle,  // starting and ending CUDA, a context or a profile
+  kLifecycle,     // starting and ending CUDA, a context or a profile
+  kHostFunction,  // it queues one
   kGetter,
   kOther,
 };
@@ -34,6 +35,9 @@ struct CallName {
   bool asynchronous = false;  // by its name
   bool pins_memory = false;   // or unpins it
 
+  bool loads_code() const {
+    return name.find("ModuleLoad") != std::string::npos || name.find("LibraryLoad") != std::string::npos;
+  }
   bool submits_work() const { return kind <= CallKind::kMemset; }
   bool launches() const { return kind <= CallKind::kGraphLaunch; }
   bool synchronizes() const { return kind >= CallKind::kStreamSync && kind <= CallKind::kDeviceSync; }

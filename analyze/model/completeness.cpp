@@ -5,6 +5,8 @@
 #include <map>
 
 #include "analyze/base/units.h"
+#include "analyze/model/errors.h"
+#include "analyze/model/launch_counts.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -55,6 +57,9 @@ std::string describe_loss(const Loss& loss) {
     return fmt::format("Unfinished when tracing ended: {} of the {}.", count, loss.detail);
   if (loss.kind == "no_times")
     return fmt::format("Recorded with no valid times: {} of the {}.", count, loss.detail);
+  if (loss.kind == "no_call")
+    return fmt::format("No call was recorded for {} of the {}, so what the host did there is not known.",
+                       count, loss.detail);
   return fmt::format("Lost {} record{} ({}){}{}.", count, loss.count == 1 ? "" : "s", loss.kind,
                      loss.detail.empty() ? "" : ": ", loss.detail);
 }
@@ -73,94 +78,7 @@ std::vector<Loss> summed_losses(const Process& process) {
   return sums;
 }
 
-struct LaunchCounts {
-  int64_t all = 0;
-  int64_t failed = 0;
-  int64_t captured = 0;        // into a graph, so not run
-  int64_t without_kernel = 0;  // succeeded, and yet no kernel was recorded
-  const Call* first_failed = nullptr;
-};
-
-LaunchCounts count_launches(const Trace& trace, const Process& process) {
-  std::vector<bool> has_untimed(process.untimed.empty() ? 0 : process.calls.size());
-  for (const Operation& operation : process.untimed) {
-    if (operation.call != kNone) has_untimed[operation.call] = true;
-  }
-  LaunchCounts counts;
-  int64_t open_captures = 0;
-  Time launching_until = -kForever;
-  for (Index index = 0; index < process.calls.size(); ++index) {
-    const Call& call = process.calls[index];
-    const Site& site = process.site_of(call);
-    if (site.kind == CallKind::kGraphBuild && !is_failure(site)) {
-      const std::string& name = trace.call_names[site.name].name;
-      if (name.find("BeginCapture") != std::string::npos) ++open_captures;
-      if (name.find("EndCapture") != std::string::npos)
-        open_captures = std::max<int64_t>(open_captures - 1, 0);
-    }
-    if (site.kind != CallKind::kLaunch || !call.selected) continue;
-    // A driver launch inside a runtime launch is the same launch.
-    const bool wraps_next = index + 1 < process.calls.size() && process.calls[index + 1].end <= call.end &&
-                            process.thread_of(process.calls[index + 1]) == site.thread &&
-                            process.kind_of(process.calls[index + 1]) == CallKind::kLaunch;
-    const bool nested = call.end <= launching_until && call.first_operation == kNone;
-    if (call.first_operation != kNone) launching_until = call.end;
-    if (wraps_next || nested) continue;
-    ++counts.all;
-    if (is_failure(site)) {
-      if (counts.failed++ == 0) counts.first_failed = &call;
-    } else if (call.first_operation == kNone && (has_untimed.empty() || !has_untimed[index])) {
-      ++(open_captures > 0 ? counts.captured : counts.without_kernel);
-    }
-  }
-  return counts;
-}
-
 }  // namespace
-
-bool is_failure(const Site& site) {
-  constexpr int64_t kNotReady = 600;
-  // cudaGetLastError repeats another call's error, and libraries probe with getters.
-  return site.result != kUnknown && site.result != 0 && site.result != kNotReady &&
-         site.kind != CallKind::kGetter;
-}
-
-std::string describe_result(const CallName& call, int64_t result) {
-  // The runtime and the driver share these numbers, except where the runtime has its own below 100.
-  static const std::map<int64_t, const char*> kMeanings = {{1, "invalid value"},
-                                                           {2, "out of memory"},
-                                                           {3, "not initialised"},
-                                                           {4, "CUDA is shutting down"},
-                                                           {9, "invalid configuration"},
-                                                           {21, "invalid copy direction"},
-                                                           {35, "the driver is too old"},
-                                                           {46, "device busy or unavailable"},
-                                                           {98, "invalid device function"},
-                                                           {100, "no CUDA device"},
-                                                           {101, "invalid device"},
-                                                           {200, "invalid kernel image"},
-                                                           {201, "invalid context"},
-                                                           {209, "no kernel image for this GPU"},
-                                                           {218, "invalid PTX"},
-                                                           {222, "unsupported PTX version"},
-                                                           {400, "invalid handle"},
-                                                           {500, "not found"},
-                                                           {700, "illegal address"},
-                                                           {701, "too many resources for the launch"},
-                                                           {702, "launch timed out"},
-                                                           {704, "peer access already enabled"},
-                                                           {710, "device-side assert"},
-                                                           {715, "illegal instruction"},
-                                                           {716, "misaligned address"},
-                                                           {719, "launch failure"},
-                                                           {720, "cooperative launch too large"},
-                                                           {801, "not supported"},
-                                                           {900, "not allowed during stream capture"},
-                                                           {901, "stream capture invalidated"}};
-  const auto found = kMeanings.find(result);
-  return found == kMeanings.end() ? fmt::format("{} returned error {}", call.name, result)
-                                  : fmt::format("{} returned error {}, {}", call.name, result, found->second);
-}
 
 Completeness check_completeness(const Trace& trace) {
   Completeness state{.complete = trace.unreadable.empty(), .warnings = trace.unreadable};
@@ -176,7 +94,7 @@ Completeness check_completeness(const Trace& trace) {
     const bool counted_by_tracer = std::any_of(process.losses.begin(), process.losses.end(), counts_launches);
     const int64_t missing = process.live || trace.filter.device || counted_by_tracer
                                 ? 0
-                                : count_launches(trace, process).without_kernel;
+                                : std::ssize(count_launches(trace, process).without_kernel);
     if (missing > 0)
       sentences.add(process,
                     fmt::format("No kernel was recorded for {}.", counted(missing, "launch", "launches")));

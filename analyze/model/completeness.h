@@ -19,9 +19,4 @@ Completeness check_completeness(const Trace& trace);
 // For a selection with no kernel in it, a sentence that says why. Otherwise empty.
 std::string why_no_kernels(const Trace& trace);
 
-// Whether a call's result is an error, rather than an answer such as "not ready".
-bool is_failure(const Site& site);
-// "cudaLaunchKernel returned error 9, invalid configuration"
-std::string describe_result(const CallName& call, int64_t result);
-
 }  // namespace gpuinject::analyze

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "analyze/base/intervals.h"
+#include "analyze/model/call_kinds.h"
 #include "schema/records.h"
 
 namespace gpuinject::analyze {
@@ -78,7 +79,27 @@ struct Operation {
   bool copies_from_host() const {
     return direction == CopyDirection::kHtoD || direction == CopyDirection::kHtoA;
   }
+  // The driver makes a copy from host to host itself, and its record includes the wait for the stream.
+  bool uses_gpu() const { return direction != CopyDirection::kHtoH; }
   bool crosses_bus() const { return copies_to_host() || copies_from_host(); }
+};
+
+// A function of the program that a stream ran on the host.
+struct HostFunction {
+  Time start = 0;
+  Time end = 0;
+  int64_t correlation_id = kUnknown;
+  Index stream = 0;
+  Index call = kNone;
+};
+
+// A row of tracer_costs.
+struct TracerCost {
+  Interval time;
+  std::string kind;
+  CallKind call{};
+  int64_t count = 0;
+  Time total = 0;
 };
 
 // What a call waited for, or which event it recorded.

@@ -25,8 +25,11 @@ struct Totals {
   Time mean() const { return timed() ? (total + (count - untimed) / 2) / (count - untimed) : 0; }
 };
 
-// The longest in total first; names that do not occur are left out.
-std::vector<Totals> operation_totals(const Trace& trace);  // `name` is in Trace::operation_names
-std::vector<Totals> call_totals(const Trace& trace);       // `name` is in Trace::call_names
+// The longest in total first; names that do not occur are left out. With `within`, only what the host
+// began there counts.
+std::vector<Totals> operation_totals(
+    const Trace& trace, const IntervalSet* within = nullptr);  // `name` is in Trace::operation_names
+std::vector<Totals> call_totals(const Trace& trace,
+                                const IntervalSet* within = nullptr);  // `name` is in Trace::call_names
 
 }  // namespace gpuinject::analyze

@@ -44,11 +44,17 @@ std::string Process::label() const {
   return info.rank != kUnknown ? fmt::format("rank {}", info.rank) : fmt::format("pid {}", info.pid);
 }
 
+int64_t Trace::multiprocessors_for(const Process& process, const Operation& operation) const {
+  const Stream& stream = process.streams[operation.stream];
+  return stream.multiprocessors > 0 ? stream.multiprocessors : gpus[stream.gpu].properties.multiprocessors;
+}
+
 double Trace::share_of_gpu(const Process& process, const Operation& operation) const {
   if (!operation.is_kernel()) return operation.kind == OperationKind::kGraph ? 1 : 0;
   if (name_of(operation).communicates) return 0;
   const int64_t multiprocessors = gpus[process.streams[operation.stream].gpu].properties.multiprocessors;
-  const int64_t blocks = configs[operation.config].blocks();
+  const int64_t blocks =
+      std::min(configs[operation.config].blocks(), multiprocessors_for(process, operation));
   if (blocks == 0 || multiprocessors <= 0 || blocks >= multiprocessors) return 1;
   return static_cast<double>(blocks) / static_cast<double>(multiprocessors);
 }

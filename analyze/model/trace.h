@@ -4,6 +4,7 @@
 // not taken for idle: tables count what is `selected`, and time is measured inside the `window`.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,6 +41,7 @@ struct Stream {
   int64_t device = kUnknown;
   schema::StreamKind kind{};
   std::string name;
+  int64_t multiprocessors = kUnknown;  // if its context has only a part of the GPU
 };
 
 struct Loss {
@@ -70,27 +72,43 @@ struct Process {
   BigVector<Allocation> allocations;   // by time
   BigVector<Overhead> overheads;       // by start
   BigVector<UnifiedMemoryEvent> unified_memory;
+  BigVector<HostFunction> host_functions;  // where the source recorded them
   BigVector<StackSample> stack_samples;
   BigVector<HostSample> host_samples;  // by time
 
+  std::set<Index> never_closed;  // names of ranges that were still open when the process ended in order
+  std::vector<TracerCost> tracer_costs;
   std::vector<Loss> losses;
   std::vector<Note> notes;
   std::vector<std::string> untraced_calls;
 
-  Time clock_shift = 0;  // what was added to its times, to align its host's clock with the others
-  Interval span;         // from its first record to its last
-  IntervalSet holes;     // where records are missing
-  IntervalSet window;    // the part of `span` that the filters select
+  Time clock_shift = 0;    // what was added to its times, to align its host's clock with the others
+  Interval span;           // from its first record to its last
+  IntervalSet captures;    // empty if all of it was recorded
+  IntervalSet holes;       // where records are missing
+  IntervalSet lost_calls;  // where the work on the GPU is known, but not what the host did
+  IntervalSet window;      // the part of `span` that the filters select
   // The calls, and the work that they submit, that start in here are selected. It is the window without the
   // time in which the work of a --range drains.
   IntervalSet selection;
 
+  bool is_captured(Interval time) const {
+    return captures.empty() || captures.overlap(time) == time.length();
+  }
   const Site& site_of(const Call& call) const { return sites[call.site]; }
   Index thread_of(const Call& call) const { return sites[call.site].thread; }
   CallKind kind_of(const Call& call) const { return sites[call.site].kind; }
   std::span<const Operation> operations_of(const Call& call) const;
   Index first_call_from(Time time) const;
   Index first_operation_issued_from(Time time) const;
+  std::span<const Call> calls_in(Interval time) const {
+    return {calls.begin() + first_call_from(time.start),
+            calls.begin() + first_call_from(std::max(time.start, time.end))};
+  }
+  std::span<const Operation> operations_issued_in(Interval time) const {
+    return {operations.begin() + first_operation_issued_from(time.start),
+            operations.begin() + first_operation_issued_from(std::max(time.start, time.end))};
+  }
   // "rank 3", or "pid 1234".
   std::string label() const;
 };
@@ -154,6 +172,7 @@ struct Trace {
   const CallName& name_of(const Process& process, const Call& call) const {
     return call_names[process.sites[call.site].name];
   }
+  int64_t multiprocessors_for(const Process& process, const Operation& operation) const;
   // The share of its GPU's multiprocessors that an operation's blocks take: all where that is unknown, and
   // none for a copy or a collective.
   double share_of_gpu(const Process& process, const Operation& operation) const;

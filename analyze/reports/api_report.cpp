@@ -6,6 +6,7 @@
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
 #include "analyze/model/each_call.h"
+#include "analyze/model/errors.h"
 #include "analyze/model/reading/catalog_reader.h"
 #include "analyze/reports/distribution.h"
 #include "analyze/reports/reports.h"

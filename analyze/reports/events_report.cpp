@@ -4,6 +4,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
+#include "analyze/model/errors.h"
 #include "analyze/reports/event_list.h"
 #include "analyze/reports/kernel_groups.h"
 #include "analyze/reports/reports.h"

@@ -13,19 +13,20 @@ namespace {
 constexpr size_t kFindingsInFull = 2;
 constexpr size_t kPlacesNamed = 2;
 
-std::string worth_of(const Finding& finding) {
-  if (finding.saving) return "saves about " + format_duration(*finding.saving);
+std::string worth_of(const Diagnosis& diagnosis, const Finding& finding) {
+  if (finding.saving) return diagnosis.gain_of(finding);
   return finding.cause->is_error ? "" : "concerns " + format_duration(finding.concerned);
 }
 
-void add_paragraph(Report& report, const Trace& trace, const Finding& finding, size_t number,
+void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosis, size_t number,
                    bool whole_stacks) {
+  const Finding& finding = diagnosis.findings[number - 1];
   const auto detail = [&](std::string_view label, const std::string& text, Style style = Style::kPlain) {
     if (!text.empty()) report.add({text, style, fmt::format("   {:7}", label)});
   };
   const bool in_full = number <= kFindingsInFull || whole_stacks;
   if (in_full || number == kFindingsInFull + 1) report.say("");
-  report.add({finding.title, Style::kStrong, fmt::format("{:<3}", number), worth_of(finding)});
+  report.add({finding.title, Style::kStrong, fmt::format("{:<3}", number), worth_of(diagnosis, finding)});
   if (!in_full) return;
   detail("where", describe_places(finding.places, kPlacesNamed));
   if (!finding.places.empty()) {
@@ -34,10 +35,21 @@ void add_paragraph(Report& report, const Trace& trace, const Finding& finding, s
   }
   detail("each", finding.evidence);
   detail("try", finding.advice);
+  detail("gain", describe_saving(finding));
   if (number == 1 || whole_stacks) detail("if", finding.assumption, Style::kFaint);
 }
 
 }  // namespace
+
+std::string describe_saving(const Finding& finding) {
+  if (!finding.saving) return "";
+  const Time untraced = finding.untraced_saving.value_or(0);
+  return fmt::format("saves about {}{}{}", format_duration(*finding.saving),
+                     untraced < *finding.saving * 19 / 20
+                         ? fmt::format(" here and {} untraced", format_duration(untraced))
+                         : "",
+                     finding.note.empty() ? "" : ": " + finding.note);
+}
 
 Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
   Table table{.key = "findings",
@@ -53,23 +65,27 @@ Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
                           {"assumes", ""},
                           {"pid", ""},
                           {"instance_start_ns", ""},
-                          {"instance_end_ns", ""}},
+                          {"instance_end_ns", ""},
+                          {"root", ""},
+                          {"untraced_saving_ns", ""},
+                          {"note", ""}},
               .text_rows = 0};
   for (const Finding& finding : findings) {
     table.rows.push_back(
-        {finding.cause->name, finding.count, finding.saving, finding.concerned, first_place(finding.places),
-         finding.places.empty() ? Value() : known(finding.places[0].source_line), finding.title,
-         finding.evidence, finding.advice, known(finding.assumption),
-         trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end});
+        {finding.cause->general_name(), finding.count, finding.saving, finding.concerned,
+         first_place(finding.places), finding.places.empty() ? Value() : known(finding.places[0].source_line),
+         finding.title, finding.evidence, finding.advice, known(finding.assumption),
+         trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end,
+         finding.cause->name, finding.untraced_saving, known(finding.note)});
   }
   return table;
 }
 
-void add_findings(Report& report, const Trace& trace, const std::vector<Finding>& findings,
-                  bool whole_stacks) {
+void add_findings(Report& report, const Trace& trace, const Diagnosis& diagnosis, bool whole_stacks) {
+  const std::vector<Finding>& findings = diagnosis.findings;
   report.add(findings_table(trace, findings));
   for (size_t index = 0; index < findings.size(); ++index)
-    add_paragraph(report, trace, findings[index], index + 1, whole_stacks);
+    add_paragraph(report, trace, diagnosis, index + 1, whole_stacks);
   if (findings.size() > kFindingsInFull && !whole_stacks)
     report.add({"summary --stacks gives all findings in full", Style::kFaint, "   "});
 }

@@ -5,6 +5,7 @@
 #include "analyze/analysis/steps/steps.h"
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
+#include "analyze/model/errors.h"
 #include "analyze/reports/bins.h"
 #include "analyze/reports/place_rows.h"
 #include "analyze/reports/reports.h"

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "analyze/base/units.h"
+#include "analyze/model/name_matching.h"
 #include "analyze/reports/range_tree.h"
 #include "analyze/reports/reports.h"
 
@@ -172,6 +173,17 @@ Report ranges_report(const Trace& trace, RangesBy by, size_t most_rows) {
                     "it ran; projected is from the start of its first operation to the end of its last.",
                     counted(count, "range"), format_duration(trace.wall())));
   }
+  std::set<std::string> never_closed;
+  for (const Process& process : trace.processes) {
+    for (const Index name : process.never_closed) never_closed.insert(qualified(trace.range_names[name]));
+  }
+  if (!never_closed.empty()) {
+    report.say(fmt::format("Never seen to close: {}. Such a range of a library is given no time; the "
+                           "program's own last to its end.",
+                           some_of(never_closed)),
+               Style::kWarning);
+  }
+  report.set("never_closed", never_closed.size());
   report.add(ranges_table(trace, tree, order));
   if (order.size() < tree.nodes.size()) {
     report.say(fmt::format("… {} with less time; --top 0 shows all",

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "analyze/analysis/thresholds.h"
 #include "analyze/base/parallel.h"
 #include "analyze/base/safe_text.h"
 #include "analyze/base/units.h"
@@ -12,8 +13,6 @@
 
 namespace gpuinject::analyze {
 namespace {
-
-constexpr double kTracerCostWorthTelling = 0.02;
 
 std::string describe_gpus(const Trace& trace, const Timeline& timeline) {
   std::set<std::string> models;
@@ -76,8 +75,8 @@ void set_budget_fields(Report& report, const std::string& gpu, const std::string
 }
 
 void add_budgets(Report& report, const Diagnosis& diagnosis) {
-  const Budgets& all = diagnosis.budgets;
-  set_budget_fields(report, "gpu_", "host_", all);
+  const Budgets& all = diagnosis.main_part.empty() ? diagnosis.budgets : diagnosis.steady;
+  set_budget_fields(report, "gpu_", "host_", diagnosis.budgets);
   report.set("steady.wall_ns", diagnosis.steady.wall);
   set_budget_fields(report, "steady.gpu_", "steady.host_", diagnosis.steady);
   Parts host = {{"waiting", all.waiting},
@@ -103,24 +102,35 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
   report.set("step_ns", count > 0 ? Value(steps.median) : Value());
   report.set("tracer_cost_ns", diagnosis.tracer_cost);
   const Time wall = diagnosis.budgets.wall;
-  const std::string steady =
-      steps.is_main_loop ? fmt::format("{} of {}:", counted(count, "step"),
-                                       format_duration(steps.extent().length() / std::ssize(steps.steady())))
-                         : "main part";
-  if (steps.is_main_loop || diagnosis.steady.wall < wall) {
-    report.add({describe_budget({{"start-up", diagnosis.start_up},
-                                 {steady.c_str(), wall - diagnosis.start_up - diagnosis.shut_down},
-                                 {"shut-down", diagnosis.shut_down}},
-                                wall),
-                {},
-                "Time   "});
-  }
-  const double tracer_share = share_of(diagnosis.tracer_cost, diagnosis.steady.wall);
-  if (tracer_share >= kTracerCostWorthTelling) {
-    report.add({fmt::format("adds about {} ({} of the main part); the times and savings here include it",
-                            format_duration(diagnosis.tracer_cost), format_share(tracer_share)),
-                Style::kFaint, "Tracer "});
-  }
+  const Time main_part = diagnosis.steady.wall;
+  Time in_steps = steps.is_main_loop ? diagnosis.main_part.overlap(steps.extent()) : 0;
+  // The edges of a chosen range, or of other ranks' steps, are not worth a part of their own.
+  if (share_of(main_part - in_steps, main_part) < kSmallestShare) in_steps = main_part;
+  const bool names_steps = in_steps > 0 && 4 * in_steps >= 3 * main_part;
+  if (main_part == 0 || (!names_steps && main_part == wall)) return;
+  const std::string loop = names_steps ? fmt::format("{} of {}:", counted(count, "step"),
+                                                     format_duration(in_steps / std::ssize(steps.steady())))
+                                       : "main part";
+  report.add({describe_budget({{"start-up", diagnosis.start_up},
+                               {loop.c_str(), names_steps ? in_steps : main_part},
+                               {"other work", names_steps ? main_part - in_steps : 0},
+                               {steps.are_requests ? "no request" : "not judged",
+                                wall - main_part - diagnosis.start_up - diagnosis.shut_down},
+                               {"shut-down", diagnosis.shut_down}},
+                              wall),
+              {},
+              "Time   "});
+}
+
+void add_tracer_cost(Report& report, const Diagnosis& diagnosis) {
+  const double share = share_of(diagnosis.tracer_cost, diagnosis.steady.wall);
+  if (share < kSmallestShare) return;
+  const bool advises = share >= kDistortingTracerShare && !diagnosis.cheaper_setting.empty();
+  report.add(
+      {fmt::format("adds about {} ({}), which these times include{}", format_duration(diagnosis.tracer_cost),
+                   format_share(share),
+                   advises ? fmt::format("; tracing with {} costs less", diagnosis.cheaper_setting) : ""),
+       Style::kFaint, "Tracer "});
 }
 
 Table totals_table(std::string key, std::string title, size_t text_rows) {
@@ -172,33 +182,55 @@ std::vector<double> operations_per_step(const Run& run) {
   return counts;
 }
 
+struct AllTotals {
+  std::vector<Totals> operations;
+  std::vector<Totals> calls;
+};
+
+AllTotals totals_of(const Trace& trace, const IntervalSet* within) {
+  AllTotals totals;
+  in_parallel({[&] { totals.operations = operation_totals(trace, within); },
+               [&] { totals.calls = call_totals(trace, within); }});
+  return totals;
+}
+
+// Text shows the main part, as the rest of the screen does. The tables with keys hold the whole selection.
 void add_tables(Report& report, const Run& run) {
   const Trace& trace = run.trace;
   const Diagnosis& diagnosis = run.diagnosis();
-  std::vector<Totals> operations;
-  std::vector<Totals> calls;
-  in_parallel({[&] { operations = operation_totals(trace); }, [&] { calls = call_totals(trace); }});
+  const AllTotals whole = totals_of(trace, nullptr);
   int64_t kernels = 0;
   int64_t launches = 0;
-  for (const Totals& row : operations)
+  for (const Totals& row : whole.operations)
     kernels += trace.operation_names[row.name].kind == OperationKind::kKernel ? row.count : 0;
-  for (const Totals& row : calls) launches += trace.call_names[row.name].launches() ? row.count : 0;
+  for (const Totals& row : whole.calls) launches += trace.call_names[row.name].launches() ? row.count : 0;
   report.set("kernels_run", kernels);
   report.set("launch_calls", launches);
 
+  const bool is_part =
+      diagnosis.verdict < Verdict::kNoGpuWork && diagnosis.steady.wall < diagnosis.budgets.wall;
+  const std::vector<double> per_step = operations_per_step(run);
+  const auto add = [&](const AllTotals& totals, Table work, Table calls) {
+    add_totals(work, totals.operations, per_step, [&](Index name) {
+      return std::pair(trace.operation_names[name].name, trace.operation_names[name].short_name);
+    });
+    add_totals(calls, totals.calls, {}, [&](Index name) {
+      return std::pair(trace.call_names[name].name, trace.call_names[name].name);
+    });
+    work.sentence = fmt::format("{} ran, from {}.{}", counted(kernels, "kernel"),
+                                counted(launches, "launch call"), is_part ? " In the main part:" : "");
+    report.add(std::move(work));
+    report.add(std::move(calls));
+  };
+  add(whole, totals_table("gpu_work", "GPU work", 0), totals_table("calls", "CUDA call", 0));
   // The screen has about 40 lines, and findings come first.
   const bool crowded = diagnosis.findings.size() > 1;
-  Table& work = report.add(totals_table("gpu_work", "GPU work",
-                                        crowded                      ? 3
-                                        : diagnosis.findings.empty() ? 10
-                                                                     : 6));
-  work.sentence =
-      fmt::format("{} ran, from {}.", counted(kernels, "kernel"), counted(launches, "launch call"));
-  add_totals(work, operations, operations_per_step(run), [&](Index name) {
-    return std::pair(trace.operation_names[name].name, trace.operation_names[name].short_name);
-  });
-  add_totals(report.add(totals_table("calls", "CUDA call", crowded ? 2 : 5)), calls, {},
-             [&](Index name) { return std::pair(trace.call_names[name].name, trace.call_names[name].name); });
+  add(is_part ? totals_of(trace, &diagnosis.main_part) : whole,
+      totals_table("", "GPU work",
+                   crowded                      ? 3
+                   : diagnosis.findings.empty() ? 10
+                                                : 6),
+      totals_table("", "CUDA call", crowded ? 2 : 5));
 }
 
 }  // namespace
@@ -211,9 +243,10 @@ Report summary_report(const Run& run, bool whole_stacks) {
   report.set("verdict.sentence", diagnosis.sentence);
   report.set("processes", trace.processes.size());
   add_heading(report, run);
-  add_budgets(report, diagnosis);
   add_phases(report, diagnosis, run.main_steps());
-  add_findings(report, trace, diagnosis.findings, whole_stacks);
+  add_budgets(report, diagnosis);
+  add_tracer_cost(report, diagnosis);
+  add_findings(report, trace, diagnosis, whole_stacks);
   add_tables(report, run);
   return report;
 }

@@ -31,7 +31,7 @@ std::pair<std::string, std::string> name_of_piece(const ProcessAnalysis& analysi
   const Process& process = analysis.process;
   if (piece.kind == PathPiece::Kind::kOperation)
     return {"GPU work", analysis.trace.name_of(process.operations[piece.index]).short_name};
-  if (piece.kind == PathPiece::Kind::kFullGpu) return {"GPU work", "other kernels, on a full GPU"};
+  if (piece.kind == PathPiece::Kind::kFullGpu) return {"GPU work", "other work, on a full GPU"};
   if (piece.kind == PathPiece::Kind::kLatency) return {"latency", "before GPU work starts"};
   if (piece.kind == PathPiece::Kind::kCall)
     return {"call", analysis.trace.name_of(process, process.calls[piece.index]).name};

@@ -35,10 +35,13 @@ CuptiBuffers::CuptiBuffers(const Cupti& cupti, RecordQueue& queue)
 
 CUptiResult CuptiBuffers::register_callbacks() {
   armed = this;
-  uint8_t zeroed = 1;
-  size_t size = sizeof(zeroed);
+  uint8_t on = 1;
+  size_t size = sizeof(on);
   // Where this fails, CUPTI zeroes the buffers again, which only costs time.
-  cupti_.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  cupti_.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &on);
+  // So that a kernel that hangs holds back only its own thread's records. It is the default from CUPTI 13 on.
+  if (cupti_.version >= kCupti12_3)
+    cupti_.set_attribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &size, &on);
   return cupti_.register_buffer_callbacks(on_request, on_return);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "inject/cupti/newer_records.h"
 #include "inject/store/recorder.h"
 #include "schema/call_names.h"
 
@@ -40,6 +41,14 @@ constexpr Kind kWaits[] = {
     {CUPTI_ACTIVITY_KIND_CUDA_EVENT, "events"},
 };
 
+// Many versions of CUPTI, drivers and GPUs refuse these, and then nothing that a report needs is lost.
+constexpr CUpti_ActivityKind kWhereOffered[] = {CUPTI_ACTIVITY_KIND_MEM_DECOMPRESS, kHostLaunchKind,
+                                                kGraphHostNodeKind};
+
+// CUPTI ignores the switches of all runtime calls unless one has been on since injection. CUDA 10 removed
+// this function, so no program makes it.
+constexpr std::string_view kNeverCalled = "cudaSetupArgument";
+
 constexpr CUpti_ActivityUnifiedMemoryCounterKind kUnifiedMemoryCounters[] = {
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
@@ -53,8 +62,6 @@ constexpr CUpti_ActivityUnifiedMemoryCounterKind kUnifiedMemoryCounters[] = {
 }  // namespace
 
 std::vector<ApiFunction> list_api_functions(const Cupti& cupti) {
-  // Asking, rather than trusting the headers, covers the functions of a newer CUPTI.
-  constexpr CUpti_CallbackId kBeyondLastId = 2048;
   std::vector<ApiFunction> functions;
   for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
     for (CUpti_CallbackId id = 1; id < kBeyondLastId; ++id) {
@@ -100,8 +107,8 @@ void Coverage::set_calls(bool on) {
     return;
   }
   for (const ApiFunction& function : functions_) {
-    if (function.name == kProbeFunction || (!settings_.trace_getters && schema::is_getter(function.name)))
-      continue;
+    const bool stays_on = function.name == kProbeFunction || function.name == kNeverCalled;
+    if (stays_on || (!settings_.trace_getters && schema::is_getter(function.name))) continue;
     const CUptiResult result = set_call(function, on);
     if (on && result != CUPTI_ERROR_INVALID_PARAMETER) report("some calls", result);
   }
@@ -112,19 +119,27 @@ void Coverage::enable_descriptions() {
   // A poll that finds the GPU busy is already recorded as a call.
   if (!cupti_.gives_stream_ids() && cupti_.enable_all_sync_records != nullptr)
     cupti_.enable_all_sync_records(0);
-  if (!has_switch_for_each_call() || cupti_.driver_get_version == nullptr) return;
+  if (settings_.whole_graphs && cupti_.enable_device_graphs != nullptr) cupti_.enable_device_graphs(1);
+
+  if (!has_switch_for_each_call()) return;
   for (const ApiFunction& function : functions_) {
-    if (function.name == kProbeFunction) traces_probe_ = set_call(function, true) == CUPTI_SUCCESS;
+    if (function.name == kNeverCalled) report("runtime calls", set_call(function, true));
+    if (function.name == kProbeFunction && cupti_.driver_get_version != nullptr &&
+        set_call(function, true) == CUPTI_SUCCESS)
+      probe_ = &function;
   }
 }
 
+// Calls start first and stop last, so that all work has its launch.
 void Coverage::set_recording(bool on) {
+  if (on) set_calls(true);
   for (const Kind& kind : kActivities) set_kind(kind.kind, kind.what, on);
+  for (const CUpti_ActivityKind kind : kWhereOffered) (on ? cupti_.enable : cupti_.disable)(kind);
   if (!cupti_.gives_stream_ids()) {
     for (const Kind& kind : kWaits) set_kind(kind.kind, kind.what, on);
   }
   if (settings_.whole_graphs) set_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "graphs", on);
-  set_calls(on);
+  if (!on) set_calls(false);
 }
 
 void Coverage::enable_unified_memory() {

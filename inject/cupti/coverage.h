@@ -18,6 +18,13 @@ struct ApiFunction {
   std::string_view full_name;
 };
 
+// Asking for names up to here, rather than trusting the headers, covers the functions of a newer CUPTI.
+inline constexpr CUpti_CallbackId kBeyondLastId = 2048;
+inline constexpr size_t kSlots = size_t{2} * kBeyondLastId;
+inline size_t slot_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return size_t{id} * 2 + (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0);
+}
+
 // Every runtime and driver function that this CUPTI knows.
 std::vector<ApiFunction> list_api_functions(const Cupti& cupti);
 
@@ -30,7 +37,8 @@ class Coverage {
 
   const std::vector<ApiFunction>& functions() const { return functions_; }
   bool traces_getters() const { return settings_.trace_getters || !has_switch_for_each_call(); }
-  bool traces_probe() const { return traces_probe_; }
+  // Null if kProbeFunction cannot be traced by itself.
+  const ApiFunction* probe() const { return probe_; }
 
   // Devices, contexts, streams and names, which records of any later capture refer to.
   void enable_descriptions();
@@ -51,7 +59,7 @@ class Coverage {
   const schema::Settings& settings_;
   RecordQueue& queue_;
   const std::vector<ApiFunction> functions_;
-  bool traces_probe_ = false;
+  const ApiFunction* probe_ = nullptr;
 };
 
 }  // namespace gpuinject::inject

@@ -59,7 +59,11 @@ void Decoder::device(const CUpti_ActivityDevice4& record) {
        .shared_bytes_per_sm = record.maxSharedMemoryPerMultiprocessor});
 }
 
-void Decoder::context(const CUpti_ActivityContext& record) {
+void Decoder::context(const CUpti_ActivityContext2& record) {
+  if (cupti_.version >= kCupti12_4 && record.isGreenContext != 0) {
+    writer().add(schema::Fact{Recorder::kProcess, "green_context", std::to_string(record.contextId),
+                              std::to_string(record.numMultiprocessors)});
+  }
   writer().catalog().describe_stream(stream_of(record.deviceId, record.contextId, record.nullStreamId),
                                      schema::StreamKind::kLegacyDefault, kUnknown);
 }
@@ -94,7 +98,7 @@ void Decoder::store_pending_mark() {
 void Decoder::marker(const CUpti_ActivityMarker2& record) {
   store_pending_mark();
   const schema::ThreadId thread = recorder_.thread(record.objectId.pt.threadId);
-  const int64_t time_ns = recorder_.time(record.timestamp);
+  const int64_t time_ns = time(record.timestamp);
   if ((record.flags & CUPTI_ACTIVITY_FLAG_MARKER_END) != 0) {
     return recorder_.ranges().end(range_id(record.id), thread, time_ns);
   }

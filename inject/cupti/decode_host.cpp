@@ -1,4 +1,5 @@
 // Calls, and what they do on the host.
+#include <bit>
 #include <cstdlib>
 
 #include "inject/cupti/decoder.h"
@@ -58,7 +59,7 @@ void Decoder::call(const CUpti_ActivityAPI& record) {
     if (found == sites_.end()) found = sites_.emplace(key, new_site(record)).first;
     recent = {key, found->second};
   }
-  writer().add(schema::Call{recent.site.id, recorder_.time(record.start), recorder_.time(record.end),
+  writer().add(schema::Call{recent.site.id, time(record.start), time(record.end),
                             recorder_.correlation(record.correlationId)});
   ++recorder_.totals().calls;
   if (recent.site.is_launch) ++recorder_.totals().launches;
@@ -67,9 +68,8 @@ void Decoder::call(const CUpti_ActivityAPI& record) {
 void Decoder::sync(const CUpti_ActivitySynchronization2& record) {
   const int64_t event = unless_invalid(record.cudaEventId);
   const bool has_sync_id = cupti_.version >= kCupti12_8 && event != kUnknown;
-  writer().add(schema::Sync{stream_of(kUnknown, record.contextId, record.streamId),
-                            recorder_.time(record.start), recorder_.time(record.end),
-                            recorder_.correlation(record.correlationId),
+  writer().add(schema::Sync{stream_of(kUnknown, record.contextId, record.streamId), time(record.start),
+                            time(record.end), recorder_.correlation(record.correlationId),
                             enum_up_to<schema::SyncKind::kContext>(record.type), event,
                             has_sync_id ? unless_invalid(record.cudaEventSyncId) : kUnknown});
 }
@@ -83,7 +83,7 @@ void Decoder::event(const CUpti_ActivityCudaEvent2& record) {
 void Decoder::allocation(const CUpti_ActivityMemory3& record) {
   const bool from_pool = record.memoryPoolConfig.memoryPoolType != CUPTI_ACTIVITY_MEMORY_POOL_TYPE_INVALID;
   writer().add(schema::Allocation{
-      Recorder::kProcess, recorder_.time(record.timestamp), recorder_.correlation(record.correlationId),
+      Recorder::kProcess, time(record.timestamp), recorder_.correlation(record.correlationId),
       record.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE,
       memory_kind(record.memoryKind), unless_invalid(record.deviceId), static_cast<int64_t>(record.address),
       static_cast<int64_t>(record.bytes),
@@ -93,7 +93,7 @@ void Decoder::allocation(const CUpti_ActivityMemory3& record) {
 void Decoder::pool(const CUpti_ActivityMemoryPool2& record) {
   const auto threshold = static_cast<int64_t>(std::min<uint64_t>(+record.releaseThreshold, INT64_MAX));
   writer().add(schema::PoolEvent{
-      Recorder::kProcess, recorder_.time(record.timestamp), recorder_.correlation(record.correlationId),
+      Recorder::kProcess, time(record.timestamp), recorder_.correlation(record.correlationId),
       word_for(record.memoryPoolOperationType, {"created", "destroyed", "trimmed"}),
       unless_invalid(record.deviceId), static_cast<int64_t>(record.address),
       static_cast<int64_t>(record.size), static_cast<int64_t>(record.utilizedSize), threshold});
@@ -102,35 +102,36 @@ void Decoder::pool(const CUpti_ActivityMemoryPool2& record) {
 void Decoder::unified_memory(const CUpti_ActivityUnifiedMemoryCounter2& record) {
   using Kind = schema::UnifiedMemoryKind;
   const Kind kind = enum_up_to<Kind::kBytesBetweenDevices>(record.counterKind);
-  const int64_t start_ns = recorder_.time(record.start);
+  const int64_t start_ns = time(record.start);
   // A CPU fault is an instant, and its value is the address of the code that faulted.
   const bool on_cpu = kind == Kind::kCpuFaults;
   const bool from_device =
-      kind == Kind::kBytesToHost || kind == Kind::kThrashing || kind == Kind::kThrottling;
-  const int64_t device = on_cpu ? kUnknown : unless_invalid(from_device ? record.srcId : record.dstId);
+      kind == Kind::kBytesToHost || kind == Kind::kGpuFaults || kind == Kind::kThrottling;
+  int64_t device = on_cpu ? kUnknown : unless_invalid(from_device ? record.srcId : record.dstId);
+  // Thrashing has a bit for each device that takes part.
+  if (kind == Kind::kThrashing)
+    device = std::has_single_bit(record.srcId) ? std::countr_zero(record.srcId) : kUnknown;
   writer().add(schema::UnifiedMemory{
-      Recorder::kProcess, start_ns, record.end != 0 ? recorder_.time(record.end) : start_ns, kind, device,
+      Recorder::kProcess, start_ns, record.end != 0 ? time(record.end) : start_ns, kind, device,
       static_cast<int64_t>(record.address), on_cpu ? 1 : static_cast<int64_t>(record.value)});
 }
 
 void Decoder::overhead(const CUpti_ActivityOverhead3& record) {
   const bool has_later_fields = cupti_.version >= kCupti12_4;
-  if (cupti_.version >= kCupti12_8 && record.overheadKind == CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL) {
+  if (has_later_fields && record.overheadKind == CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL) {
     std::free(record.overheadData);
   }
   const uint32_t tid = record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? record.objectId.pt.threadId : 0;
   if (tid != 0 && tid == own_tid_) return;
   const auto description = describe(record.overheadKind);
-  writer().add(schema::Overhead{recorder_.thread(tid), recorder_.time(record.start),
-                                recorder_.time(record.end),
+  writer().add(schema::Overhead{recorder_.thread(tid), time(record.start), time(record.end),
                                 has_later_fields ? recorder_.correlation(record.correlationId) : kUnknown,
                                 description.first, description.second});
 }
 
 void Decoder::jit(const CUpti_ActivityJit2& record) {
   writer().add(schema::Jit{recorder_.thread(cupti_.version >= kCupti12_4 ? record.threadId : 0),
-                           recorder_.time(record.start), recorder_.time(record.end),
-                           recorder_.correlation(record.correlationId),
+                           time(record.start), time(record.end), recorder_.correlation(record.correlationId),
                            word_for(record.jitOperationType, {"cache_load", "cache_store", "compile"}),
                            word_for(record.jitEntryType, {"ptx", "nvvm"}), unless_invalid(record.deviceId),
                            text(record.cachePath), static_cast<int64_t>(record.cacheSize)});

@@ -11,10 +11,11 @@ using schema::kUnknown;
 template <class Record>
 schema::GpuWork Decoder::work(const Record& record) {
   schema::GpuWork work{.stream = stream_of(record.deviceId, record.contextId, record.streamId),
-                       .start_ns = recorder_.time(record.start),
-                       .end_ns = recorder_.time(record.end),
-                       .correlation_id = recorder_.correlation(record.correlationId),
-                       .graph = unless_zero(record.graphId)};
+                       .start_ns = time(record.start),
+                       .end_ns = time(record.end)};
+  if constexpr (requires { record.correlationId; })
+    work.correlation_id = recorder_.correlation(record.correlationId);
+  if constexpr (requires { record.graphId; }) work.graph = unless_zero(record.graphId);
   if constexpr (requires { record.graphNodeId; }) {
     // The upper half repeats the graph's id.
     if (record.graphNodeId != 0) work.graph_node = static_cast<uint32_t>(record.graphNodeId);
@@ -69,11 +70,16 @@ void Decoder::kernel(const CUpti_ActivityKernel9& record) {
   if (record.graphId == 0) ++recorder_.totals().kernels_outside_graphs;
 }
 
-void Decoder::copy(const CUpti_ActivityMemcpy5& record) {
+void Decoder::copy(const CUpti_ActivityMemcpy6& record) {
   writer().add(schema::Memcpy{work(record), static_cast<int64_t>(record.bytes),
                               enum_up_to<schema::CopyDirection::kPtoP>(record.copyKind),
                               memory_kind(record.srcKind), memory_kind(record.dstKind)});
   ++recorder_.totals().copies;
+  if (cupti_.version >= kCupti12_8 && record.copyCount > 1) {
+    writer().add(schema::CopyBatch{Recorder::kProcess, time(record.start),
+                                   recorder_.widen(record.correlationId),
+                                   static_cast<int64_t>(record.copyCount)});
+  }
 }
 
 void Decoder::peer_copy(const CUpti_ActivityMemcpyPtoP4& record) {
@@ -90,6 +96,30 @@ void Decoder::memset(const CUpti_ActivityMemset4& record) {
 
 void Decoder::graph_run(const CUpti_ActivityGraphTrace& record) {
   writer().add(schema::GraphRun{work(record)});
+}
+
+void Decoder::device_graph_run(const CUpti_ActivityDeviceGraphTrace& record) {
+  writer().add(schema::GraphRun{work(record)});
+}
+
+// It runs on a copy engine.
+void Decoder::decompression(const CUpti_ActivityMemDecompress& record) {
+  writer().add(schema::Memcpy{work(record), static_cast<int64_t>(record.sourceBytes),
+                              schema::CopyDirection::kDtoD, schema::MemoryKind::kDevice,
+                              schema::MemoryKind::kDevice});
+  ++recorder_.totals().copies;
+}
+
+void Decoder::host_launch(const HostLaunchRecord& record) {
+  writer().add(schema::HostFunction{stream_of(record.deviceId, record.contextId, record.streamId),
+                                    time(record.start), time(record.end),
+                                    recorder_.correlation(record.correlationId)});
+}
+
+void Decoder::graph_host_node(const GraphHostNodeRecord& record) {
+  writer().add(schema::HostFunction{stream_of(record.deviceId, record.contextId, record.streamId),
+                                    time(record.start), time(record.end),
+                                    recorder_.correlation(record.correlationId), record.graphId});
 }
 
 }  // namespace gpuinject::inject

@@ -19,7 +19,7 @@ struct AnyRecord {
 void Decoder::decode_record(const CUpti_Activity& header) {
   const AnyRecord record{header};
   // clang-format off
-  switch (header.kind) {
+  switch (static_cast<uint32_t>(header.kind)) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER:                 return call(record);
     case CUPTI_ACTIVITY_KIND_KERNEL:
@@ -28,6 +28,10 @@ void Decoder::decode_record(const CUpti_Activity& header) {
     case CUPTI_ACTIVITY_KIND_MEMCPY2:                return peer_copy(record);
     case CUPTI_ACTIVITY_KIND_MEMSET:                 return memset(record);
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:            return graph_run(record);
+    case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:     return device_graph_run(record);
+    case CUPTI_ACTIVITY_KIND_MEM_DECOMPRESS:         return decompression(record);
+    case kHostLaunchKind:                            return host_launch(record);
+    case kGraphHostNodeKind:                         return graph_host_node(record);
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:        return sync(record);
     case CUPTI_ACTIVITY_KIND_CUDA_EVENT:             return event(record);
     case CUPTI_ACTIVITY_KIND_MEMORY2:                return allocation(record);

@@ -11,7 +11,9 @@
 #include <unordered_map>
 
 #include "inject/cupti/library.h"
+#include "inject/cupti/newer_records.h"
 #include "inject/store/recorder.h"
+#include "inject/support/clock.h"
 #include "schema/intern_cache.h"
 
 namespace gpuinject::inject {
@@ -41,10 +43,14 @@ class Decoder {
 
   // decode_work.cpp
   void kernel(const CUpti_ActivityKernel9& record);
-  void copy(const CUpti_ActivityMemcpy5& record);
+  void copy(const CUpti_ActivityMemcpy6& record);
   void peer_copy(const CUpti_ActivityMemcpyPtoP4& record);
   void memset(const CUpti_ActivityMemset4& record);
   void graph_run(const CUpti_ActivityGraphTrace& record);
+  void device_graph_run(const CUpti_ActivityDeviceGraphTrace& record);
+  void decompression(const CUpti_ActivityMemDecompress& record);
+  void host_launch(const HostLaunchRecord& record);
+  void graph_host_node(const GraphHostNodeRecord& record);
   template <class Record>
   schema::GpuWork work(const Record& record);
 
@@ -61,13 +67,17 @@ class Decoder {
 
   // decode_descriptions.cpp
   void device(const CUpti_ActivityDevice4& record);
-  void context(const CUpti_ActivityContext& record);
+  void context(const CUpti_ActivityContext2& record);
   void stream(const CUpti_ActivityStream& record);
+
   void name(const CUpti_ActivityName& record);
   void marker(const CUpti_ActivityMarker2& record);
   void marker_data(const CUpti_ActivityMarkerData& record);
   void store_pending_mark();
 
+  int64_t time(uint64_t timestamp) {
+    return recorder_.time(timestamp == 0 ? 0 : timestamp + record_clock().to_unix_ns);
+  }
   schema::Writer& writer() { return recorder_.writer(); }
   schema::StreamId stream_of(int64_t device, uint32_t context, uint32_t stream);
   static std::string_view text(const char* pointer) { return pointer != nullptr ? pointer : ""; }

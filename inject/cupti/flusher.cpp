@@ -17,7 +17,8 @@ constexpr int kFlushesUntilSuspicion = 10;
 
 }  // namespace
 
-void Flusher::start(bool can_probe) {
+void Flusher::start(bool can_probe, std::function<void(bool last)> before_flush) {
+  before_flush_ = std::move(before_flush);
   can_probe_ = can_probe;
   stored_until_unix_ns_ = tracer_.origin_unix_ns;
   start_thread("gpuinject-flush", [this] { run(); });
@@ -66,6 +67,7 @@ void Flusher::flush(bool last) {
 
 void Flusher::flush_cupti(bool last, int64_t start_unix_ns) {
   if (probe_goes_elsewhere()) return step_aside();
+  if (writer_.has_started()) before_flush_(last);
   const int64_t returns_before = buffers_.returns();
   CUptiResult result = buffers_.flush(false);
   if (last && result == CUPTI_SUCCESS) result = buffers_.flush(true);

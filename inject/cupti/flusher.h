@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 
 #include "inject/cupti/buffers.h"
 #include "inject/life/ending.h"
@@ -18,7 +19,7 @@ class Flusher {
       : tracer_(tracer), cupti_(cupti), buffers_(buffers), writer_(writer), ending_(ending) {}
 
   // `can_probe`: calls to kProbeFunction are traced.
-  void start(bool can_probe);
+  void start(bool can_probe, std::function<void(bool last)> before_flush);
   // CUPTI has shut down, or another tool has it. No further call is made to it.
   void leave_cupti() { has_cupti_ = false; }
   bool has_cupti() const { return has_cupti_; }
@@ -40,6 +41,7 @@ class Flusher {
   WriterThread& writer_;
   Ending& ending_;
   std::atomic<bool> has_cupti_ = true;
+  std::function<void(bool)> before_flush_;
   bool can_probe_ = false;
   bool probe_has_worked_ = false;
   int flushes_with_no_return_ = 0;

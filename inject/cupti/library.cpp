@@ -27,6 +27,8 @@ bool find_cupti_functions(void* library, Cupti& cupti) {
   find(library, "cuptiActivityEnableDriverApi", cupti.enable_driver_call);
   find(library, "cuptiActivityEnableAllSyncRecords", cupti.enable_all_sync_records);
   find(library, "cuptiActivityConfigureUnifiedMemoryCounter", cupti.configure_unified_memory);
+  find(library, "cuptiActivityEnableDeviceGraph", cupti.enable_device_graphs);
+  find(library, "cuptiGetTimestamp", cupti.get_timestamp);
   find(library, "cuptiGetContextId", cupti.get_context_id);
   find(library, "cuptiGetStreamIdEx", cupti.get_stream_id);
   decltype(&cuptiGetVersion) get_version = nullptr;

@@ -21,6 +21,7 @@ struct CannotTrace : std::runtime_error {
 
 // Values of cuptiGetVersion.
 inline constexpr uint32_t kCupti12_0 = 18;
+inline constexpr uint32_t kCupti12_3 = 21;
 inline constexpr uint32_t kCupti12_4 = 22;
 inline constexpr uint32_t kCupti12_8 = 26;
 inline constexpr uint32_t kCupti13_0 = 130000;
@@ -50,6 +51,8 @@ struct Cupti {
   decltype(&cuptiActivityEnableDriverApi) enable_driver_call = nullptr;
   decltype(&cuptiActivityEnableAllSyncRecords) enable_all_sync_records = nullptr;
   decltype(&cuptiActivityConfigureUnifiedMemoryCounter) configure_unified_memory = nullptr;
+  decltype(&cuptiActivityEnableDeviceGraph) enable_device_graphs = nullptr;
+  decltype(&cuptiGetTimestamp) get_timestamp = nullptr;
   decltype(&cuptiGetContextId) get_context_id = nullptr;
   decltype(&cuptiGetStreamIdEx) get_stream_id = nullptr;
   decltype(&cuDriverGetVersion) driver_get_version = nullptr;

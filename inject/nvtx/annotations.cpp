@@ -54,6 +54,10 @@ ThreadState* this_thread() {
   return thread_state;
 }
 
+void log(ThreadState& state, const NvtxEvent& event) {
+  state.tracer->nvtx_cost.run([&] { append_nvtx(*state.log, event); });
+}
+
 bool captures_by_range(const ThreadState& state) { return !state.tracer->settings.capture_range.empty(); }
 
 bool opens_capture(const ThreadState& state, std::string_view name) {
@@ -93,13 +97,13 @@ void push(Domain domain, std::string_view name, const NvtxEvent::Details* detail
   ThreadState* state = this_thread();
   if (state == nullptr) return;
   if (captures_by_range(*state)) state->pushes_that_capture[domain].push_back(opens_capture(*state, name));
-  append_nvtx(*state->log, {Type::kPush, domain, name, details});
+  log(*state, {Type::kPush, domain, name, details});
 }
 
 void pop(Domain domain) {
   ThreadState* state = this_thread();
   if (state == nullptr) return;
-  append_nvtx(*state->log, {Type::kPop, domain});
+  log(*state, {Type::kPop, domain});
   if (!captures_by_range(*state)) return;
   std::vector<bool>& pushes = state->pushes_that_capture[domain];
   if (pushes.empty()) return;
@@ -113,7 +117,7 @@ uint64_t start(Domain domain, std::string_view name, const NvtxEvent::Details* d
   if (state == nullptr) return 0;
   NvtxEvent::Details with_id = details != nullptr ? *details : NvtxEvent::Details{};
   with_id.id = ++last_id | (opens_capture(*state, name) ? kCapturingRange : 0);
-  append_nvtx(*state->log, {Type::kStart, domain, name, &with_id});
+  log(*state, {Type::kStart, domain, name, &with_id});
   return with_id.id;
 }
 
@@ -121,12 +125,12 @@ void end(uint64_t id) {
   ThreadState* state = this_thread();
   if (state == nullptr || id == 0) return;
   const NvtxEvent::Details details{.id = id};
-  append_nvtx(*state->log, {.type = Type::kEnd, .details = &details});
+  log(*state, {.type = Type::kEnd, .details = &details});
   if ((id & kCapturingRange) != 0) state->tracer->capture.range_closes();
 }
 
 void mark(Domain domain, std::string_view name, const NvtxEvent::Details* details) {
-  if (ThreadState* state = this_thread()) append_nvtx(*state->log, {Type::kMark, domain, name, details});
+  if (ThreadState* state = this_thread()) log(*state, {Type::kMark, domain, name, details});
 }
 
 void name_thread(uint32_t tid, std::string_view name) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <iterator>
+#include <span>
 
 #include "inject/nvtx/annotations.h"
 #include "inject/support/guest.h"
@@ -125,6 +126,20 @@ void give_name(Object object, Text text) {
   guarded([&] { kFunction(object, Message(text).name()); });
 }
 
+// A payload is a plain name, or follows a schema of the library's own, which is not read.
+const char* name_in(const nvtxPayloadData_t* payloads, size_t count) {
+  for (const nvtxPayloadData_t& data : std::span(payloads, payloads != nullptr ? count : 0)) {
+    if (data.schemaId == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING && data.size == SIZE_MAX)
+      return static_cast<const char*>(data.payload);
+  }
+  return "(unnamed)";
+}
+
+template <auto kFunction>
+auto with_payloads(Domain domain, const nvtxPayloadData_t* payloads, size_t count) {
+  return kFunction(domain, name_in(payloads, count));
+}
+
 struct Entry {
   template <class Result, class... Arguments>
   Entry(unsigned entry_id, Result (*typed)(Arguments...))
@@ -182,6 +197,24 @@ bool fill_nvtx_tables(NvtxGetExportTableFunc_t get_export_table) {
   fill(*tables, NVTX_CB_MODULE_CUDART,
        {{NVTX_CBID_CUDART_NameCudaStreamA, &give_name<nvtx::name_stream, CUstream, Narrow>},
         {NVTX_CBID_CUDART_NameCudaStreamW, &give_name<nvtx::name_stream, CUstream, Wide>}});
+  return true;
+}
+
+// NCCL opens its ranges in the usual way, and closes them through this extension.
+bool fill_nvtx_extension(const nvtxExtModuleInfo_t& module) {
+  if (module.moduleId != NVTX_EXT_PAYLOAD_MODULEID || module.segmentsCount == 0) return false;
+  using Payloads = const nvtxPayloadData_t*;
+  const Entry entries[] = {
+      {NVTX3EXT_CBID_nvtxMarkPayload, &with_payloads<mark_in<const char*>>},
+      {NVTX3EXT_CBID_nvtxRangePushPayload, &with_payloads<push_in<const char*>>},
+      {NVTX3EXT_CBID_nvtxRangeStartPayload, &with_payloads<start_in<const char*>>},
+      {NVTX3EXT_CBID_nvtxRangePopPayload, +[](Domain domain, Payloads, size_t) { return pop_in(domain); }},
+      {NVTX3EXT_CBID_nvtxRangeEndPayload,
+       +[](Domain domain, nvtxRangeId_t id, Payloads, size_t) { end_in(domain, id); }}};
+  for (const Entry& entry : entries) {
+    if (entry.id < module.segments->slotCount)
+      module.segments->functionSlots[entry.id] = reinterpret_cast<intptr_t>(entry.function);
+  }
   return true;
 }
 

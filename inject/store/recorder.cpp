@@ -154,14 +154,16 @@ void Recorder::read_clocks() {
   // A thread that is descheduled between two clocks would seem to see a step.
   const int64_t before_ns = steady_ns();
   const int64_t now_unix_ns = unix_ns();
-  const schema::ClockReading reading{kProcess, now_unix_ns - origin_unix_ns_, now_unix_ns, steady_ns()};
+  const bool can_step = record_clock().id == CLOCK_REALTIME;
+  const schema::ClockReading reading{kProcess, now_unix_ns - origin_unix_ns_,
+                                     can_step ? now_unix_ns : read_clock(CLOCK_REALTIME), steady_ns()};
   earliest_ns_ = std::min(earliest_ns_, reading.time_ns - kClockSlackNs);
   latest_ns_ = std::max(latest_ns_, reading.time_ns + kClockSlackNs);
   if (reading.monotonic_ns - before_ns > kMillisecond) return;
   if (last_reading_) {
     const int64_t elapsed_ns = reading.monotonic_ns - last_reading_->monotonic_ns;
     const int64_t step_ns = reading.time_ns - last_reading_->time_ns - elapsed_ns;
-    if (std::abs(step_ns) >= kSmallestClockStepNs) {
+    if (can_step && std::abs(step_ns) >= kSmallestClockStepNs) {
       note("clock_stepped",
            fmt::format("the system clock stepped by {} ms, so times across that moment are off by "
                        "as much. The view `clocks` has the readings.",

@@ -18,6 +18,10 @@ struct WaitParameters {
   CUstream stream;
   CUevent event;
 };
+struct ContextParameters {
+  CUcontext context;
+  CUevent event;
+};
 struct RecordParameters {
   CUevent event;
   CUstream stream;
@@ -68,7 +72,11 @@ ThreadLog& log_of_this_thread(ThreadLogs& logs) {
   return **this_thread.log;
 }
 
-bool records_event(WaitRole role) { return role == WaitRole::kRecord || role == WaitRole::kRecordWithFlags; }
+CUevent recorded_event(WaitRole role, const void* parameters) {
+  if (role == WaitRole::kRecord || role == WaitRole::kRecordWithFlags) return as<CUevent>(parameters);
+  const bool on_context = role == WaitRole::kRecordContext || role == WaitRole::kRecordGivenContext;
+  return on_context ? as<ContextParameters>(parameters).event : nullptr;
+}
 
 void set_event(WaitEntry& entry, const EventNumbers::Event& event) {
   entry.event = event.id;
@@ -103,7 +111,7 @@ void WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData&
   if (call.functionReturnValue == nullptr || as<int>(call.functionReturnValue) != 0) return;
   if (call.functionParams == nullptr && function.role != WaitRole::kContext) return;
   if (entry.start_unix_ns == 0 || !recording_.load(std::memory_order_relaxed)) {
-    if (records_event(function.role)) events_.forget(as<CUevent>(call.functionParams));
+    if (CUevent event = recorded_event(function.role, call.functionParams)) events_.forget(event);
     return;
   }
   entry.end_unix_ns = unix_ns();
@@ -187,6 +195,21 @@ bool WaitWatcher::describe(WaitEntry& entry, const WaitFunction& function, const
     case WaitRole::kRecord:
     case WaitRole::kRecordWithFlags:
       return describe_recording(entry, function, parameters, current);
+    case WaitRole::kRecordGivenContext:
+      current = as<CUcontext>(parameters);
+      [[fallthrough]];
+    case WaitRole::kRecordContext:
+      if (!set_context(entry, current)) return false;
+      entry.records_event = true;
+      set_event(entry, events_.record(as<ContextParameters>(parameters).event, entry.context));
+      return true;
+    case WaitRole::kGivenContextWaitEvent:
+      current = as<CUcontext>(parameters);
+      [[fallthrough]];
+    case WaitRole::kContextWaitEvent:
+      entry.kind = SyncKind::kStreamWaitEvent;
+      set_event(entry, events_.find(as<ContextParameters>(parameters).event));
+      return set_context(entry, current);
     case WaitRole::kDestroyEvent:
     case WaitRole::kNone:
       break;

@@ -1,7 +1,7 @@
 -- How often each kernel was launched, the most frequent first. The `histogram` command gives the same figures.
 CREATE VIEW launch_histogram AS
 WITH counts AS (
-  SELECT name, count(*) AS calls, count(nullif(graph_node, 0)) AS in_graphs, coalesce(sum(duration_ns), 0) AS total_ns
+  SELECT name, count(*) AS calls, count(graph_node) AS in_graphs, coalesce(sum(duration_ns), 0) AS total_ns
   FROM kernels
   GROUP BY name)
 SELECT

@@ -12,7 +12,7 @@ WHERE a.duration_ns IS NOT NULL;
 CREATE VIEW raw_work AS
 SELECT process_id, start_ns, end_ns, correlation_id FROM (
   SELECT process_id, start_ns, end_ns, correlation_id FROM kernels
-  UNION ALL SELECT process_id, start_ns, end_ns, correlation_id FROM memcpys
+  UNION ALL SELECT process_id, start_ns, end_ns, correlation_id FROM memcpys WHERE direction IS NOT 'HtoH'
   UNION ALL SELECT process_id, start_ns, end_ns, correlation_id FROM memsets
   UNION ALL SELECT process_id, start_ns, end_ns, correlation_id FROM graph_runs)
 WHERE end_ns IS NOT NULL;

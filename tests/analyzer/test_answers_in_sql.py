@@ -42,16 +42,20 @@ def test_the_reports_equal_the_views(trace, tmp_path):
     ]
     beside_hidden = {call for row in hidden for call in row["name"].split(" → ")}
     plain = {row["name"]: row for row in query(path, "SELECT * FROM sync_stalls")}
+    has_host_functions = query(path, "SELECT 1 FROM api_calls WHERE name LIKE '%HostFunc%' LIMIT 1")
     if not hidden:
         assert plain.keys() == {row["name"] for row in stalls}
     for row in stalls:
         if beside_hidden & set(row["name"].split(" → ")):
             continue
         assert plain[row["name"]]["count"] == row["count"]
-        # Plain SQL does not follow events to their work, and cannot give idle time to a wait that it does not see.
-        if "Event" not in row["name"]:
-            assert plain[row["name"]]["waited_ns"] == row["waited_ns"]
-        if not hidden and not any("Event" in name for name in plain):
+        # Plain SQL takes a wait for an event to be one for the last work that ended, and knows of no host function.
+        if not has_host_functions:
+            assert plain[row["name"]]["waited_ns"] == pytest.approx(
+                row["waited_ns"], rel=0.02 if "Event" in row["name"] else 0
+            )
+        # It cannot give idle time to a wait that it does not see.
+        if not hidden and not has_host_functions and not any("Event" in name for name in plain):
             assert plain[row["name"]]["idle_ns"] == row["idle_ns"]
 
 

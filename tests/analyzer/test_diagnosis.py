@@ -167,7 +167,9 @@ def test_a_late_rank_is_one_finding_with_its_own_reason(tmp_path):
     assert (even["verdict"]["kind"], causes(even)) == ("gpu_bound", [])
 
 
-@pytest.mark.parametrize(("start_of_second", "expected"), [(0, ["shared_gpu"]), (500 * MS, [])])
+@pytest.mark.parametrize(
+    ("start_of_second", "expected"), [(0, ["shared_gpu"]), (500 * MS, ["repeated_setup"])]
+)
 def test_processes_share_a_gpu_only_if_they_run_at_the_same_time(tmp_path, start_of_second, expected):
     file = TraceFile()
     for rank in range(2):
@@ -318,4 +320,4 @@ def test_uneven_host_work_gives_its_mean_beside_the_costly_stretches(tmp_path):
             program.launch("kernel", 10 * US)
 
     evidence = summary(looped(step), tmp_path, "--range", "run")["findings"][0]["evidence"]
-    assert evidence.startswith("2.18 ms on average (the costly ones about 20.0 ms)")
+    assert evidence.startswith("2.11 ms on average (the costly ones about 20.0 ms)")

@@ -186,7 +186,9 @@ def test_names_the_change_between_real_twins(name, cause, options):
 
 
 def test_a_longer_queue_is_no_slower_per_step():
-    result = report(twin("full-queue.500"), "diff", twin("full-queue.3000"), "--range", "run")
+    result = report(
+        twin("full-queue.500"), "diff", twin("full-queue.3000"), "--range", "run", "--per", "step"
+    )
     assert (result["per"], result["result"], with_status(result, "came")) == ("step", "same", ["full_queue"])
 
 
@@ -302,3 +304,39 @@ def test_two_stretches_of_equal_length_are_compared_by_their_steps():
     assert result["after_ns"] / result["before_ns"] == pytest.approx(68 / 60, rel=0.04)
     assert reasons(result)[0].startswith("The GPU idles more")
     assert "nccl" in rows(result, "gpu_work")[0]["short_name"]
+
+
+def test_runs_of_different_lengths_give_the_step_and_the_total(pair):
+    result = report(*pair(training(20), training(70)))
+    assert result["total_after_ns"] == pytest.approx(3.5 * result["total_before_ns"], rel=0.05)
+    assert result["sentence"].startswith("Each step takes as long")
+    assert result["sentence"].endswith("with 20 → 70 steps.")
+
+
+def test_a_chosen_range_that_occurs_once_is_compared_whole(pair):
+    def solve(iterations):
+        program = Program()
+        with program.range("solve"):
+            for _ in range(iterations):
+                program.launch("relax", 2 * MS)
+                program.sync()
+        return program
+
+    result = report(*pair(solve(20), solve(40)), "--range", "solve")
+    assert (result["per"], result["result"]) == ("run", "slower")
+
+
+def test_slow_steps_that_recur_are_no_noise(pair):
+    pauses = iter([0] * 7 + [60 * MS] + [0] * 7 + [60 * MS] + [0] * 4)
+    assert report(*pair(training(), training(jitter=lambda: next(pauses))))["result"] == "slower"
+
+
+def test_fewer_and_larger_steps_are_compared_whole(pair):
+    result = report(*pair(training(80, blocks=1000), training(20, kernel=3 * MS, blocks=4000)))
+    assert (result["per"], result["result"]) == ("run", "faster")
+
+
+def test_a_finding_that_went_shows_its_saving_beside_the_one_that_came(pair):
+    result = report(*pair(training(host=10 * MS), training(host=5 * US)))
+    (went,) = (reason for reason in reasons(result) if " went" in reason)
+    assert went.endswith("It was to save 10.0 ms a step, and the time fell by 9.99 ms.")

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support.analyzer import ROOT, text
 
-COMMANDS = sorted(path.stem for path in (ROOT / "analyze" / "commands").glob("*.cpp"))
+COMMANDS = sorted(path.stem for path in (ROOT / "analyze" / "cli" / "commands").glob("*.cpp"))
 
 
 def need(program):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workloads import programs
 
-from bench import analysis, answer, cluster, overhead
+from bench import analysis, answer, cluster, overhead, tracer_line
 from bench.processes import Settings
 
 
@@ -25,6 +25,9 @@ class Row(NamedTuple):
 ROWS = {
     "calls": Row(overhead.calls_row, True, "overhead on a launch, a round trip, a graph and an NVTX range"),
     "pytorch": Row(overhead.pytorch_row, True, "overhead on eager and GPU-bound training; call stacks"),
+    "tracer-line": Row(
+        tracer_line.tracer_line_row, True, "the summary's line Tracer against the real slowdown"
+    ),
     "launches": Row(answer.launches_row, True, "1,000,000 launches: exit, memory, time to the summary, size"),
     "scalar-reads": Row(answer.scalar_reads_row, True, "300,000 scalar reads: time to the summary, size"),
     "summary": Row(analysis.summary_row, False, "summary of 10 million records (needs --seed)"),

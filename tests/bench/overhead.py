@@ -80,12 +80,14 @@ class Server:
         os.close(self.answers)
 
 
-def take_turns(command: Sequence[str], names: Sequence[str], settings: Settings) -> dict[str, Samples]:
-    samples: dict[str, dict[str, list[float]]] = {name: {each: [] for each in VARIANTS} for name in names}
+def take_turns(
+    command: Sequence[str], names: Sequence[str], settings: Settings, variants: Sequence[str] = VARIANTS
+) -> dict[str, Samples]:
+    samples: dict[str, dict[str, list[float]]] = {name: {each: [] for each in variants} for name in names}
     with ExitStack() as stack:
         servers = []
-        for index, each in enumerate(VARIANTS * PROCESSES_PER_VARIANT):
-            folder = settings.folder / f"{names[0]}-{index}"
+        for index, each in enumerate([*variants] * PROCESSES_PER_VARIANT):
+            folder = settings.folder / names[0] / each / str(index)
             servers.append(Server(variant(each), command, folder, settings.cores))
             stack.callback(servers[-1].close)
         for server in servers:

@@ -82,6 +82,7 @@ def trace(binaries, tmp_path_factory):
         folder = tmp_path_factory.mktemp("trace")
         variables, prefix = {
             "injection": ({"CUDA_INJECTION64_PATH": str(binaries.library)}, []),
+            "none": ({}, []),
             "preload": ({"LD_PRELOAD": str(binaries.library)}, []),
             "run": ({}, [binaries.analyzer, "run", "--"]),
         }[load]

@@ -92,24 +92,32 @@ class Run:
         return f"{int(self.read_line().removeprefix('run_ns')) / 1e6:.2f}"
 
 
-def store(run: Run, target: Path) -> None:
-    """Compresses a trace, less what would identify the machine."""
-    if run.child.wait() != 0:
-        raise SetupError(f"{run.child.args!r} ended with status {run.child.returncode}")
-    path = run.folder / "trace.db"
+def compress(path: Path, target: Path) -> None:
+    """Stores a trace, less what would identify the machine."""
     with closing(sqlite3.connect(path, isolation_level=None)) as trace:
-        if not trace.execute("SELECT 1 FROM ranges WHERE name = 'run'").fetchone():
-            raise SetupError(f"the trace of {run.child.args!r} has no range named run")
         (command,) = trace.execute("SELECT command FROM raw_process").fetchone()
         command = " ".join(Path(word).name for word in command.split() if word != "--wait")
         trace.execute(
             "UPDATE raw_process SET host = 'gpu-host', command = ?, run_id = ?", (command, target.name)
         )
+        for table, column in (("raw_frame", "file"), ("raw_module", "path")):
+            update = f"UPDATE {table} SET {column} = replace({column}, ?, '/src/gpuinject')"
+            trace.execute(update, (str(programs.ROOT),))
         trace.executescript(
             """UPDATE raw_device SET uuid = NULL; DELETE FROM raw_fact WHERE kind = 'variable';
                UPDATE raw_jit SET cache_path = NULL; VACUUM"""
         )
     target.write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+
+
+def store(run: Run, target: Path) -> None:
+    if run.child.wait() != 0:
+        raise SetupError(f"{run.child.args!r} ended with status {run.child.returncode}")
+    path = run.folder / "trace.db"
+    with closing(sqlite3.connect(path)) as trace:
+        if not trace.execute("SELECT 1 FROM ranges WHERE name = 'run'").fetchone():
+            raise SetupError(f"the trace of {run.child.args!r} has no range named run")
+    compress(path, target)
 
 
 def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -> list[list[str]]:

@@ -1,5 +1,6 @@
 // Commands that call the real NVTX headers.
 #include <nvtx3/nvToolsExtCuda.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -58,6 +59,8 @@ void give_names(const Arguments& arguments) {
 Commands nvtx_commands() {
   return {
       {"push", push},
+      {"push_payload", [](const Arguments& given) { nvtxRangePushPayload(domain_of(given), nullptr, 0); }},
+      {"pop_payload", [](const Arguments& given) { nvtxRangePopPayload(domain_of(given), nullptr, 0); }},
       {"pop", pop},
       {"mark", mark},
       {"wide_mark", [](const Arguments&) { nvtxMarkW(L"a\u00e9\u20ac\U0001f600"); }},

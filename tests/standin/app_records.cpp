@@ -7,11 +7,17 @@
 #include <type_traits>
 #include <vector>
 
+#include "inject/cupti/newer_records.h"
 #include "tests/standin/app.h"
 #include "tests/standin/driver.h"
 
 namespace standin {
 namespace {
+
+using CUpti_ActivityHostLaunch = gpuinject::inject::HostLaunchRecord;
+using CUpti_ActivityGraphHostNode = gpuinject::inject::GraphHostNodeRecord;
+#define CUPTI_ACTIVITY_KIND_HOST_LAUNCH gpuinject::inject::kHostLaunchKind
+#define CUPTI_ACTIVITY_KIND_GRAPH_HOST_NODE gpuinject::inject::kGraphHostNodeKind
 
 struct Field {
   const char* name;
@@ -46,10 +52,14 @@ std::vector<Layout> layouts() {
     LAYOUT(CONCURRENT_KERNEL, Kernel10, WORK, F(name), F(gridX), F(gridY), F(gridZ), F(blockX), F(blockY), F(blockZ),
            F(clusterX), F(clusterY), F(clusterZ), F(registersPerThread), F(staticSharedMemory),
            F(dynamicSharedMemory), F(localMemoryPerThread), F(graphNodeId)),
-    LAYOUT(MEMCPY, Memcpy6, WORK, F(bytes), F(copyKind), F(srcKind), F(dstKind)),
+    LAYOUT(MEMCPY, Memcpy6, WORK, F(bytes), F(copyKind), F(srcKind), F(dstKind), F(copyCount)),
     LAYOUT(MEMCPY2, MemcpyPtoP4, WORK, F(bytes), F(srcKind), F(dstKind), F(srcDeviceId), F(dstDeviceId)),
     LAYOUT(MEMSET, Memset4, WORK, F(bytes), F(value), F(memoryKind)),
     LAYOUT(GRAPH_TRACE, GraphTrace2, WORK),
+    LAYOUT(DEVICE_GRAPH_TRACE, DeviceGraphTrace, F(start), F(end), F(contextId), F(streamId), F(graphId)),
+    LAYOUT(MEM_DECOMPRESS, MemDecompress, F(start), F(end), F(contextId), F(streamId), F(sourceBytes)),
+    LAYOUT(HOST_LAUNCH, HostLaunch, F(start), F(end), F(contextId), F(streamId), F(correlationId)),
+    LAYOUT(GRAPH_HOST_NODE, GraphHostNode, WORK),
     LAYOUT(RUNTIME, API, F(cbid), F(start), F(end), F(threadId), F(correlationId), F(returnValue)),
     LAYOUT(SYNCHRONIZATION, Synchronization2, F(type), F(start), F(end), F(correlationId), F(contextId), F(streamId),
            F(cudaEventId), F(cudaEventSyncId)),
@@ -64,7 +74,7 @@ std::vector<Layout> layouts() {
     LAYOUT(JIT, Jit2, F(jitEntryType), F(jitOperationType), F(start), F(end), F(correlationId), F(cacheSize),
            F(cachePath), F(threadId)),
     LAYOUT(DEVICE, Device5, F(id), F(isCudaVisible), F(uuid), F(numMultiprocessors), F(globalMemorySize)),
-    LAYOUT(CONTEXT, Context3, F(contextId), F(deviceId), F(nullStreamId)),
+    LAYOUT(CONTEXT, Context3, F(contextId), F(deviceId), F(nullStreamId), F(isGreenContext), F(numMultiprocessors)),
     LAYOUT(STREAM, Stream, F(contextId), F(streamId), F(priority), F(flag)),
     LAYOUT(NAME, Name, OBJECT, F(name)),
     LAYOUT(MARKER, Marker2, OBJECT, F(flags), F(timestamp), F(id), F(name), F(domain)),

@@ -2,6 +2,7 @@
 // cuptiGetStreamIdEx, so that the tracer has to ask for records of waits.
 #include <cupti_version.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "tests/standin/activity.h"
@@ -25,6 +26,11 @@ CUptiResult set(Activity::Switches& switches, CUpti_CallbackDomain domain, CUpti
 CUptiResult cuptiGetVersion(uint32_t* version) {
   constexpr uint32_t kVersionOfCuda12 = 19;
   *version = STANDIN_MAJOR >= 13 ? CUPTI_API_VERSION : kVersionOfCuda12;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
+  *timestamp = now();
   return CUPTI_SUCCESS;
 }
 
@@ -68,6 +74,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*, void* value) {
+  if (STANDIN_MAJOR >= 13 && attribute == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER)
+    return CUPTI_SUCCESS;
   if (attribute != CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER) return CUPTI_ERROR_INVALID_PARAMETER;
   activity.client_zeroes_buffers = *static_cast<uint8_t*>(value) != 0;
   return CUPTI_SUCCESS;
@@ -121,11 +129,19 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle*, CUpti_CallbackFunc callba
 }
 
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) {
+  // As measured: once CUDA has started this does nothing, and still succeeds, unless some runtime call is on.
+  const auto& calls = activity.calls.at(CUPTI_CB_DOMAIN_RUNTIME_API);
+  if (driver_has_started() && std::find(calls.begin(), calls.end(), true) == calls.end())
+    return CUPTI_SUCCESS;
   return set(activity.calls, CUPTI_CB_DOMAIN_RUNTIME_API, id, on != 0);
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) {
   return set(activity.calls, CUPTI_CB_DOMAIN_DRIVER_API, id, on != 0);
+}
+
+CUptiResult cuptiActivityEnableDeviceGraph(uint8_t on) {
+  return activity.enable(CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE, on != 0);
 }
 
 CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t) { return CUPTI_SUCCESS; }

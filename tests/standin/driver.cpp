@@ -11,6 +11,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <thread>
 
 namespace standin {
 namespace {
@@ -22,6 +23,7 @@ constexpr uint64_t kSecond = 1'000'000'000;
 constexpr uint64_t kNever = uint64_t{1} << 62;
 
 std::atomic<Tool*> attached{nullptr};
+std::atomic<bool> started{false};
 std::atomic<uint32_t> next_correlation_id{1};
 std::atomic<uint64_t> gpu_busy_until{0};
 
@@ -69,6 +71,7 @@ void start_driver() {
   void* library = path != nullptr ? dlopen(path, RTLD_LAZY) : nullptr;
   void* initialize = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr;
   if (initialize != nullptr) reinterpret_cast<int (*)()>(initialize)();
+  started = true;
   describe_gpu();
   const CUpti_ResourceData none{};
   if (tool() != nullptr)
@@ -103,6 +106,7 @@ void create_context() {
 
 void attach(Tool* tool) { attached = tool; }
 Tool* tool() { return attached; }
+bool driver_has_started() { return started; }
 
 void load_cupti() {
   const char* chosen = std::getenv("STANDIN_CUPTI");
@@ -114,16 +118,17 @@ void load_cupti() {
 }
 
 uint64_t now() {
+  static const clockid_t clock = std::getenv("STANDIN_WSL") != nullptr ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME;
   timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
 void sleep_until(uint64_t time) {
   constexpr uint64_t kLongestSpin = 100'000;
-  const timespec until{static_cast<time_t>(time / kSecond), static_cast<long>(time % kSecond)};
+
   for (uint64_t present = now(); present < time; present = now()) {
-    if (time - present > kLongestSpin) clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, nullptr);
+    if (time - present > kLongestSpin) std::this_thread::sleep_for(std::chrono::nanoseconds(time - present));
   }
 }
 

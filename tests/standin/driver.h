@@ -54,6 +54,7 @@ class Tool {
 void attach(Tool* tool);
 Tool* tool();
 void load_cupti();
+bool driver_has_started();
 // Starts the driver too, once.
 void create_context();
 

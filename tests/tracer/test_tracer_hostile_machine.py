@@ -72,8 +72,8 @@ def test_stalled_disk_drops_and_counts_within_bounded_memory(bench, policy):
     )
     run = bench.run("init", "pause", *stall, env=SMALL_QUEUE | {"GPUINJECT_OVERFLOW": policy})
     dropped = run.losses()["dropped"]
-    # The tracer's own call to the driver, ten a second, can be among them.
-    assert 0 <= run.count("api_calls") + dropped - count <= 10 * run.process("end_ns") / 1e9
+    # The tracer's own calls to the driver, at most 200 before each of ten flushes a second, can be among them.
+    assert 0 <= run.count("api_calls") + dropped - count <= 2000 * run.process("end_ns") / 1e9
     assert run.count("losses WHERE start_ns IS NULL OR end_ns < start_ns") == 0
     run.told("dropped")
     before, after = map(int, run.stdout.split())

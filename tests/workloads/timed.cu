@@ -11,18 +11,36 @@
 
 __global__ void tick(int* counter) { *counter += 1; }
 
-// Nanoseconds for each operation, after a tenth as many to warm up.
+// Nanoseconds for each operation, after a tenth as many to warm up. The timed ones are the range `name`.
 template <class Operation>
-double time_each(int count, cudaStream_t stream, Operation operation) {
+double time_each(const std::string& name, int count, cudaStream_t stream, Operation operation) {
   const auto repeat = [&](int times) {
     for (int i = 0; i < times; ++i) operation();
     CHECK(cudaStreamSynchronize(stream));
   };
   repeat(count / 10);
+  const Range range(name.c_str());
   const int64_t start = now_ns();
   repeat(count);
   return static_cast<double>(now_ns() - start) / count;
 }
+
+// The number of polls is fixed, so that every profiler meets the same calls however much it slows them.
+struct ScalarReader {
+  void operator()() {
+    constexpr int kPolls = 40;
+    float value = 0;
+    const CUdeviceptr element = stream.allocate(sizeof value);
+    CHECK(stream.launch(kernel, 1, 1, array, 0, 1, element));
+    for (int poll = 0; poll < kPolls; ++poll) stream.is_done();
+    stream.download(&value, element, sizeof value);
+    stream.free(element);
+  }
+
+  JuliaStream stream;
+  CUfunction kernel = function_of(getindex<float>);
+  CUdeviceptr array = stream.allocate(sizeof(float));
+};
 
 void serve(const std::string& folder) {
   cudaStream_t stream = new_stream();
@@ -37,17 +55,22 @@ void serve(const std::string& folder) {
   cudaGraphExec_t graph = capture_graph(stream, [&] {
     for (int i = 0; i < 100; ++i) launch();
   });
-  const std::map<std::string, std::function<double()>> measurements{
-      {"launch", [&] { return time_each(15000, stream, launch); }},
-      {"round-trip", [&] { return time_each(3000, stream, round_trip); }},
-      {"graph", [&] { return time_each(300, stream, [&] { CHECK(cudaGraphLaunch(graph, stream)); }); }},
-      {"nvtx", [&] { return time_each(50000, stream, [] { const Range range("range"); }); }},
+  ScalarReader reader;
+  const std::map<std::string, std::pair<int, std::function<void()>>> measurements{
+      {"launch", {15000, launch}},
+      {"round-trip", {3000, round_trip}},
+      {"graph", {300, [&] { CHECK(cudaGraphLaunch(graph, stream)); }}},
+      {"nvtx", {50000, [] { const Range range("range"); }}},
+      {"polling", {2000, std::ref(reader)}},
   };
 
   std::ifstream in(folder + "/in");
   std::ofstream out(folder + "/out");
   out << "ready " << getpid() << std::endl;
-  for (std::string name; in >> name && name != "quit";) out << measurements.at(name)() << std::endl;
+  for (std::string name; in >> name && name != "quit";) {
+    const auto& [count, operation] = measurements.at(name);
+    out << time_each(name, count, stream, operation) << std::endl;
+  }
 }
 
 void launches(int count) {
@@ -55,20 +78,10 @@ void launches(int count) {
   for (int i = 0; i < count; ++i) tick<<<1, 1>>>(counter);
 }
 
-// The number of polls is fixed, so that every profiler meets the same calls however much it slows them.
 void scalar_reads(int count) {
-  constexpr int kPolls = 40;
-  JuliaStream stream;
-  const CUfunction kernel = function_of(getindex<float>);
-  const CUdeviceptr array = stream.allocate(sizeof(float));
-  for (int i = 0; i < count; ++i) {
-    float value = 0;
-    const CUdeviceptr element = stream.allocate(sizeof value);
-    CHECK(stream.launch(kernel, 1, 1, array, 0, 1, element));
-    for (int poll = 0; poll < kPolls; ++poll) stream.is_done();
-    stream.download(&value, element, sizeof value);
-    stream.free(element);
-  }
+  CHECK(cudaFree(nullptr));
+  ScalarReader read;
+  for (int i = 0; i < count; ++i) read();
 }
 
 int main(int argc, char** argv) {

@@ -7,14 +7,17 @@ torch_train.py serve FOLDER  takes measurements by name from the pipe FOLDER/in,
 import os
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
 
 WIDTH = 256
 LENGTH = 128
-# The batch size and the number of timed steps. The host limits the first, the GPU the second.
-MEASUREMENTS = {"eager-step": (8, 6), "gpu-bound-step": (256, 2)}
+# The host limits a step of the first, the GPU one of the second.
+SMALL_BATCH = 8
+LARGE_BATCH = 256
 
 
 class Trainer:
@@ -23,9 +26,7 @@ class Trainer:
         layer = torch.nn.TransformerEncoderLayer(WIDTH, 8, 4 * WIDTH, batch_first=True)
         self.model = torch.nn.TransformerEncoder(layer, 6, enable_nested_tensor=False).cuda()
         self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-4)
-        self.data = torch.randn(
-            max(batch for batch, _ in MEASUREMENTS.values()), LENGTH, WIDTH, device="cuda"
-        )
+        self.data = torch.randn(LARGE_BATCH, LENGTH, WIDTH, device="cuda")
 
     def step(self, batch: int) -> None:
         with torch.cuda.nvtx.range("step"):
@@ -37,22 +38,48 @@ class Trainer:
                 self.optimizer.step()
                 self.optimizer.zero_grad()
 
-    def time_step(self, batch: int, steps: int) -> float:
-        self.step(batch)
-        torch.cuda.synchronize()
+
+class Decoder:
+    """Replays one graph for each token, and reads the token."""
+
+    @torch.no_grad()
+    def __init__(self) -> None:
+        width = 2048
+        layer = torch.nn.TransformerEncoderLayer(width, 16, 2 * width, device="cuda", dtype=torch.bfloat16)
+        self.model = torch.nn.TransformerEncoder(layer, 24, enable_nested_tensor=False).eval()
+        self.state = torch.randn(1, 1, width, device="cuda", dtype=torch.bfloat16)
+        self.model(self.state)
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph):
+            self.token = self.model(self.state).argmax()
+
+    def step(self) -> None:
+        self.graph.replay()
+        self.token.item()
+
+
+def time_step(name: str, step: Callable[[], None], steps: int) -> float:
+    step()
+    torch.cuda.synchronize()
+    with torch.cuda.nvtx.range(name):
         start = time.monotonic_ns()
         for _ in range(steps):
-            self.step(batch)
+            step()
         torch.cuda.synchronize()
         return (time.monotonic_ns() - start) / steps
 
 
 def serve(trainer: Trainer, folder: Path) -> None:
-    trainer.time_step(*MEASUREMENTS["eager-step"])
+    measurements: dict[str, tuple[Callable[[], None], int]] = {
+        "eager-step": (partial(trainer.step, SMALL_BATCH), 6),
+        "gpu-bound-step": (partial(trainer.step, LARGE_BATCH), 2),
+        "graphed-decoder": (Decoder().step, 30),
+    }
+    time_step("warm-up", *measurements["eager-step"])
     with (folder / "in").open() as requests, (folder / "out").open("w") as answers:
         print("ready", os.getpid(), file=answers, flush=True)
         while (name := requests.readline().strip()) not in ("", "quit"):
-            nanoseconds = trainer.time_step(*MEASUREMENTS[name])
+            nanoseconds = time_step(name, *measurements[name])
             if name == "gpu-bound-step":
                 torch.cuda.empty_cache()  # many of these processes share the GPU's memory
             print(nanoseconds, file=answers, flush=True)
@@ -63,4 +90,4 @@ if __name__ == "__main__":
     if mode == "serve":
         serve(Trainer(), Path(argument))
     else:
-        print("step_ns", round(Trainer().time_step(8, int(argument))))
+        print("step_ns", round(time_step("run", partial(Trainer().step, SMALL_BATCH), int(argument))))

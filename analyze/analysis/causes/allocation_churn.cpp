@@ -1,8 +1,6 @@
 // Device, pool or pinned memory is taken and given back again and again.
 #include <fmt/core.h>
 
-#include <map>
-
 #include "analyze/analysis/diagnosis/cause.h"
 #include "analyze/base/units.h"
 
@@ -11,7 +9,7 @@ namespace {
 
 struct Churn {
   Instances cycles;  // each from an allocation that follows a free, to the next such
-  std::map<Index, Time> time_by_name;
+
   int64_t allocations = 0;
   Time own_time = 0;
   Time waited = 0;
@@ -55,30 +53,27 @@ std::optional<Candidate> find_allocation_churn(const ProcessAnalysis& analysis) 
     churn.waited += cost - own;
     churn.pool_time += allocates ? 0 : own;
     churn.pinning_time += name.pins_memory ? own : 0;
-    churn.time_by_name[analysis.process.site_of(call).name] += cost;
-    places.add_call(analysis.process, index, cost);
+    places.with(figures_of(index, own, cost - own)).add_call(analysis.process, index, cost);
   });
   const int64_t count = churn.allocations;
   if (churn.cycles.count() == 0 || count < kFewestChurnAllocations) return {};
 
-  const auto costliest =
-      std::max_element(churn.time_by_name.begin(), churn.time_by_name.end(),
-                       [](const auto& left, const auto& right) { return left.second < right.second; });
   const bool blocks = churn.waited > churn.own_time;
   Finding finding = churn.cycles.finding(analysis);
   finding.count = count;
   finding.concerned = churn.own_time + churn.waited;
   finding.title =
       fmt::format("Memory is allocated and freed {} times{}", format_count(count), analysis.per_step(count));
+  finding.places = places.places();
+  const Figures each = places.typical(finding.places);
   finding.evidence =
-      fmt::format("{} in the driver{}, most of it in {}", format_duration(churn.own_time / count),
-                  churn.waited > churn.own_time / 10
-                      ? fmt::format(" and {} waiting for the GPU", format_duration(churn.waited / count))
+      fmt::format("{} in the driver{} for a call, the longest in {}", format_duration(each.time(0)),
+                  each.time(1) > each.time(0) / 10
+                      ? fmt::format(" and {} waiting for the GPU", format_duration(each.time(1)))
                       : "",
-                  analysis.trace.call_names[costliest->first].name);
+                  analysis.trace.name_of(analysis.process, analysis.process.calls[each.example]).name);
   finding.advice = advice_for(churn);
   finding.assumption = "the buffers can be kept, and the program does not rely on a free to wait for the GPU";
-  finding.places = places.places();
   finding.verdict = blocks ? Verdict::kWaitBound : Verdict::kDriverBound;
   finding.reason = blocks ? "memory is freed in every step, and each free waits for the GPU"
                           : "the driver allocates and frees memory in every step";

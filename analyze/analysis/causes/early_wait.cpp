@@ -45,7 +45,7 @@ std::optional<Candidate> find_early_wait(const ProcessAnalysis& analysis) {
   Time cost_before_host_work = 0;
   OverlapCursor launching(analysis.timeline.submitting.launching);
   Time first_wait = kForever;
-  const Stall* worst = nullptr;
+
   const auto cost_of = [](const Stall& stall) { return std::min(stall.waited, stall.idle_after); };
   analysis.for_each_stall([&](const Stall& stall) {
     if (!can_be_moved(analysis, stall)) return;
@@ -61,26 +61,27 @@ std::optional<Candidate> find_early_wait(const ProcessAnalysis& analysis) {
     cost += cost_of(stall);
     const Interval after{stall.end, stall.start + stall.gpu_work + stall.idle_after};
     if (after.length() - launching.overlap(after) >= kShortHostGap) cost_before_host_work += cost_of(stall);
-    places.add_stall(analysis.process, analysis.timeline.waits, stall, cost_of(stall));
-    if (worst == nullptr || cost_of(stall) > cost_of(*worst)) worst = &stall;
+    places.with(figures_of(&stall - analysis.timeline.stalls.begin(), stall.waited, stall.idle_after))
+        .add_stall(analysis.process, analysis.timeline.waits, stall, cost_of(stall));
   });
-  if (worst == nullptr) return {};
+  if (waits.count() == 0) return {};
 
-  const Call& call = analysis.process.calls[analysis.timeline.waits.all[worst->last_wait].call];
   Finding finding = waits.finding(analysis);
+  finding.places = places.places();
+  const Figures each = places.typical(finding.places);
+  const Stall& worst = analysis.timeline.stalls[each.example];
+  const Call& call = analysis.process.calls[analysis.timeline.waits.all[worst.last_wait].call];
   finding.concerned = std::max(cost, std::min(waited, analysis.wall));
   finding.title =
       fmt::format("{} that keep{} host and GPU from overlapping{}", counted(waits.count(), "wait"),
                   waits.count() == 1 ? "s" : "", analysis.per_step(waits.count()));
   finding.evidence = fmt::format(
       "{} waits {} for {}; the GPU then idles for {}{}", analysis.trace.name_of(analysis.process, call).name,
-      format_duration(waited / waits.count()),
-      analysis.trace.name_of(analysis.process.operations[worst->awaited]).short_name,
-      format_duration(idle / waits.count()),
-      describe_later_idle_time(analysis, first_wait, waits.count(), idle));
-  finding.advice = advice_for(analysis, *worst);
+      format_duration(each.time(0)),
+      analysis.trace.name_of(analysis.process.operations[worst.awaited]).short_name,
+      format_duration(each.time(1)), describe_later_idle_time(analysis, first_wait, waits.count(), idle));
+  finding.advice = advice_for(analysis, worst);
   finding.assumption = "the host work after each wait does not need its result";
-  finding.places = places.places();
   finding.verdict = Verdict::kWaitBound;
   finding.reason = "the host waits for the GPU and only then does its own work, so the two take turns";
   // After a wait the host may also need many launches to get ahead again, which shows as a saving above the

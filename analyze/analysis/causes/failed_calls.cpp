@@ -4,6 +4,7 @@
 #include "analyze/analysis/diagnosis/cause.h"
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
+#include "analyze/model/errors.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -40,32 +41,59 @@ std::string advice_for(int64_t result) {
   }
 }
 
+struct Failures {
+  Instances calls;
+  PlaceTally places;
+  int64_t launches = 0;
+};
+
+// A load or an allocation that fails may be a probe, as of a cache of kernels or of how much memory there is.
+// The program expected it, if it went on to one that succeeded.
+Index last_success_of(const Process& process, CallKind kind) {
+  for (Index index = process.calls.size(); index-- > 0;) {
+    const Site& site = process.site_of(process.calls[index]);
+    if (site.kind == kind && !is_failure(site)) return index;
+  }
+  return 0;
+}
+
 // Unlike the other causes, this one looks at start-up too.
 std::optional<Candidate> find_failed_calls(const ProcessAnalysis& analysis) {
   const Process& process = analysis.process;
   if (std::none_of(process.sites.begin(), process.sites.end(), is_worth_telling)) return {};
-  Instances failures;
-  PlaceTally places(analysis.places);
-  const Call* first = nullptr;
-  int64_t launches = 0;
+  const Index last_load = last_success_of(process, CallKind::kModuleLoad);
+  const Index last_allocation = last_success_of(process, CallKind::kAllocate);
+  Failures errors{.places = PlaceTally(analysis.places)};
+  Failures probes = errors;
   for (Index index = 0; index < process.calls.size(); ++index) {
     const Call& call = process.calls[index];
     if (!is_worth_telling(process.site_of(call)) || !process.selection.contains(call.start)) continue;
-    failures.add(call.interval());
-    places.add_call(process, index, 1);
-    launches += process.kind_of(call) <= CallKind::kGraphLaunch ? 1 : 0;
-    if (first == nullptr) first = &call;
+    const CallKind kind = process.kind_of(call);
+    const bool expected = index < (kind == CallKind::kModuleLoad ? last_load
+                                   : kind == CallKind::kAllocate ? last_allocation
+                                                                 : 0);
+    Failures& failures = expected ? probes : errors;
+    failures.calls.add(call.interval());
+    failures.places.with(figures_of(index)).add_call(process, index, 1);
+    failures.launches += kind <= CallKind::kGraphLaunch ? 1 : 0;
   }
-  if (first == nullptr) return {};
+  const bool expected = errors.calls.count() == 0;
+  const auto& [failures, places, launches] = expected ? probes : errors;
+  if (failures.count() == 0) return {};
 
   Finding finding = failures.finding(analysis);
+  finding.standing = expected ? Standing::kRemark : Standing::kError;
+  finding.places = places.places();
+  const Call* first = &process.calls[places.typical(finding.places).example];
   finding.instance = first->interval();
   finding.title = launches == failures.count()
                       ? counted(launches, "launch", "launches") + " failed, so that work never ran"
-                      : counted(failures.count(), "call") + " failed";
+                      : counted(failures.count(), "call") +
+                            (expected ? " failed, as the program seems to expect" : " failed");
   finding.evidence = describe_result(analysis.trace.name_of(process, *first), process.site_of(*first).result);
-  finding.advice = advice_for(process.site_of(*first).result);
-  finding.places = places.places();
+  finding.advice = expected
+                       ? "nothing, if they only probe a cache or a limit: later calls of their kind succeeded"
+                       : advice_for(process.site_of(*first).result);
   return Candidate{std::move(finding)};
 }
 

@@ -33,6 +33,7 @@ std::optional<Candidate> find_full_queue(const ProcessAnalysis& analysis) {
     finding.evidence +=
         fmt::format(", against {} while it has room", format_duration(free_time / free_launches));
   finding.advice = "nothing on the host: it is far ahead, and only faster kernels will help";
+  finding.standing = Standing::kRemark;
   finding.places = places.places();
   return Candidate{std::move(finding)};
 }

@@ -30,11 +30,7 @@ std::optional<Candidate> find_pageable_copy(const ProcessAnalysis& analysis) {
   Instances copies;
   PlaceTally places(analysis.places);
   double bandwidth = 0;
-  double bytes = 0;
-  Time copying = 0;
-  Time behind_other_work = 0;
-  const Operation* longest = nullptr;
-  Time longest_wait = 0;
+
   analysis.for_each_operation([&](Index index, const Operation& copy) {
     const Wait* wait = copy.call != kNone && copy.crosses_bus() && copy.is_pageable_copy()
                            ? analysis.timeline.waits.find(copy.call)
@@ -49,38 +45,35 @@ std::optional<Candidate> find_pageable_copy(const ProcessAnalysis& analysis) {
     if (large && pinned_time < static_cast<double>(copy.duration()))
       fix.scale_operation(index, pinned_time / static_cast<double>(copy.duration()));
     copies.add(wait->interval());
-    places.add_call(analysis.process, copy.call, wait->duration());
-    bytes += static_cast<double>(copy.bytes);
+
     const Index before = analysis.replay.dependencies()[index].in_stream;
     const Time queued =
         before == kNone
             ? 0
             : std::clamp<Time>(analysis.process.operations[before].end - wait->start, 0, wait->duration());
-    behind_other_work += queued;
-    copying += wait->duration() - queued;
-    if (longest == nullptr || wait->duration() > longest_wait) {
-      longest = &copy;
-      longest_wait = wait->duration();
-    }
+    places.with(figures_of(index, copy.bytes, wait->duration() - queued, queued))
+        .add_call(analysis.process, copy.call, wait->duration());
   });
-  if (longest == nullptr) return {};
+  if (copies.count() == 0) return {};
 
+  Finding finding = copies.finding(analysis);
+  finding.places = places.places();
+  const Figures each = places.typical(finding.places);
+  const auto [bytes, copying, behind_other_work] = each.values;
+  const Operation* longest = &analysis.process.operations[each.example];
   const bool crawls = copying > behind_other_work && longest->bytes >= kLargeCopyBytes;
   const std::string& call =
       analysis.trace.name_of(analysis.process, analysis.process.calls[longest->call]).name;
-  const std::string size = format_bytes(bytes / static_cast<double>(copies.count()));
-  Finding finding = copies.finding(analysis);
+  const std::string size = format_bytes(bytes);
   finding.title = fmt::format("{} with pageable host memory{}", counted(copies.count(), "copy", "copies"),
                               analysis.per_step(copies.count()));
   finding.evidence = crawls ? fmt::format("{} moves {} at {}/s; pinned memory gives about {}/s", call, size,
-                                          format_bytes(bytes / static_cast<double>(copying) * 1e9),
-                                          format_bytes(bandwidth * 1e9))
+                                          format_bytes(bytes / copying * 1e9), format_bytes(bandwidth * 1e9))
                             : fmt::format("{} of {} blocks for {}, until the GPU work before it has ended",
-                                          call, size, format_duration(copies.mean()));
+                                          call, size, format_duration(each.time(1) + each.time(2)));
   finding.advice = "pin a host buffer once and reuse it; pinning one for each copy costs more than it saves";
   finding.assumption = fmt::format("pinned copies run at {}/s, and the host does not need the data at once",
                                    format_bytes(bandwidth * 1e9));
-  finding.places = places.places();
   finding.verdict = crawls ? Verdict::kTransferBound : Verdict::kWaitBound;
   finding.reason = crawls ? "copies crawl because the host memory is not pinned"
                           : "copies that should be asynchronous block, because the host memory is not pinned";

@@ -1,7 +1,9 @@
-// Graphs are rebuilt, modules loaded or code compiled after warm-up.
+// Graphs are rebuilt, modules loaded or code compiled after warm-up, or whole processes start again and
+// again.
 #include <fmt/core.h>
 
 #include "analyze/analysis/diagnosis/cause.h"
+#include "analyze/analysis/diagnosis/job.h"
 #include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
@@ -22,7 +24,15 @@ class SetupTracker {
       return;
     const Time gap = previous_end_ == -kForever ? 0 : std::max<Time>(call.start - previous_end_, 0);
     previous_end_ = std::max(previous_end_, call.end);
-    if (call.first_operation != kNone) return end_episode();
+    if (call.first_operation != kNone) {
+      if (++submissions_ > kMostSubmissionsBeforeCapture || kind == CallKind::kGraphLaunch)
+        allocations_.clear();
+      return end_episode();
+    }
+    if (!capturing_ && (kind == CallKind::kAllocate || kind == CallKind::kFree)) {
+      allocations_.push_back(index);
+      submissions_ = 0;
+    }
     if (!capturing_ && kind != CallKind::kGraphBuild && kind != CallKind::kModuleLoad) return;
 
     const CallName& name = analysis_.trace.name_of(analysis_.process, call);
@@ -37,6 +47,7 @@ class SetupTracker {
     (kind == CallKind::kModuleLoad ? module_time : graph_time) += cost;
     if (kind == CallKind::kGraphBuild)
       capturing_ = has(name, "BeginCapture") || (capturing_ && !has(name, "EndCapture"));
+    if (has(name, "BeginCapture")) take_allocations();
     if (loads || has(name, "Instantiate") || has(name, "ExecUpdate")) maker_ = index;
     teardowns += has(name, "Unload") || has(name, "Destroy") ? 1 : 0;
   }
@@ -44,7 +55,7 @@ class SetupTracker {
   void end_episode() {
     if (maker_ != kNone) {
       episodes.add({episode_start_, episode_start_ + episode_cost_});
-      places.add_call(analysis_.process, maker_, episode_cost_);
+      places.with(figures_of(0, episode_cost_)).add_call(analysis_.process, maker_, episode_cost_);
     }
     episode_cost_ = 0;
     maker_ = kNone;
@@ -58,7 +69,18 @@ class SetupTracker {
   int64_t teardowns = 0;
 
  private:
+  // A framework gives back the memory of the old graph, and takes that of the new one, just before a capture.
+  void take_allocations() {
+    for (const Index call : std::exchange(allocations_, {})) {
+      fix.edit_call(call, Edits::kNoCall);
+      episode_cost_ += analysis_.own_time(call);
+      graph_time += analysis_.own_time(call);
+    }
+  }
+
   const ProcessAnalysis& analysis_;
+  std::vector<Index> allocations_;
+  int submissions_ = 0;  // since the last of them
   Time previous_end_ = -kForever;
   Time episode_start_ = 0;
   Time episode_cost_ = 0;
@@ -83,23 +105,42 @@ std::optional<Candidate> find_repeated_setup(const ProcessAnalysis& analysis) {
   finding.title =
       fmt::format("{} {} after warm-up{}", graphs ? "A graph is built" : "Code is compiled or loaded",
                   counted(count, "time"), analysis.per_step(count));
-  finding.evidence = fmt::format("{} of {}", format_duration(finding.concerned / count),
+  finding.places = setup.places.places();
+  finding.evidence = fmt::format("{} of {}", format_duration(setup.places.typical(finding.places).time(0)),
                                  graphs ? "capturing and instantiating" : "compiling and loading");
   finding.advice =
       graphs ? "build the graph once and launch it again; change only its parameters between launches"
              : "load or compile once and keep the result; if shapes vary, pad them to a few sizes";
   finding.assumption = "what is built each time can be reused";
-  finding.places = setup.places.places();
   finding.verdict = Verdict::kDriverBound;
   finding.reason = graphs ? "the host builds its CUDA graphs again and again"
                           : "the host keeps compiling or loading code after warm-up";
   return Candidate{std::move(finding), std::move(setup.fix)};
 }
 
+std::optional<Candidate> find_restarts(const Job& job) {
+  Instances restarts;
+  for (const Interval restart : job.restarts()) restarts.add(restart);
+  if (restarts.count() == 0) return {};
+  Finding finding = restarts.finding(*job.analyses()[job.run.main_process()]);
+  finding.saving = restarts.total();
+  finding.title = fmt::format("A process ends and the next starts up {}", counted(restarts.count(), "time"));
+  finding.evidence = fmt::format("{} from the end of one's work until the next is under way",
+                                 format_duration(restarts.mean()));
+  finding.advice = "do all the work in one process, or keep a worker alive and hand it each task";
+  finding.assumption = "the processes start up alike, so once is enough";
+  finding.verdict = Verdict::kHostBound;
+  finding.reason = "its processes run one after another, and each has to start up";
+  return Candidate{std::move(finding)};
+}
+
 }  // namespace
 
 Cause repeated_setup_cause() {
-  return {.name = "repeated_setup", .in_process = find_repeated_setup, .preference = kSpecificFix};
+  return {.name = "repeated_setup",
+          .in_process = find_repeated_setup,
+          .in_job = find_restarts,
+          .preference = kFixOfWholeLoop};
 }
 
 }  // namespace gpuinject::analyze

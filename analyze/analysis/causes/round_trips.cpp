@@ -107,42 +107,45 @@ std::optional<Candidate> find_round_trips(const ProcessAnalysis& analysis) {
   Edits fix(analysis.process);
   Instances trips;
   PlaceTally places(analysis.places);
-  Time gpu_time = 0;
   int64_t reads = 0;
-  const TripCycle* example = nullptr;
+  BigVector<const TripCycle*> counted_cycles;
   for (const BigVector<TripCycle>& cycles : threads) {
-    for (size_t index = 0; index < cycles.size(); ++index) {
-      const TripCycle& cycle = cycles[index];
+    for (const TripCycle& cycle : cycles) {
       if (!cycle.in_burst && !many_each_step) continue;
       const Operation& copy = analysis.process.operations[cycle.stall->small_copy];
       const Interval time{
           cycle.close ? cycle.start : std::max(cycle.stall->start, std::min(copy.start, cycle.stall->end)),
           cycle.stall->end};
       trips.add(time);
-      places.add_stall(analysis.process, analysis.timeline.waits, *cycle.stall, time.length());
-      gpu_time += copy.duration() + (cycle.close ? cycle.kernel_time : 0);
+      places
+          .with(figures_of(counted_cycles.size(), time.length(),
+                           copy.duration() + (cycle.close ? cycle.kernel_time : 0)))
+          .add_stall(analysis.process, analysis.timeline.waits, *cycle.stall, time.length());
+      counted_cycles.push_back(&cycle);
       reads += copy.copies_to_host() ? 1 : 0;
-      if (example == nullptr || (cycle.close && (!example->close || index <= cycles.size() / 2)))
-        example = &cycle;
       // The first trip of a burst is the one that stays.
       if (cycle.close || !cycle.in_burst) drop_trip(analysis, cycle, fix);
     }
   }
   if (trips.count() < kFewestTripsInAll) return {};
+  Finding finding = trips.finding(analysis);
+  finding.places = places.places();
+  const Figures each = places.typical(finding.places);
+  const TripCycle* example = counted_cycles[each.example];
   if (all_trips < 2 * steps &&
       analysis.process.operations[example->stall->small_copy].bytes > kLargestScalarBytes)
     return {};
 
-  const bool reading = 2 * reads >= trips.count();
-  Finding finding = trips.finding(analysis);
+  const bool reading = finding.places.empty()
+                           ? 2 * reads >= trips.count()
+                           : analysis.process.operations[example->stall->small_copy].copies_to_host();
   finding.title =
       fmt::format("{} to the GPU{}", counted(trips.count(), "round trip"), analysis.per_step(trips.count()));
-  finding.evidence = describe_trip(analysis, *example, trips.mean(), gpu_time / trips.count());
+  finding.evidence = describe_trip(analysis, *example, each.time(0), each.time(1));
   finding.advice =
       reading ? "copy the whole array once a step, or move the loop into a kernel"
               : "gather the values on the host and upload them in one copy, or create them on the GPU";
   finding.assumption = "one trip a step does the work of all, and the host's loop around them goes too";
-  finding.places = places.places();
   finding.verdict = Verdict::kWaitBound;
   finding.reason = reading ? "the host fetches small results one at a time and waits for each"
                            : "the host sends small pieces of data one at a time and waits for each";

@@ -52,21 +52,23 @@ std::optional<Candidate> find_slow_call(const ProcessAnalysis& analysis) {
     if (slow.kind == CallKind::kGetter) getter_time.extend(call.interval());
     count += std::max<int64_t>(call.polls, 1);
     calls.add({call.end - analysis.own_time(index), call.end});
-    places.add_call(analysis.process, index, analysis.own_time(index));
+    places.with(figures_of(0, analysis.own_time(index), std::max<int64_t>(call.polls, 1)))
+        .add_call(analysis.process, index, analysis.own_time(index));
   });
   fix.remove_host_time(getter_time);
 
   Finding finding = calls.finding(analysis);
   finding.count = count;
+  finding.places = places.places();
+  const Figures each = places.typical(finding.places);
   finding.title = fmt::format("{} to {}{}", counted(count, "call"), slow.name, analysis.per_step(count));
   finding.evidence = fmt::format(
-      "{} in the driver, {}", format_duration(calls.total() / count),
+      "{} in the driver, {}", format_duration(std::llround(each.values[0] / each.values[1])),
       slow.synchronizes() ? "after the GPU work that it waited for had ended" : "with no GPU work submitted");
   finding.advice = slow.synchronizes()
                        ? "look for another process on this GPU, or for a host with no free core"
                        : "call it once, outside the loop, and keep the result";
   finding.assumption = "the time in these calls goes away";
-  finding.places = places.places();
   finding.verdict = Verdict::kDriverBound;
   finding.reason = fmt::format("the host spends its time in {}, which submits no work", slow.name);
   return Candidate{std::move(finding), std::move(fix)};

@@ -9,11 +9,13 @@
 namespace gpuinject::analyze {
 namespace {
 
-// Collectives use few blocks on purpose.
+// Collectives use few blocks on purpose, and a green context has only a part of the GPU.
 bool is_small(const ProcessAnalysis& analysis, const Operation& operation) {
   return operation.is_kernel() && operation.duration() >= kLongKernel &&
          !analysis.trace.name_of(operation).communicates &&
-         analysis.trace.share_of_gpu(analysis.process, operation) <= kMostOfGpuUsed;
+         analysis.trace.share_of_gpu(analysis.process, operation) <= kMostOfGpuUsed &&
+         analysis.trace.configs[operation.config].blocks() <
+             analysis.trace.multiprocessors_for(analysis.process, operation) / 2;
 }
 
 std::optional<Candidate> find_small_grid(const ProcessAnalysis& analysis) {
@@ -53,10 +55,10 @@ std::optional<Candidate> find_small_grid(const ProcessAnalysis& analysis) {
 
   const std::string& kernel = analysis.trace.operation_names[name].short_name;
   finding.title = fmt::format("{} leaves most of the GPU unused", kernel);
-  finding.evidence =
-      fmt::format("{} on {} multiprocessors, running alone for {}",
-                  counted(analysis.trace.configs[longest->config].blocks(), "block"),
-                  analysis.device_of(*longest).multiprocessors, format_duration(kernels.mean()));
+  finding.evidence = fmt::format("{} on {} multiprocessors, running alone for {}",
+                                 counted(analysis.trace.configs[longest->config].blocks(), "block"),
+                                 analysis.trace.multiprocessors_for(analysis.process, *longest),
+                                 format_duration(kernels.mean()));
   finding.advice = "split its work over more blocks, or run several such kernels at once on separate streams";
   finding.places = places.places();
   finding.verdict = Verdict::kGpuBound;

@@ -31,7 +31,7 @@ class GraphMaker {
     const Wait* wait = analysis_.timeline.waits.find(index);
     const bool fits =
         (wait == nullptr || wait->kind == WaitKind::kFullQueue) && kind != CallKind::kGraphLaunch;
-    if (!fits || call.start - chain.end >= kShortHostGap) close(chain);
+    if (!fits || call.start - chain.end >= kLongHostGap) close(chain);
     chain.end = std::max(chain.end, call.end);
     if (!fits || (chain.calls.empty() && !launches)) return;
     chain.calls.push_back(index);
@@ -42,6 +42,7 @@ class GraphMaker {
 
   void finish() {
     for (Chain& chain : chains_) close(chain);
+    fix.remove_host_time(IntervalSet::union_of(std::move(parts_of_gaps_)));
   }
 
   Edits fix;
@@ -49,6 +50,7 @@ class GraphMaker {
   Instances chains;
   int64_t launches = 0;
   Time gpu_time = 0;
+  Time host_excess = 0;
 
  private:
   void close(Chain& chain) {
@@ -62,25 +64,42 @@ class GraphMaker {
     const Process& process = analysis_.process;
     const Time start = process.calls[chain.calls[0]].start;
     Time previous_end = start;
-    Time blocked = 0;
+    Time since_launch = 0;
+    Time all = 0;
     for (size_t position = 0; position < chain.calls_to_last_launch; ++position) {
       const Index index = chain.calls[position];
       const Call& call = process.calls[index];
       const Time own_time = analysis_.own_time(index);
+      const Time gap = call.start - previous_end;
       const bool absorbed = own_time < (call.first_operation != kNone ? kShortHostGap : kLongestCallInGraph);
-      if (position > 0) fix.edit_call(index, Edits::kNoGapBefore | (absorbed ? Edits::kNoCall : 0));
-      blocked += call.duration() - own_time;
+      if (position > 0)
+        fix.edit_call(index,
+                      (gap <= kShortHostGap ? Edits::kNoGapBefore : 0) | (absorbed ? Edits::kNoCall : 0));
+      if (gap > kShortHostGap)
+        parts_of_gaps_.push_back({previous_end, previous_end + launching_part_of(gap)});
+      previous_end = call.end;
+      since_launch += launching_part_of(gap) + own_time;
       if (call.first_operation == kNone) continue;
-      if (position > 0) fix.edit_operation(call.first_operation, Edits::kPrompt);
-      gpu_time += process.operations[call.first_operation].duration();
-      places.add_call(process, index, call.end - std::exchange(previous_end, call.end));
+      if (position > 0) fix.edit_operation(call.first_operation, Edits::kInGraph);
+      all += since_launch;
+      add_launch(index, std::exchange(since_launch, 0), process.operations[call.first_operation].duration());
     }
     launches += static_cast<int64_t>(chain.launches);
-    chains.add({start, previous_end - blocked});
+    chains.add({start, start + all});
+  }
+
+  // A place is told by those of its launches that take the host longer than the GPU.
+  void add_launch(Index call, Time on_host, Time on_gpu) {
+    const Time excess = std::max<Time>(on_host - on_gpu, 0);
+    gpu_time += on_gpu;
+    host_excess += excess;
+    places.with(excess > 0 ? figures_of(call, on_host, on_gpu, 1) : Figures())
+        .add_call(analysis_.process, call, excess);
   }
 
   const ProcessAnalysis& analysis_;
   std::vector<Chain> chains_;
+  BigVector<Interval> parts_of_gaps_;
 };
 
 std::optional<Candidate> find_tiny_launches(const ProcessAnalysis& analysis) {
@@ -93,14 +112,24 @@ std::optional<Candidate> find_tiny_launches(const ProcessAnalysis& analysis) {
   finding.count = graphs.launches;
   finding.title = fmt::format("{} issued one by one{}", counted(graphs.launches, "launch", "launches"),
                               analysis.per_step(graphs.launches));
-  finding.evidence = fmt::format("{} on the host to issue, for {} of GPU work",
-                                 format_duration(graphs.chains.total() / graphs.launches),
-                                 format_duration(graphs.gpu_time / graphs.launches));
+  finding.places = graphs.places.places();
+  const auto [on_host, on_gpu, share] = graphs.places.typical(finding.places).values;
+  const bool host_is_slower = analysis.matters(graphs.host_excess) && share > 0;
+  finding.evidence =
+      host_is_slower
+          ? fmt::format("{} on the host to issue, for {} of GPU work{}",
+                        format_duration(std::llround(on_host / share)),
+                        format_duration(std::llround(on_gpu / share)),
+                        share < 0.9 ? fmt::format(" ({} of the launches)", format_share(share)) : "")
+          : fmt::format("{} of GPU work, and then a pause that a graph would not make",
+                        format_duration(graphs.gpu_time / graphs.launches));
   finding.advice = "capture the step as a CUDA graph, fuse the kernels, or give each one more work";
   finding.assumption = "each run of launches becomes one graph, and the short host gaps between them go";
-  finding.places = graphs.places.places();
   finding.verdict = Verdict::kLaunchBound;
-  finding.reason = "its kernels finish faster than the host can launch them";
+  finding.reason = !host_is_slower ? "the pauses between its short kernels add up"
+                   : graphs.gpu_time < graphs.chains.total()
+                       ? "its kernels finish faster than the host can launch them"
+                       : "its short kernels finish faster than the host can launch them";
   return Candidate{
       .finding = std::move(finding),
       .fix = std::move(graphs.fix),

@@ -40,14 +40,15 @@ void Instances::add(Interval time) {
   }
 }
 
-// The instance that an average nanosecond of the total falls in.
-Finding Instances::finding(const ProcessAnalysis& analysis) const {
+Interval Instances::typical() const {
   std::vector<Interval> sorted = kept_;
   std::stable_sort(sorted.begin(), sorted.end(),
                    [](Interval left, Interval right) { return left.length() < right.length(); });
-  Finding finding{.count = count_, .concerned = total_, .process = analysis.index};
-  if (!sorted.empty()) finding.instance = sorted[sorted.size() / 2];
-  return finding;
+  return sorted.empty() ? Interval{} : sorted[sorted.size() / 2];
+}
+
+Finding Instances::finding(const ProcessAnalysis& analysis) const {
+  return {.count = count_, .concerned = total_, .process = analysis.index, .instance = typical()};
 }
 
 }  // namespace gpuinject::analyze

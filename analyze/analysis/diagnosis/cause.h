@@ -26,6 +26,8 @@ class Instances {
   int64_t count() const { return count_; }
   Time total() const { return total_; }
   Time mean() const { return count_ == 0 ? 0 : total_ / count_; }
+  // The instance that an average nanosecond of the total falls in.
+  Interval typical() const;
   // Sets the finding's count, concerned time and instance.
   Finding finding(const ProcessAnalysis& analysis) const;
 

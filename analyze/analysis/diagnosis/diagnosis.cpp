@@ -17,13 +17,16 @@ namespace gpuinject::analyze {
 namespace {
 
 Time worth(const Finding& finding) { return finding.saving.value_or(finding.concerned); }
+Time worth_untraced(const Finding& finding) { return finding.untraced_saving.value_or(finding.concerned); }
 
 // One finding for a cause that several processes have: the worst one's words, and the saving for the whole
 // job.
 Candidate combine(const Job& job, std::vector<Candidate>& same_cause) {
   std::vector<Time> savings(job.analyses().size());
+  std::vector<Time> untraced_savings(savings.size());
   int64_t count = 0;
   for (const Candidate& candidate : same_cause) {
+    untraced_savings[candidate.finding.process] = candidate.finding.untraced_saving.value_or(0);
     savings[candidate.finding.process] = candidate.finding.saving.value_or(0);
     count += candidate.finding.count;
   }
@@ -34,7 +37,10 @@ Candidate combine(const Job& job, std::vector<Candidate>& same_cause) {
   Finding& finding = combined.finding;
   if (job.analyses().size() == 1) return combined;
 
-  if (finding.saving) finding.saving = job.saving(savings);
+  if (finding.saving) {
+    finding.saving = job.saving(savings);
+    finding.untraced_saving = job.saving(untraced_savings);
+  }
   finding.title += fmt::format(
       " ({}{})", job.analyses()[finding.process]->process.label(),
       same_cause.size() > 1 ? fmt::format("; {} in {} processes", format_count(count), same_cause.size())
@@ -82,6 +88,7 @@ std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Candidate>
     std::optional<Candidate> candidate = cause.in_job != nullptr ? cause.in_job(job) : std::nullopt;
     if (!candidate) continue;
     candidate->finding.cause = &cause;
+    candidate->finding.untraced_saving = candidate->finding.saving;
     if (!matters(candidate->finding)) continue;
     if (cause.echoes_a_process) merge_with_root(candidate->finding, by_process);
     candidates.push_back(std::move(*candidate));
@@ -101,38 +108,66 @@ std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Candidate>
   findings.reserve(candidates.size());
   for (Candidate& candidate : candidates) findings.push_back(std::move(candidate.finding));
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& left, const Finding& right) {
-    return std::pair(left.cause->is_error, worth(left)) > std::pair(right.cause->is_error, worth(right));
+    return std::pair(left.standing, -worth_untraced(left)) <
+           std::pair(right.standing, -worth_untraced(right));
   });
   return findings;
 }
 
+void explain_saving_above_idle_time(Finding& finding, Time idle) {
+  if (finding.saving.value_or(0) <= idle + idle / 50) return;
+  finding.note = fmt::format("more than the GPU idles, since {}",
+                             finding.cause->echoes_a_process ? "a collective that waits counts as busy"
+                             : finding.shortens_gpu_work     ? "the fix shortens its work too"
+                                                             : "more of its work would overlap");
+}
+
 }  // namespace
+
+std::string Diagnosis::gain_of(const Finding& finding) const {
+  // What remains of a run that is nearly all saving is too uncertain to divide by.
+  constexpr double kLargestFactor = 20;
+  const Time wall = steady.wall - tracer_cost;
+  const double factor = share_of(wall, std::max<Time>(wall - finding.untraced_saving.value_or(0), 1));
+  if (factor > kLargestFactor) return fmt::format("over {}× faster", kLargestFactor);
+  if (factor < 1.25) return fmt::format("about {:.0f}% faster", std::max(100 * (factor - 1), 1.0));
+  return fmt::format("about {:.{}f}× faster", factor, factor < 10 ? 1 : 0);
+}
 
 Diagnosis diagnose(const Run& run) {
   const Trace& trace = run.trace;
   const Timeline& timeline = run.timeline();
   Progress progress("Looking for causes", static_cast<int64_t>(trace.processes.size()));
   const Job job(run);
-  Diagnosis diagnosis;
+  const Index main_process = run.main_process();
+  Diagnosis diagnosis{.main_part = job.main_part()};
   std::vector<std::vector<Candidate>> candidates(trace.processes.size());
   std::vector<Time> tracer_costs(trace.processes.size());
   parallel_for(candidates.size(), [&](size_t index) {
-    tracer_costs[index] = estimate_tracer_cost(*job.analyses()[index]);
-    candidates[index] = weigh_candidates(*job.analyses()[index], tracer_costs[index]);
+    const TracerEffect tracer = estimate_tracer_effect(*job.analyses()[index]);
+    tracer_costs[index] = tracer.cost;
+    if (index == main_process) diagnosis.cheaper_setting = tracer.cheaper_setting;
+    candidates[index] = weigh_candidates(*job.analyses()[index], tracer);
     progress.advance(1);
   });
   diagnosis.tracer_cost = job.saving(tracer_costs);
-  const Interval steady = job.main_part().hull();
-  diagnosis.start_up = trace.window.overlap({-kForever, steady.start});
-  diagnosis.shut_down = trace.window.overlap({steady.end, kForever});
+  const Interval steady = job.main_part().empty() ? trace.window.hull() : job.main_part().hull();
+  const IntervalSet recorded =
+      trace.processes.empty() ? trace.window : trace.window - trace.processes[main_process].holes;
+  diagnosis.start_up = recorded.overlap({-kForever, steady.start});
+  diagnosis.shut_down = recorded.overlap({steady.end, kForever});
   in_parallel({[&] { diagnosis.findings = find_all(job, candidates); },
                [&] {
-                 diagnosis.budgets = measure_budgets(trace, timeline, trace.window);
-                 const bool same = job.main_part().length() == trace.wall();
+                 diagnosis.budgets = measure_budgets(trace, timeline, timeline.used_gpus, trace.window);
+                 const bool same =
+                     job.main_part().length() == trace.wall() && timeline.working_gpus == timeline.used_gpus;
                  diagnosis.steady =
-                     same ? diagnosis.budgets : measure_budgets(trace, timeline, job.main_part());
+                     same ? diagnosis.budgets
+                          : measure_budgets(trace, timeline, timeline.working_gpus, job.main_part());
                }});
-  decide_verdict(trace, timeline, job.main_part(), diagnosis);
+  for (Finding& finding : diagnosis.findings)
+    explain_saving_above_idle_time(finding, diagnosis.steady.gpu_idle);
+  decide_verdict(trace, timeline, diagnosis);
 
   return diagnosis;
 }

@@ -20,7 +20,8 @@ enum class Verdict : uint8_t {
   kDriverBound,
   kTransferBound,
   kCommunicationBound,
-  kNoGpuWork
+  kNoGpuWork,
+  kUnknown  // the records that would tell are missing
 };
 
 // An identifier such as "wait_bound".
@@ -33,19 +34,23 @@ struct ProcessAnalysis;
 
 // A kind of problem: how it is found, and what is special about it.
 struct Cause {
-  std::string_view name;  // an identifier such as "round_trips"
-  // One of these is set. The second sees all processes at once.
+  std::string_view name;    // an identifier such as "round_trips"
+  std::string_view parent;  // if it is a root: the more general cause that it is a kind of
+  // How it is found. The second sees all processes at once.
   std::optional<Candidate> (*in_process)(const ProcessAnalysis&) = nullptr;
   std::optional<Candidate> (*in_job)(const Job&) = nullptr;
   double preference = kGeneralFix;
   // Other causes that are only its symptoms, and are dropped if it stands.
   std::vector<std::string_view> explains;
-  // The program's results may be wrong, so it comes first however little time it concerns.
+  // The program's results may be wrong, so it is told however little time it concerns.
   bool is_error = false;
   // It is a quick loop of its own, which can pass for the program's steps.
   bool is_inner_loop = false;
   // It is how a problem of one process shows in the others, so the two make one finding.
   bool echoes_a_process = false;
+
+  std::string_view general_name() const { return parent.empty() ? name : parent; }
+  bool answers_to(std::string_view asked) const { return asked == name || asked == parent; }
 };
 
 std::span<const Cause> causes();
@@ -53,11 +58,18 @@ std::span<const Cause> causes();
 const Cause* find_cause(std::string_view name);
 std::vector<std::string> cause_names();
 
+// Findings are shown in this order, and then by what they are worth.
+enum class Standing : uint8_t { kError, kSlowdown, kRemark };
+
 struct Finding {
   const Cause* cause = nullptr;
+  Standing standing = Standing::kSlowdown;
   int64_t count = 0;
-  std::optional<Time> saving;  // empty where the trace gives no honest estimate
-  Time concerned = 0;          // the time that it is about
+  std::optional<Time> saving;           // empty where the trace gives no honest estimate
+  std::optional<Time> untraced_saving;  // what is left of it with no tracer
+  std::string note;                     // why the saving is more than the GPU's idle time, if it is
+  bool shortens_gpu_work = false;
+  Time concerned = 0;  // the time that it is about
 
   std::string title;     // "300,000 round trips to the GPU, 300 a step"
   std::string evidence;  // what one instance looks like
@@ -80,9 +92,14 @@ struct Diagnosis {
 
   Budgets budgets;  // of the whole window
   Budgets steady;   // of the window without start-up and shut-down, which is what the verdict is about
+  IntervalSet main_part;
   Time start_up = 0;
   Time shut_down = 0;
   Time tracer_cost = 0;  // an estimate of how much tracing lengthened the steady part
+  std::string cheaper_setting;
+
+  // "about 1.8× faster": the gain with no tracer. The finding must have a saving.
+  std::string gain_of(const Finding& finding) const;
 };
 
 Diagnosis diagnose(const Run& run);

@@ -1,5 +1,6 @@
 #include "analyze/analysis/diagnosis/job.h"
 
+#include <set>
 #include "analyze/base/parallel.h"
 
 namespace gpuinject::analyze {
@@ -27,6 +28,26 @@ Job::Job(const Run& run) : run(run), places_(run.trace), owned_(run.steps().size
                           operations * 10 < std::ssize(trace.processes[run.main_process()].operations));
     if (!negligible_.back()) main_part_ = main_part_ | analysis->main_part;
   }
+  find_restarts();
+}
+
+// Start-up that recurs is part of the run. Files of one process id are windows on one process.
+void Job::find_restarts() {
+  IntervalSet lives;
+  IntervalSet unrecorded;
+  std::set<int64_t> pids;
+  for (const ProcessAnalysis* analysis : analyses_) {
+    if (negligible_[analysis->index] || analysis->main_part.empty()) continue;
+    lives = lives | IntervalSet(analysis->process.span);
+    unrecorded = unrecorded | analysis->process.holes | analysis->process.lost_calls;
+    pids.insert(analysis->process.info.pid);
+  }
+  if (lives.size() < 2 || pids.size() < lives.size() || !run.trace.filter.range.empty()) return;
+  IntervalSet under_way;
+  for (const Interval life : lives) under_way.extend((main_part_ & IntervalSet(life)).hull());
+  const IntervalSet recorded = run.trace.window - unrecorded;
+  restarts_ = (IntervalSet(under_way.hull()) - under_way) & recorded;
+  main_part_ = recorded;
 }
 
 // Ranks joined by collectives move at the pace of one. Otherwise processes that run at the same time end with

@@ -22,14 +22,20 @@ class Job {
   // The union of the main parts of the other processes.
   const IntervalSet& main_part() const { return main_part_; }
 
+  // Where the working processes follow each other: the stretches in which one has ended and the next is not
+  // yet under way.
+  const IntervalSet& restarts() const { return restarts_; }
   // How much sooner the job ends if each process takes this much less.
   Time saving(const std::vector<Time>& savings) const;
 
  private:
+  void find_restarts();
+
   Places places_;
   std::vector<std::unique_ptr<ProcessAnalysis>> owned_;
   std::vector<const ProcessAnalysis*> analyses_;
   IntervalSet main_part_;
+  IntervalSet restarts_;
 
   std::vector<bool> negligible_;
   Index slowest_rank_ = kNone;  // in a job joined by collectives, the rank that waits least in them

@@ -38,17 +38,21 @@ void remove_host_work(const ProcessAnalysis& analysis, const std::string& name, 
 }
 
 void fix_cause(const ProcessAnalysis& analysis, const std::string& name, ScenarioChange& result) {
-  const Cause& cause = *find_cause(name);
-  std::optional<Candidate> candidate = candidate_of(cause, analysis);
-  if (cause.in_job != nullptr || (candidate && !candidate->fix)) {
-    throw UserError(fmt::format(
-        "a replay cannot tell what fixing {} would do; if you can guess a kernel's new speed, use --faster",
-        name));
+  const size_t earlier = result.assumptions.size();
+  for (const Cause& cause : causes()) {
+    if (!cause.answers_to(name)) continue;
+    std::optional<Candidate> candidate = candidate_of(cause, analysis);
+    if (cause.in_process == nullptr || (candidate && !candidate->fix)) {
+      throw UserError(fmt::format(
+          "a replay cannot tell what fixing {} would do; if you can guess a kernel's new speed, use --faster",
+          name));
+    }
+    if (!candidate) continue;
+    result.change.add(*candidate->fix);
+    result.assumptions.push_back(fmt::format("{}: {}", cause.name, candidate->finding.assumption));
   }
-  if (!candidate)
-    return result.assumptions.push_back(fmt::format("nothing changes for {}: it does not occur", name));
-  result.change.add(*candidate->fix);
-  result.assumptions.push_back(fmt::format("{}: {}", name, candidate->finding.assumption));
+  if (result.assumptions.size() == earlier)
+    result.assumptions.push_back(fmt::format("nothing changes for {}: it does not occur", name));
 }
 
 void remove_waits(const ProcessAnalysis& analysis, ScenarioChange& result) {

@@ -1,46 +1,156 @@
+// The tracer times its own hooks, and trial calls that show how quick CUPTI is on this host. That is the unit
+// of the rest: what CUPTI does for a launch or a copy cannot be timed apart from the driver's work, but takes
+// about the same number of units on any host. docs/findings.md has the method.
 #include "analyze/analysis/diagnosis/tracer_cost.h"
+
+#include <array>
+#include <cmath>
+
+#include "analyze/base/statistics.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-// Nanoseconds that tracing adds, as measured on an H100 with CUPTI 13. docs/findings.md has the method.
-struct Costs {
-  Time launch;
-  Time eager_launch;  // from PyTorch, whose many getters all pass through CUPTI
-  Time copy;
-  Time other_call;
-  Time graph_node;
-  Time range;
+// For traces that hold no measurements, as on a server with an H200.
+constexpr double kUsualUnitNs = 340;
+constexpr double kUsualHooksNs = 450;
+constexpr double kUsualRangeNs = 170;
+// Nsight Systems' cost of a range, and of a launch with cold caches against ours. torch.profiler costs more.
+constexpr double kOtherToolsRangeNs = 700;
+constexpr double kOtherToolsFactor = 1.6;
+
+// In units.
+constexpr double kCall = 1.5, kPoll = 3.3, kWait = 4, kSubmission = 5;
+constexpr double kQuickestTracedLaunch = 16, kMostForLaunch = 24, kUntracedGraphLaunch = 24,
+                 kUntracedNode = 1.1;
+// On the GPU, between two nodes of a graph.
+constexpr Time kGraphNodeNs = 500;
+
+class Costs {
+ public:
+  explicit Costs(const ProcessAnalysis& analysis) : is_ours_(analysis.process.info.source == "gpuinject") {
+    const Process& process = analysis.process;
+    std::vector<double> units;
+    std::array<Mean, kKinds> hooks;
+    Mean nvtx;
+    for (const TracerCost& cost : process.tracer_costs) {
+      const double share = share_of(analysis.main_part.overlap(cost.time), cost.time.length());
+      if (cost.kind == "callback") units.push_back(share_of(cost.total, cost.count));
+      if (cost.kind == "hooks") hooks[static_cast<size_t>(cost.call)].add(cost, share);
+      if (cost.kind == "nvtx") nvtx.add(cost, share);
+    }
+    unit_ = units.empty() ? kUsualUnitNs : median(units);
+    for (size_t kind = 0; kind < kKinds; ++kind) {
+      const bool is_guessed = units.empty() && is_ours_ && kind <= static_cast<size_t>(CallKind::kPoll);
+      hooks_[kind] = hooks[kind].value_or(is_guessed ? kUsualHooksNs : 0);
+    }
+    range_ = is_ours_ ? 2 * nvtx.value_or(kUsualRangeNs / 2) : kOtherToolsRangeNs;
+  }
+
+  double of_range() const { return range_; }
+  double of_hooks(CallKind kind) const { return hooks_[static_cast<size_t>(kind)]; }
+
+  // CUPTI's part.
+  double of_call(CallKind kind, Time own_time = 0, size_t nodes = 0) const {
+    const double units = static_cast<double>(own_time) / unit_;
+    if (nodes > 0)
+      return unit_ *
+             std::max(units - kUntracedGraphLaunch - kUntracedNode * static_cast<double>(nodes), kSubmission);
+    // A launch is slower than the quickest where the program's other work has emptied the caches, and then
+    // CUPTI's code, before and after what the record shows, is the slower too.
+    if (kind <= CallKind::kGraphLaunch) {
+      const double cold =
+          std::min({kSubmission + 1.3 * (units - kQuickestTracedLaunch), 0.75 * units, kMostForLaunch});
+      return unit_ * std::max(kSubmission, is_ours_ ? cold : kOtherToolsFactor * cold);
+    }
+    return unit_ * (kind <= CallKind::kMemset       ? kSubmission
+                    : kind <= CallKind::kDeviceSync ? kWait
+                    : kind == CallKind::kPoll       ? kPoll
+                                                    : kCall);
+  }
+
+ private:
+  static constexpr size_t kKinds = static_cast<size_t>(CallKind::kOther) + 1;
+
+  struct Mean {
+    double total = 0;
+    double count = 0;
+
+    void add(const TracerCost& cost, double share) {
+      total += share * static_cast<double>(cost.total);
+      count += share * static_cast<double>(cost.count);
+    }
+    double value_or(double usual) const { return count > 0 ? total / count : usual; }
+  };
+
+  bool is_ours_;
+  double unit_ = 0;
+  double range_ = 0;
+  std::array<double, kKinds> hooks_{};
 };
 
-constexpr Costs kOurCosts = {1200, 5200, 2000, 150, 260, 170};
-// Nsight Systems'. torch.profiler costs at least as much.
-constexpr Costs kOtherToolsCosts = {1000, 10700, 1700, 150, 260, 700};
+// The replay has no place for ranges and getters, so their cost is spread over the calls that submit work.
+double spread_over_submissions(const ProcessAnalysis& analysis, double cost) {
+  int64_t submissions = 1;
+  analysis.for_each_call(
+      [&](Index, const Call& call) { submissions += call.first_operation != kNone ? 1 : 0; });
+  return cost / static_cast<double>(submissions);
+}
 
-bool is_eager_pytorch(const Trace& trace) {
-  return std::any_of(
-      trace.operation_names.begin(), trace.operation_names.end(),
-      [](const OperationName& name) { return name.name.find("at::native") != std::string::npos; });
+double cost_of_getters(const ProcessAnalysis& analysis, const Costs& costs) {
+  int64_t getters = 0;
+  for (const PackedRun& run : analysis.process.packed_runs) {
+    if (analysis.process.sites[run.site].kind == CallKind::kGetter && analysis.main_part.contains(run.start))
+      getters += run.count;
+  }
+  return static_cast<double>(getters) * costs.of_call(CallKind::kGetter);
+}
+
+double cost_of_ranges(const ProcessAnalysis& analysis, const Costs& costs) {
+  int64_t ranges = 0;
+  for (const Thread& thread : analysis.process.threads)
+    ranges += std::ranges::count_if(
+        thread.ranges, [&](const Range& range) { return analysis.main_part.contains(range.start); });
+  return static_cast<double>(ranges) * costs.of_range();
 }
 
 }  // namespace
 
-Time estimate_tracer_cost(const ProcessAnalysis& analysis) {
+TracerEffect estimate_tracer_effect(const ProcessAnalysis& analysis) {
   const Process& process = analysis.process;
-  const Costs& costs = process.info.source == "gpuinject" ? kOurCosts : kOtherToolsCosts;
-  size_t ranges = 0;
-  for (const Thread& thread : process.threads) ranges += thread.ranges.size();
-  Edits::Discounts discounts{.graph_node = costs.graph_node};
-  discounts.calls.fill(costs.other_call);
-  discounts.calls[static_cast<size_t>(CallKind::kCopy)] = costs.copy;
-  // The replay has no place for ranges, so their cost is spread over the launches.
-  discounts.calls[static_cast<size_t>(CallKind::kLaunch)] =
-      (is_eager_pytorch(analysis.trace) ? costs.eager_launch : costs.launch) +
-      costs.range * static_cast<Time>(ranges) / static_cast<Time>(process.operations.size() + 1);
-  Edits untraced(process);
-  untraced.set_discounts(discounts);
-  untraced.remove_host_time(analysis.timeline.tracer);
-  return std::max<Time>(analysis.wall - analysis.replay.run(analysis.main_part, untraced), 0);
+  const Costs costs(analysis);
+  const double getters = cost_of_getters(analysis, costs);
+  const double spread = spread_over_submissions(analysis, getters + cost_of_ranges(analysis, costs));
+  Edits::Discounts discounts{BigVector<int32_t>(process.calls.size(), 0), kGraphNodeNs};
+  double all = 0, graphs = 0, stacks = 0;
+  analysis.for_each_call([&](Index index, const Call& call) {
+    const CallKind kind = process.kind_of(call);
+    const bool submits = call.first_operation != kNone;
+    const bool is_graph = submits && process.operations[call.first_operation].in_graph;
+    const double cost =
+        std::max<double>(call.polls, 1) *
+            (costs.of_hooks(kind) + costs.of_call(kind, analysis.own_time(index),
+                                                  is_graph ? process.operations_of(call).size() : 0)) +
+        (submits ? spread : 0);
+    // All polls of a wait are one call to the replay.
+    const Wait* wait = analysis.timeline.waits.find(index);
+    int32_t& discount = discounts.calls[wait != nullptr ? wait->call : index];
+    discount = static_cast<int32_t>(std::min<double>(discount + cost, INT32_MAX));
+    all += cost;
+    graphs += is_graph && process.operations[call.first_operation].kind != OperationKind::kGraph ? cost : 0;
+    stacks += submits && !process.stack_samples.empty() ? costs.of_hooks(kind) : 0;
+  });
+
+  TracerEffect effect{Edits(process)};
+  effect.untraced.set_discounts(std::move(discounts));
+  effect.untraced.remove_host_time(analysis.timeline.tracer);
+  effect.cost = std::max<Time>(analysis.wall - analysis.replay.run(analysis.main_part, effect.untraced), 0);
+  const auto [spared, setting] =
+      std::max({std::pair(graphs, "--graphs whole"), std::pair(getters, "--api default"),
+                std::pair(stacks, "--stacks off")});
+  if (process.info.source == "gpuinject" && spared > kWorthCheaperSetting * all)
+    effect.cheaper_setting = setting;
+  return effect;
 }
 
 }  // namespace gpuinject::analyze

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <array>
 #include "analyze/base/parallel.h"
 #include "analyze/base/units.h"
 
@@ -46,26 +47,43 @@ std::optional<Candidate> candidate_of(const Cause& cause, const ProcessAnalysis&
 
 // Fixes are applied in turn, the weightiest first. One that adds little to those before it was the same
 // problem seen from another side. Each finding is given the lesser of what it saves alone and after the
-// others, so savings add up.
-std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, Time tracer_cost) {
-  const auto counts = [&](Time saving) { return analysis.matters(saving) && saving > tracer_cost; };
+// others, so savings add up. The same is done to the run with no tracer, where each must still be worth
+// telling.
+std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const TracerEffect& tracer) {
+  const Time untraced_wall = analysis.wall - tracer.cost;
+  const bool mostly_idle =
+      !analysis.process.operations.empty() &&
+      2 * (analysis.whole.busy[analysis.main_gpu()] & analysis.main_part).length() < analysis.wall;
   std::vector<Candidate> standing;
-  Edits applied(analysis.process);
-  Time remaining = analysis.wall;
+  Edits traced(analysis.process);
+  Edits untraced = tracer.untraced;
+  Time saved = 0;
+  Time saved_untraced = 0;
   for (Weighed& entry : find_candidates(analysis)) {
     Candidate& candidate = entry.candidate;
     if (candidate.fix) {
-      if (!counts(entry.alone)) continue;
-      Edits together = applied;
-      together.add(*candidate.fix);
-      const Time after = remaining == analysis.wall ? analysis.wall - entry.alone
-                                                    : analysis.replay.run(analysis.main_part, together);
-      candidate.finding.saving = std::min(entry.alone, remaining - after);
-      if (!counts(*candidate.finding.saving) ||
-          share_of(*candidate.finding.saving, analysis.wall) < candidate.least_share)
+      // What is normal in a healthy program is still the answer, if the GPU idles and nothing else explains
+      // it.
+      const double least_share = mostly_idle && saved == 0 ? kSmallestShare : candidate.least_share;
+      if (share_of(entry.alone, analysis.wall) < least_share) continue;
+      std::array both = {traced, untraced};
+      std::array<Time, 2> after{analysis.wall - entry.alone};
+      parallel_for(both.size(), [&](size_t index) {
+        both[index].add(*candidate.fix);
+        if (index > 0 || saved > 0) after[index] = analysis.replay.run(analysis.main_part, both[index]);
+      });
+      const Time saving = std::min(entry.alone, analysis.wall - saved - after[0]);
+      const Time untraced_saving = std::min(saving, untraced_wall - saved_untraced - after[1]);
+      if (share_of(saving, analysis.wall) < least_share ||
+          share_of(untraced_saving, untraced_wall) < kSmallestShare)
         continue;
-      applied = std::move(together);
-      remaining = after;
+      candidate.finding.saving = saving;
+      candidate.finding.untraced_saving = untraced_saving;
+      candidate.finding.shortens_gpu_work = candidate.fix->shortens_gpu_work();
+      traced = std::move(both[0]);
+      untraced = std::move(both[1]);
+      saved = analysis.wall - after[0];
+      saved_untraced = untraced_wall - after[1];
       candidate.fix.reset();
     }
     standing.push_back(std::move(candidate));

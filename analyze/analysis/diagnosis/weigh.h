@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analyze/analysis/diagnosis/cause.h"
+#include "analyze/analysis/diagnosis/tracer_cost.h"
 
 namespace gpuinject::analyze {
 
@@ -11,7 +12,7 @@ namespace gpuinject::analyze {
 std::optional<Candidate> candidate_of(const Cause& cause, const ProcessAnalysis& analysis);
 
 // The candidates of one process that stand, with their savings.
-std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, Time tracer_cost);
+std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const TracerEffect& tracer);
 
 // Drops the candidates that others explain.
 void drop_symptoms(std::vector<Candidate>& candidates);

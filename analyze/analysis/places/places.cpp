@@ -33,9 +33,31 @@ Index Places::python_thread(const Process& process, Index thread) const {
   return thread;
 }
 
+void PlaceTally::Weight::operator+=(const Weight& other) {
+  count += other.count;
+  time += other.time;
+  for (size_t index = 0; index < sums.values.size(); ++index) sums.values[index] += other.sums.values[index];
+  if (other.cost_of_example <= cost_of_example) return;
+  cost_of_example = other.cost_of_example;
+  sums.example = other.sums.example;
+}
+
+Figures PlaceTally::Weight::means() const {
+  Figures means = sums;
+  for (double& value : means.values) value = count > 0 ? value / count : 0;
+  return means;
+}
+
+PlaceTally::Weight PlaceTally::weigh(double count, double time) const {
+  Weight weight{count, time, next_, time / count};
+  for (double& value : weight.sums.values) value *= count;
+  return weight;
+}
+
 void PlaceTally::add_item(const Process& process, Index thread, Time when, Time cost) {
   ++items_;
   time_ += cost;
+  all_ += weigh(1, static_cast<double>(cost));
   if (has_user_frame_ && items_ > kMostFallbackItems) return;
   ++items_by_range_;
   const Thread& owner = process.threads[thread];
@@ -46,11 +68,11 @@ void PlaceTally::add_item(const Process& process, Index thread, Time when, Time 
     (is_operator(places_->trace().range_names[name]) ? names.second : names.first) = name;
   }
   if (names == Key{kNone, kNone}) return;
-  ranges_[names] += {1, static_cast<double>(cost)};
+  ranges_[names] += weigh(1, static_cast<double>(cost));
 }
 
 void PlaceTally::add_stack(Index stack, double count, double time) {
-  stacks_[{stack, kNone}] += {count, time};
+  stacks_[{stack, kNone}] += weigh(count, time);
   has_user_frame_ |= places_->user_frame(stack) != kNone;
 }
 
@@ -103,7 +125,7 @@ void PlaceTally::add_host_time(const Process& process, Index thread, Interval ti
   sampled_ = true;
 
   const Key around{user_stack_of(process, call_after), user_stack_of(process, call_before)};
-  if (around.first != kNone && around.second != kNone) between_[around] += {1, length};
+  if (around.first != kNone && around.second != kNone) between_[around] += weigh(1, length);
 }
 
 Place PlaceTally::stack_place(Key stacks) const {
@@ -152,6 +174,7 @@ std::vector<Place> PlaceTally::places() const {
     sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
     sum.place.time = std::llround(sum.weight.time * time_scale);
     sum.place.estimated = estimated;
+    sum.place.typical = sum.weight.means();
     places.push_back(std::move(sum.place));
   }
   std::stable_sort(places.begin(), places.end(), [](const Place& left, const Place& right) {

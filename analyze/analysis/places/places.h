@@ -7,9 +7,24 @@
 #include <string>
 #include <vector>
 
+#include <array>
+#include <cmath>
 #include "analyze/analysis/timeline/timeline.h"
 
 namespace gpuinject::analyze {
+
+// What a cause tells of one item, so that a finding can describe the items of the line that it names.
+struct Figures {
+  std::array<double, 3> values{};
+  Index example = kNone;  // the cause's own number for the item
+
+  Time time(size_t index) const { return std::llround(values[index]); }
+};
+
+template <class... Values>
+Figures figures_of(size_t example, Values... values) {
+  return {{static_cast<double>(values)...}, static_cast<Index>(example)};
+}
 
 struct Place {
   std::string label;        // "train.py:41 in evaluate", or "range prepare"
@@ -18,6 +33,7 @@ struct Place {
   int64_t count = 0;
   Time time = 0;
   bool estimated = false;  // count and time are scaled up from samples
+  Figures typical;         // the means of its items, and the costliest of them
 };
 
 // What all tallies of one trace share.
@@ -42,6 +58,11 @@ class PlaceTally {
  public:
   explicit PlaceTally(const Places& places) : places_(&places) {}
 
+  // Gives the figures of the item that is added next.
+  PlaceTally& with(const Figures& figures) {
+    next_ = figures;
+    return *this;
+  }
   void add_call(const Process& process, Index call, Time cost);
   void add_stall(const Process& process, const Waits& waits, const Stall& stall, Time cost);
   // Host time of one thread between two of its calls, either of which may be kNone.
@@ -50,19 +71,25 @@ class PlaceTally {
 
   // The costliest first. Empty where the trace has neither stacks nor ranges there.
   std::vector<Place> places() const;
+  // The figures of the first of these places. Where samples found no other, all items say more than they do.
+  Figures typical(const std::vector<Place>& places) const {
+    return places.empty() || (places.size() == 1 && places[0].estimated) ? all_.means() : places[0].typical;
+  }
 
  private:
   struct Weight {
     double count = 0;
     double time = 0;
 
-    void operator+=(const Weight& other) {
-      count += other.count;
-      time += other.time;
-    }
+    Figures sums;
+    double cost_of_example = -1;
+
+    void operator+=(const Weight& other);
+    Figures means() const;
   };
   using Key = std::pair<Index, Index>;
 
+  Weight weigh(double count, double time) const;
   void add_item(const Process& process, Index thread, Time when, Time cost);
   void add_sample(const Process& process, Index call, Time cost, double share);
   void add_stack(Index stack, double count, double time);
@@ -71,6 +98,8 @@ class PlaceTally {
   Place range_place(Key ranges) const;
 
   const Places* places_;
+  Figures next_;
+  Weight all_;
   int64_t items_ = 0;
   Time time_ = 0;
   int64_t items_by_range_ = 0;

@@ -39,14 +39,13 @@ Collectives collectives_of(const Trace& trace, const Rank& rank, const IntervalS
            (by_name ? operation.selected : process.selection.contains(operation.issued));
   };
   BigVector<Interval> kernels;
-  BigVector<Operation const*> work;
+  std::vector<const Operation*> work;
   for (const Operation& operation : process.operations) {
     if (!counts(operation)) continue;
     work.push_back(&operation);
     if (operation.is_kernel() && !communicates(operation)) kernels.push_back(operation.interval());
   }
-  sort_nearly_sorted(work,
-                     [](const Operation* left, const Operation* right) { return left->end < right->end; });
+  std::ranges::stable_sort(work, {}, &Operation::end);
   const IntervalSet computing = IntervalSet::union_of(std::move(kernels));
 
   Collectives collectives;

@@ -4,8 +4,8 @@
 
 namespace gpuinject::analyze {
 
-// The least time that one GPU needs for its work. The replay lets independent kernels overlap freely, which a
-// full GPU would not, so this bounds its result.
+// The least time that one part of a GPU needs for its work. The replay lets independent kernels overlap
+// freely, which a full GPU would not, so this bounds its result.
 class Capacity {
  public:
   // `measured` is cut to the replayed interval; `factor` is what the change makes of its length.
@@ -30,6 +30,14 @@ class Capacity {
   double work_ = 0;
   Time busy_ = 0;
   Time busy_until_ = -kForever;
+};
+
+struct GpuCapacity {
+  Capacity multiprocessors, uploads, downloads;
+
+  Time least_time() const {
+    return std::max({multiprocessors.least_time(), uploads.least_time(), downloads.least_time()});
+  }
 };
 
 }  // namespace gpuinject::analyze

@@ -10,9 +10,10 @@ namespace {
 class DependencyFinder {
  public:
   DependencyFinder(const Trace& trace, const Process& process, const Completions& completions)
-      : process_(process), completions_(completions), streams_(trace, process) {
-    for (const Stream& stream : process.streams) context_of_stream_.push_back(&contexts_[stream.context]);
-  }
+      : process_(process),
+        completions_(completions),
+        streams_(trace, process),
+        engines_(trace.gpus.size(), {kNone, kNone}) {}
 
   Dependency next(Index index) {
     const Operation& operation = process_.operations[index];
@@ -21,11 +22,20 @@ class DependencyFinder {
     while (streams_.queued() < index) streams_.queue_next();
     Dependency dependency{.in_stream = streams_.last_on_stream(operation.stream)};
     consider(dependency, operation, streams_.holding_back(operation.stream), Dependency::Reason::kEvent);
-    consider_legacy_stream(dependency, index);
+    // A graph's nodes are ordered by its edges, whatever streams they are shown on.
+    if (!operation.in_graph)
+      consider(dependency, operation, streams_.holding_back_implicitly(operation.stream),
+               Dependency::Reason::kLegacyStream);
+    if (operation.crosses_bus() && operation.bytes > kSmallCopyBytes) {
+      const Index previous = std::exchange(
+          engines_[process_.streams[operation.stream].gpu][operation.copies_to_host() ? 1 : 0], index);
+      if (end_of(previous) <= operation.start + kClockTolerance) dependency.on_engine = previous;
+    }
 
     const Time submitted =
         operation.call == kNone ? -kForever : std::min(process_.calls[operation.call].end, operation.start);
-    const Time ready = std::max({submitted, end_of(dependency.in_stream), end_of(dependency.other)});
+    const Time ready = std::max(
+        {submitted, end_of(dependency.in_stream), end_of(dependency.other), end_of(dependency.on_engine)});
     if (operation.start - ready > kUnexplainedDelay) {
       const Index before = completions_.last_by(operation.start, index);
       if (end_of(before) > std::max(ready, operation.start - kUnexplainedDelay)) {
@@ -36,12 +46,6 @@ class DependencyFinder {
   }
 
  private:
-  // The last operations of a context on its legacy stream, and on the streams that synchronise with it.
-  struct Context {
-    Index legacy = kNone;
-    Index blocking = kNone;
-  };
-
   Time end_of(Index operation) const {
     return operation == kNone ? -kForever : process_.operations[operation].end;
   }
@@ -55,25 +59,10 @@ class DependencyFinder {
     dependency.reason = reason;
   }
 
-  void consider_legacy_stream(Dependency& dependency, Index index) {
-    const Operation& operation = process_.operations[index];
-    const schema::StreamKind kind = process_.streams[operation.stream].kind;
-    if (kind != schema::StreamKind::kLegacyDefault && kind != schema::StreamKind::kBlocking) return;
-    Context& context = *context_of_stream_[operation.stream];
-    const bool legacy = kind == schema::StreamKind::kLegacyDefault;
-    // A graph's nodes are ordered by its edges, whatever streams they are shown on.
-    if (!operation.in_graph)
-      consider(dependency, operation, legacy ? context.blocking : context.legacy,
-               Dependency::Reason::kLegacyStream);
-    Index& own = legacy ? context.legacy : context.blocking;
-    own = streams_.later(own, index);
-  }
-
   const Process& process_;
   const Completions& completions_;
   StreamState streams_;
-  std::map<int64_t, Context> contexts_;
-  std::vector<Context*> context_of_stream_;
+  std::vector<std::array<Index, 2>> engines_;  // of each GPU, the last large copy each way
 };
 
 }  // namespace

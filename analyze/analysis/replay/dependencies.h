@@ -14,7 +14,8 @@ struct Dependency {
   };
 
   Index in_stream = kNone;
-  Index other = kNone;  // of those on other streams, the one that ended last
+  Index other = kNone;      // of those on other streams, the one that ended last
+  Index on_engine = kNone;  // copies in one direction share an engine
   Reason reason{};
 };
 

@@ -15,4 +15,9 @@ void Edits::add(const Edits& other) {
   remove_host_time(other.host_time_);
 }
 
+bool Edits::shortens_gpu_work() const {
+  return !factors_.empty() ||
+         std::ranges::any_of(operations_, [](uint8_t edits) { return (edits & kRemoved) != 0; });
+}
+
 }  // namespace gpuinject::analyze

@@ -1,7 +1,7 @@
 // Edits to one process's timeline, for the replay to apply.
 #pragma once
 
-#include <array>
+#include <memory>
 
 #include "analyze/model/trace.h"
 
@@ -17,13 +17,14 @@ class Edits {
   };
   enum OperationEdit : uint8_t {
     kRemoved = 1,
-    kPrompt = 2,  // it starts as soon as it can, as a graph's node does
+    kPrompt = 2,  // it starts as soon as it can
     kFreeOfLegacyStream = 4,
+    kInGraph = 8,  // the same as kPrompt, unless it was so late that something unknown must have held it
   };
 
-  // Time taken out of each call of a kind, and from between the nodes of a graph.
+  // Time taken out of each call with the gap before it, and from between the nodes of a graph.
   struct Discounts {
-    std::array<Time, static_cast<size_t>(CallKind::kOther) + 1> calls{};
+    BigVector<int32_t> calls;
     Time graph_node = 0;
   };
 
@@ -43,7 +44,7 @@ class Edits {
     factors_[operation] *= static_cast<float>(factor);
   }
   void remove_host_time(const IntervalSet& time) { host_time_ = host_time_ | time; }
-  void set_discounts(const Discounts& discounts) { discounts_ = discounts; }
+  void set_discounts(Discounts discounts) { discounts_ = std::make_shared<Discounts>(std::move(discounts)); }
   // Adds the edits of another change, except its discounts.
   void add(const Edits& other);
 
@@ -55,7 +56,9 @@ class Edits {
     return factors_.empty() ? 1 : factors_[operation];
   }
   const IntervalSet& removed_host_time() const { return host_time_; }
-  const Discounts& discounts() const { return discounts_; }
+  Time discount(Index call) const { return discounts_ ? discounts_->calls[call] : 0; }
+  Time discount_of_graph_node() const { return discounts_ ? discounts_->graph_node : 0; }
+  bool shortens_gpu_work() const;
 
  private:
   size_t call_count_;
@@ -64,7 +67,7 @@ class Edits {
   BigVector<uint8_t> operations_;
   BigVector<float> factors_;
   IntervalSet host_time_;
-  Discounts discounts_;
+  std::shared_ptr<const Discounts> discounts_;
 };
 
 }  // namespace gpuinject::analyze

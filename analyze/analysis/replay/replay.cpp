@@ -45,7 +45,7 @@ class Replayer {
     run_unattached_operations(interval.end);
     const Time length = finish(interval, visit_path) - interval.start;
     Time least = 0;
-    for (const Capacity& capacity : capacities_) least = std::max(least, capacity.least_time());
+    for (const GpuCapacity& capacity : capacities_) least = std::max(least, capacity.least_time());
     if (least > length && visit_path) visit_path({PathPiece::Kind::kFullGpu, kNone, least - length});
     return std::max(length, least);
   }
@@ -115,10 +115,9 @@ class Replayer {
     const Latest before = predecessor(node);
     const bool nested = node.time.start < before.measured.end;
     const Time gap = host_gap(before.measured.end, node.time.start, edits);
-    // A discount is an average, so it never takes more than a part of any one call.
-    const Time discount = std::min(change_.discounts().calls[static_cast<size_t>(process_.kind_of(call))],
-                                   (std::max<Time>(gap, 0) + node.time.length()) * 2 / 5);
-    const Time gap_discount = std::clamp<Time>(gap, 0, discount / 2);
+    // Tracing costs time on both sides of what a call's record shows.
+    const Time discount = change_.discount(node.call);
+    const Time gap_discount = std::clamp<Time>(gap / 2, 0, discount / 2);
     const Time start =
         nested ? before.replayed.start + std::max<Time>(node.time.start - before.measured.start, 0)
                : std::max(before.replayed.end + gap - gap_discount, threads_[node.thread].replayed.end);
@@ -127,7 +126,9 @@ class Replayer {
         node.wait != nullptr && node.wait->awaited != kNone && node.wait->awaited >= call.first_operation;
     if (awaits_own_work) run_operations(node.call, {start, start}, node.time.start);
     Index held_by = kNone;
-    const Time end = std::max(start, node_end(node, start, edits, held_by) - (discount - gap_discount));
+    const Time full_end = node_end(node, start, edits, held_by);
+    const Time released = held_by == kNone ? start : end_of(held_by);
+    const Time end = full_end - std::clamp<Time>((full_end - released) * 9 / 10, 0, discount - gap_discount);
     if (!awaits_own_work) run_operations(node.call, {start, end}, node.time.end);
 
     if (path_ != nullptr) path_->calls[node.call] = {start, end, before.index, held_by};
@@ -212,6 +213,7 @@ class Replayer {
   void run_operation(Time measured_submitted, Time submitted, Index call) {
     const Index index = next_operation();
     const Operation& operation = process_.operations[index];
+    if (!operation.uses_gpu()) return ends_.push_back(submitted);
     const Dependency& dependency = dependencies_[index];
     const uint8_t edits = change_.operation_edits(index);
     const bool freed =
@@ -219,27 +221,33 @@ class Replayer {
     Time measured_ready = -kForever;
     Time ready = -kForever;
     Index held_by = kNone;
-    for (const Index earlier : {dependency.in_stream, dependency.other}) {
+    for (const Index earlier : {dependency.in_stream, dependency.on_engine, dependency.other}) {
       if (earlier == kNone) continue;
       measured_ready = std::max(measured_ready, process_.operations[earlier].end);
-      if ((freed && earlier != dependency.in_stream) || end_of(earlier) <= ready) continue;
+      if ((freed && earlier != dependency.in_stream && earlier != dependency.on_engine) ||
+          end_of(earlier) <= ready)
+        continue;
       ready = end_of(earlier);
       held_by = earlier;
     }
     const bool host_decided = measured_submitted >= measured_ready;
     Time latency = operation.start - measured_submitted;
     Time gap = operation.start - measured_ready;
-    const bool prompt = (edits & Edits::kPrompt) != 0;
+    const bool prompt = (edits & Edits::kPrompt) != 0 ||
+                        ((edits & Edits::kInGraph) != 0 && std::min(latency, gap) < kWakeUpAllowance);
     if (!host_decided || prompt) latency = std::min(latency, kLaunchLatency);
     if (host_decided || prompt) gap = std::min(gap, prompt ? kGapInGraph : kGapInStream);
-    if (operation.in_graph) gap -= std::clamp<Time>(gap, 0, change_.discounts().graph_node);
+    if (operation.in_graph) gap -= std::clamp<Time>(gap, 0, change_.discount_of_graph_node());
 
     Interval time{std::max(submitted + latency, ready + gap), 0};
     time.end =
         time.start + static_cast<Time>(static_cast<double>(operation.duration()) * change_.factor(index));
-    capacities_[process_.streams[operation.stream].gpu].add(
-        {operation.start, std::min(operation.end, interval_end_)}, trace_.share_of_gpu(process_, operation),
-        change_.factor(index));
+    GpuCapacity& capacity = capacities_[process_.streams[operation.stream].gpu];
+    const Interval measured{operation.start, std::min(operation.end, interval_end_)};
+    capacity.multiprocessors.add(measured, trace_.share_of_gpu(process_, operation), change_.factor(index));
+    if (operation.crosses_bus())
+      (operation.copies_to_host() ? capacity.downloads : capacity.uploads)
+          .add(measured, 1, change_.factor(index));
     if ((edits & Edits::kRemoved) != 0) time = {std::max(submitted, ready), std::max(submitted, ready)};
     ends_.push_back(time.end);
     Latest& gpu = gpus_[process_.streams[operation.stream].gpu];
@@ -286,7 +294,7 @@ class Replayer {
   Index host_thread_ = kNone;
   std::vector<Latest> threads_;
   std::vector<Latest> gpus_;
-  std::vector<Capacity> capacities_;
+  std::vector<GpuCapacity> capacities_;
   Time interval_end_ = 0;
   Index first_operation_ = 0;
   BigVector<Time> ends_;  // of the operations from first_operation_ on

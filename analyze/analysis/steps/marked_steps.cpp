@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <map>
+#include "analyze/analysis/thresholds.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -13,16 +14,22 @@ std::string without_counter(const std::string& name) {
   return has_counter && end != std::string::npos ? name.substr(0, end + 1) : name;
 }
 
-bool sounds_like_step(const std::string& name) {
-  const auto has = [&](const char* word) { return strcasestr(name.c_str(), word) != nullptr; };
-  return (has("step") || has("iter") || has("batch")) && !has("optimizer") && !has("norm");
+bool has_any(const std::string& name, std::initializer_list<const char*> words) {
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return strcasestr(name.c_str(), word) != nullptr; });
 }
 
-struct MarkedSteps {
-  BigVector<Interval> ranges;
-  size_t operations = 0;
-  Time time = 0;
-};
+// A later one is more surely a step.
+enum class Naming : uint8_t { kNoStep, kNone, kUnitOfWork, kStep };
+
+Naming naming_of(const std::string& label) {
+  // XLA adds attributes, such as the name of the user's function.
+  const std::string name = label.substr(0, label.find(":#"));
+  if (has_any(name, {"optimizer", "norm", "layer", "block", "compil", "warm"})) return Naming::kNoStep;
+  if (has_any(name, {"steps", "iters", "iterations", "batches", "requests"})) return Naming::kNone;
+  if (has_any(name, {"step", "iter"})) return Naming::kStep;
+  return has_any(name, {"batch", "request", "forward", "execute"}) ? Naming::kUnitOfWork : Naming::kNone;
+}
 
 // Only the outer levels of ranges can be steps, which spares a pass over millions of operators.
 bool is_outer(const Thread& thread, const Range& range) {
@@ -34,9 +41,9 @@ bool is_outer(const Thread& thread, const Range& range) {
   return depth <= kDeepest;
 }
 
-std::map<std::string, MarkedSteps> collect_ranges(const Trace& trace, const Process& process) {
-  std::map<std::string, MarkedSteps> by_name;
-  std::vector<MarkedSteps*> of_name;
+std::map<std::string, BigVector<Interval>> collect_ranges(const Trace& trace, const Process& process) {
+  std::map<std::string, BigVector<Interval>> by_name;
+  std::vector<BigVector<Interval>*> of_name;
   for (const RangeName& name : trace.range_names) {
     const bool by_user =
         name.kind <= schema::RangeKind::kStartEnd && name.name.find("::") == std::string::npos;
@@ -44,44 +51,70 @@ std::map<std::string, MarkedSteps> collect_ranges(const Trace& trace, const Proc
   }
   for (const Thread& thread : process.threads) {
     for (const Range& range : thread.ranges) {
-      MarkedSteps* steps = of_name[range.name];
-      if (steps == nullptr || !is_outer(thread, range) || !process.selection.contains(range.start)) continue;
-      if (!steps->ranges.empty() && range.start < steps->ranges.back().end) continue;
-      steps->ranges.push_back(range.interval());
-      steps->time += range.duration();
-      steps->operations +=
-          process.first_operation_issued_from(range.end) - process.first_operation_issued_from(range.start);
+      BigVector<Interval>* ranges = of_name[range.name];
+      if (ranges == nullptr || !is_outer(thread, range) || !process.selection.contains(range.start)) continue;
+      const bool inside_namesake =
+          range.parent != kNone && of_name[thread.ranges[range.parent].name] == ranges;
+      if (!inside_namesake) ranges->push_back(range.interval());
     }
   }
   return by_name;
 }
 
+// The selected computing that was launched in any stretch of time. A launch counts for something, however
+// short its kernel.
+class Computing {
+ public:
+  Computing(const Process& process, const IntervalSet& set_up) : process_(process), before_(1, 0) {
+    const IntervalSet evidence = process.selection - set_up;
+    for (const Operation& operation : process.operations) {
+      const bool counts = !is_transfer(operation.kind) && evidence.contains(operation.issued);
+      before_.push_back(before_.back() + (counts ? operation.duration() + kLaunchLatency : 0));
+    }
+  }
+
+  Time in(Interval time) const {
+    return before_[process_.first_operation_issued_from(time.end)] -
+           before_[process_.first_operation_issued_from(time.start)];
+  }
+
+ private:
+  const Process& process_;
+  BigVector<Time> before_;
+};
+
 }  // namespace
 
-// A range that holds most of the work each time round is a step, and more readily so if it is called one.
-BigVector<Interval> marked_steps(const Trace& trace, const Process& process, std::string& name) {
-  size_t operations = 0;
-  for (const Operation& operation : process.operations)
-    operations += process.selection.contains(operation.issued) ? 1 : 0;
-  if (operations == 0) return {};
-  const Time working =
-      process.window.overlap({process.operations.front().issued, process.operations.back().end});
-  std::map<std::string, MarkedSteps> by_name = collect_ranges(trace, process);
-  MarkedSteps* best = nullptr;
-  std::tuple<bool, size_t, size_t> best_rank;
-  for (auto& [candidate, steps] : by_name) {
-    const bool named = sounds_like_step(candidate);
-    const bool holds_most = named ? 2 * steps.operations >= operations || 2 * steps.time >= working
-                                  : 10 * steps.operations >= 9 * operations;
-    const bool enough = holds_most && steps.ranges.size() >= (named ? 2 : 3);
+// A range that holds nearly all of the computing, time after time, is a step. One that is called a step needs
+// only half of what is launched while it recurs, and may occur once.
+MarkedSteps marked_steps(const Trace& trace, const Process& process, const IntervalSet& set_up) {
+  std::map<std::string, BigVector<Interval>> by_name = collect_ranges(trace, process);
+  if (by_name.empty()) return {};
+  // Loading may be what each step does.
+  size_t in_set_up = 0;
+  for (const Interval part : set_up) in_set_up += process.operations_issued_in(part).size();
+  const Computing computing(process, 10 * in_set_up > 9 * process.operations.size() ? IntervalSet() : set_up);
+  const Time all = computing.in({-kForever, kForever});
+  MarkedSteps best;
+  std::tuple<Naming, Time, size_t> best_rank;
+  for (auto& [name, ranges] : by_name) {
+    const IntervalSet time = IntervalSet::union_of(ranges);
+    Time held = 0;
+    for (const Interval part : time) held += computing.in(part);
+    const Naming naming = naming_of(name);
+    const bool recurs = ranges.size() >= kFewestRepetitions;
+    const bool is_step =
+        naming == Naming::kNone
+            ? recurs && 10 * held >= 9 * all
+            : naming > Naming::kNone && 2 * held >= computing.in(time.hull()) && (recurs || 10 * held >= all);
     // Between an epoch and the steps in it, take the steps.
-    const std::tuple rank(named, steps.operations * 5 / (operations + 1), steps.ranges.size());
-    if (!enough || steps.operations == 0 || (best != nullptr && rank <= best_rank)) continue;
-    best = &steps;
+    const std::tuple rank(naming, held * 5 / (all + 1), ranges.size());
+    if (held == 0 || !is_step || rank <= best_rank) continue;
+    best = {name, std::move(ranges), has_any(name, {"request"})};
     best_rank = rank;
-    name = candidate;
   }
-  return best != nullptr ? std::move(best->ranges) : BigVector<Interval>();
+  std::ranges::stable_sort(best.ranges, {}, &Interval::start);
+  return best;
 }
 
 }  // namespace gpuinject::analyze

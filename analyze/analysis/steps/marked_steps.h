@@ -6,7 +6,14 @@
 
 namespace gpuinject::analyze {
 
-// The occurrences of the NVTX range that marks the program's steps, and its `name`. Empty if there is none.
-BigVector<Interval> marked_steps(const Trace& trace, const Process& process, std::string& name);
+struct MarkedSteps {
+  std::string name;
+  BigVector<Interval> ranges;  // by start; those of different threads may overlap
+  bool are_requests = false;   // between which a server has nothing to do
+};
+
+// The occurrences of the range that marks the program's steps. Empty if there is none. Work launched in
+// `set_up` is no evidence.
+MarkedSteps marked_steps(const Trace& trace, const Process& process, const IntervalSet& set_up);
 
 }  // namespace gpuinject::analyze

@@ -1,6 +1,7 @@
 // Each pair of neighbouring symbols that recurs is a possible anchor: cutting the sequence at its occurrences
-// gives segments, and a loop shows as segments that are alike and cover most of the sequence. Loops nest, so
-// several anchors can qualify, and the choice among them is the level that a person would call a step.
+// gives segments. What nearly all segments hold is their core, and they are a loop if the core, taken once
+// for each, explains most of the sequence. Loops nest, so several anchors can qualify, and the choice among
+// them is the level that a person would call a step.
 #include "analyze/analysis/steps/period.h"
 
 #include <map>
@@ -8,23 +9,36 @@
 #include <unordered_map>
 #include <vector>
 
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <span>
+#include "analyze/analysis/thresholds.h"
 #include "analyze/base/statistics.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-constexpr size_t kFewestRepetitions = 3;
 constexpr size_t kMostAnchors = 48;
-constexpr double kLeastCoverage = 0.5;
+// A loop is judged by so many of its segments, each by no more than its first tokens.
+constexpr size_t kMostSamples = 41;
+constexpr Index kMostTokensOfSample = 20'000;
 
-struct Loop {
-  BigVector<Index> cuts;  // from the first segment that is like the others to the end of the last
-  size_t period = 0;      // in tokens
-  double coverage = 0;
-  Time typical_time = 0;
-  bool waits = false;
+// Launches, copies and waits for each copy or wait in a loop of round trips.
+constexpr int64_t kOperationsInTrip = 3;
+// For each exchange of the loop that calls it, a model that is a step makes no more than this many.
+constexpr int64_t kMostExchangesInModel = 8;
 
-  size_t repetitions() const { return cuts.size() - 1; }
+using Weights = std::vector<int64_t>;  // by symbol
+
+struct Loop : Period {
+  size_t period = 0;  // in tokens
+  Weights core;
+  int64_t core_weight = 0;
+  double explained = 0;
+  bool is_slight = false;  // it repeats too little to be more than the inside of a step
 };
 
 uint64_t pair_at(const BigVector<Token>& tokens, size_t index) {
@@ -39,8 +53,10 @@ std::vector<uint64_t> choose_anchors(const BigVector<Token>& tokens) {
     size_t first = 0;
   };
   std::unordered_map<uint64_t, Seen> pairs;
-  for (size_t index = 0; index + 1 < tokens.size(); ++index)
-    ++pairs.try_emplace(pair_at(tokens, index), Seen{0, index}).first->second.count;
+  for (size_t index = 0; index + 1 < tokens.size(); ++index) {
+    if (!tokens[index].sets_up)
+      ++pairs.try_emplace(pair_at(tokens, index), Seen{0, index}).first->second.count;
+  }
   struct Level {
     size_t tokens = 0;
     size_t first = SIZE_MAX;
@@ -66,58 +82,68 @@ std::vector<uint64_t> choose_anchors(const BigVector<Token>& tokens) {
   return anchors;
 }
 
-template <class Measure>
-auto sample_segments(const BigVector<Index>& cuts, Measure measure) {
-  constexpr size_t kMostSamples = 1001;
-  std::vector<decltype(measure(0, 0))> values;
-  const size_t stride = (cuts.size() / kMostSamples) | 1;
-  for (size_t index = 0; index + 1 < cuts.size(); index += stride)
-    values.push_back(measure(cuts[index], cuts[index + 1]));
-  return values;
+std::span<const Token> judged_part(const BigVector<Token>& tokens, Index from, Index to) {
+  return {tokens.begin() + from, std::min(to - from, kMostTokensOfSample)};
 }
 
-template <class Measure>
-auto median_over_segments(const BigVector<Index>& cuts, Measure measure) {
-  return median(sample_segments(cuts, measure));
-}
-
-std::optional<Loop> evaluate(const BigVector<Token>& tokens, const BigVector<Index>& cuts) {
-  Loop candidate{.period =
-                     median_over_segments(cuts, [](Index from, Index to) { return size_t{to - from}; })};
-  const auto alike = [&](size_t index) {
-    const size_t length = cuts[index + 1] - cuts[index];
-    return std::max(length, candidate.period) - std::min(length, candidate.period) <= candidate.period / 8;
-  };
-  size_t first = cuts.size();
-  size_t last = 0;
-  const auto weight = [&](Index from, Index to) {
-    return tokens[to].weight_before - tokens[from].weight_before;
-  };
-  int64_t covered = median_over_segments(cuts, weight);
-  for (size_t index = 0; index + 1 < cuts.size(); ++index) {
-    if (!alike(index)) continue;
-    first = std::min(first, index);
-    last = index;
-    covered += weight(cuts[index], cuts[index + 1]);
+// For each symbol, the weight that nine in ten segments have of it.
+Weights core_of(const std::vector<Weights>& segments) {
+  Weights core(segments[0].size());
+  Weights column(segments.size());
+  for (size_t symbol = 0; symbol < core.size(); ++symbol) {
+    std::ranges::transform(segments, column.begin(), [&](const Weights& segment) { return segment[symbol]; });
+    core[symbol] = nth_smallest(column, column.size() / 10);
   }
-  // A first step is often longer, with set-up of its own.
-  if (first > 0 && cuts[first] - cuts[first - 1] > candidate.period) --first;
-  candidate.coverage =
-      std::min(1.0, static_cast<double>(covered) / static_cast<double>(tokens.back().weight_before + 1));
-  candidate.cuts.append(cuts.begin() + first, cuts.begin() + last + 2);
-  candidate.cuts.push_back(candidate.cuts.back() + candidate.period);
-  if (candidate.coverage < kLeastCoverage || candidate.repetitions() < kFewestRepetitions) return {};
-  candidate.typical_time =
-      median_over_segments(cuts, [&](Index from, Index to) { return tokens[to].end - tokens[from].end; });
-  const std::vector<bool> waits = sample_segments(cuts, [&](Index from, Index to) {
-    return std::any_of(&tokens[from], &tokens[to], [](const Token& token) { return token.waits; });
-  });
-  // Segments of which only some wait are the parts of a step.
-  candidate.waits = 4 * std::count(waits.begin(), waits.end(), true) >= 3 * std::ssize(waits);
-  return candidate;
+  return core;
 }
 
-std::vector<Loop> find_candidates(const BigVector<Token>& tokens) {
+std::optional<Loop> evaluate(const BigVector<Token>& tokens, size_t symbols, int64_t total,
+                             BigVector<Index> cuts) {
+  BigVector<Index> evidence;
+  for (Index index = 0; index + 1 < cuts.size(); ++index) {
+    if (!tokens[cuts[index]].sets_up) evidence.push_back(index);
+  }
+  if (evidence.size() + 1 < kFewestRepetitions) return {};
+  const size_t samples = std::min(evidence.size(), kMostSamples);
+  std::vector<Weights> segments(samples, Weights(symbols));
+  std::vector<size_t> lengths;
+  std::vector<Time> times;
+  size_t exchanging = 0;
+  std::array<int64_t, 4> exchanges{};
+  for (size_t sample = 0; sample < samples; ++sample) {
+    // The golden ratio spreads the samples evenly, and in step with no outer loop.
+    const double place = std::fmod(static_cast<double>(sample) * std::numbers::phi, 1);
+    const Index index = evidence[samples == evidence.size()
+                                     ? sample
+                                     : static_cast<size_t>(place * static_cast<double>(evidence.size()))];
+    const Index from = cuts[index], to = cuts[index + 1];
+    for (const Token& token : judged_part(tokens, from, to)) {
+      segments[sample][token.symbol] += token.weight;
+      ++exchanges[static_cast<size_t>(token.exchange)];
+    }
+    lengths.push_back(to - from);
+    times.push_back(tokens[to].end - tokens[from].end);
+    exchanging += std::any_of(&tokens[from], &tokens[to],
+                              [](const Token& token) { return token.exchange != Exchange::kNone; })
+                      ? 1
+                      : 0;
+  }
+  const auto [none, somewhere, inside, outside] = exchanges;
+
+  Loop loop{{std::move(cuts), 4 * exchanging >= 3 * samples && inside <= kMostExchangesInModel * outside},
+            median(lengths),
+            core_of(segments)};
+  loop.core_weight = std::reduce(loop.core.begin(), loop.core.end());
+  const double unjudged = std::max(1.0, share_of(static_cast<int64_t>(loop.period), kMostTokensOfSample));
+  loop.explained = std::min(1.0, unjudged * share_of(loop.core_weight * (std::ssize(evidence) + 1), total));
+  const int64_t in_trips = kOperationsInTrip * (somewhere + inside + outside) / static_cast<int64_t>(samples);
+  loop.is_slight =
+      loop.core_weight < std::max(kFewestOperationsInStep, in_trips) && median(times) < kShortestLikelyStep;
+  if (loop.explained < kLeastExplainedByLoop) return {};
+  return loop;
+}
+
+std::vector<Loop> find_candidates(const BigVector<Token>& tokens, size_t symbols) {
   std::vector<Loop> candidates;
   const std::vector<uint64_t> anchors = choose_anchors(tokens);
   std::unordered_map<uint64_t, BigVector<Index>> cuts;
@@ -126,25 +152,61 @@ std::vector<Loop> find_candidates(const BigVector<Token>& tokens) {
     if (const auto found = cuts.find(pair_at(tokens, index)); found != cuts.end())
       found->second.push_back(index);
   }
+  int64_t total = 0;
+  for (const Token& token : tokens) total += token.sets_up ? 0 : token.weight;
   for (const uint64_t anchor : anchors) {
-    if (auto candidate = evaluate(tokens, cuts[anchor])) candidates.push_back(std::move(*candidate));
+    if (auto candidate = evaluate(tokens, symbols, total, std::move(cuts[anchor])))
+      candidates.push_back(std::move(*candidate));
   }
   return candidates;
 }
 
-// The innermost loop that waits for the GPU and is not very quick, else the outermost.
+// Whether `inner` is only another way to cut the same loop as `other`, or a few unequal parts of its
+// repetitions. `other` explains at least as much.
+bool is_shadow_of(const Loop& inner, const Loop& other) {
+  const double ratio = share_of(std::ssize(inner.cuts), std::ssize(other.cuts));
+  return (ratio > 1 / 1.6 && ratio < 1.6) ||
+         (ratio > 1 && ratio <= 8 && inner.explained < 0.8 * other.explained);
+}
+
+// The innermost loop that exchanges something with the host and is not slight, else the outermost.
 Loop& choose(std::vector<Loop>& candidates) {
-  double best_coverage = 0;
-  for (const Loop& candidate : candidates) best_coverage = std::max(best_coverage, candidate.coverage);
-  std::erase_if(candidates, [&](const Loop& candidate) { return candidate.coverage < best_coverage * 0.75; });
-  std::stable_sort(candidates.begin(), candidates.end(), [](const Loop& left, const Loop& right) {
-    return std::pair(left.period, right.coverage) < std::pair(right.period, left.coverage);
-  });
+  std::ranges::stable_sort(candidates, std::greater(), &Loop::explained);
+  std::vector<Loop*> levels;
   for (Loop& candidate : candidates) {
-    if (candidate.waits && candidate.typical_time >= kShortestLikelyStep) return candidate;
+    if (std::ranges::none_of(levels, [&](const Loop* level) { return is_shadow_of(candidate, *level); }))
+      levels.push_back(&candidate);
   }
-  const auto outermost = [&](const Loop& candidate) { return candidate.period == candidates.back().period; };
-  return *std::find_if(candidates.begin(), candidates.end(), outermost);
+  std::ranges::sort(levels, std::greater(), &Loop::repetitions);
+  const auto step =
+      std::ranges::find_if(levels, [](const Loop* level) { return level->exchanges && !level->is_slight; });
+  return **(step != levels.end() ? step : step - 1);
+}
+
+// `missing` is the loop's core before and after.
+bool holds_core(std::span<const Token> segment, const Loop& loop, Weights& missing) {
+  int64_t held = 0;
+  for (const Token& token : segment) {
+    held += std::clamp<int64_t>(missing[token.symbol], 0, token.weight);
+    missing[token.symbol] -= token.weight;
+  }
+  for (const Token& token : segment) missing[token.symbol] += token.weight;
+  return 2 * held >= loop.core_weight;
+}
+
+// The anchor also occurs in other work, such as an evaluation between epochs, which begins no step.
+void keep_cuts_that_begin_steps(const BigVector<Token>& tokens, Loop& loop) {
+  Weights missing = loop.core;
+  BigVector<Index> kept;
+  Index end = 0;
+  for (size_t index = 0; index < loop.repetitions(); ++index) {
+    if (!holds_core(judged_part(tokens, loop.cuts[index], loop.cuts[index + 1]), loop, missing)) continue;
+    kept.push_back(loop.cuts[index]);
+    end = loop.cuts[index + 1];
+  }
+  kept.push_back(end);
+  kept.push_back(end + loop.period);
+  loop.cuts = std::move(kept);
 }
 
 // The anchor lies anywhere in the step. The step begins as far back as the last repetition can move and still
@@ -175,22 +237,27 @@ void add_last_repetition(const BigVector<Token>& tokens, Loop& loop) {
 }
 
 // A trace that ends in mid-step would otherwise end with a step that is far too quick.
-void drop_unfinished_repetition(Loop& loop) {
-  const size_t length = loop.cuts.back() - loop.cuts[loop.cuts.size() - 2];
-  if (loop.repetitions() > kFewestRepetitions && length + std::max<size_t>(loop.period / 8, 2) < loop.period)
+void drop_unfinished_repetition(const BigVector<Token>& tokens, Loop& loop) {
+  const Index from = loop.cuts[loop.cuts.size() - 2], to = loop.cuts.back();
+  Weights missing = loop.core;
+  const bool is_short = to - from + std::max<size_t>(loop.period / 8, 2) < loop.period;
+  if (loop.repetitions() > kFewestRepetitions &&
+      (is_short || !holds_core(judged_part(tokens, from, to), loop, missing)))
     loop.cuts.resize(loop.cuts.size() - 1);
 }
 
 }  // namespace
 
-BigVector<Index> find_period(const BigVector<Token>& tokens) {
-  std::vector<Loop> candidates = find_candidates(tokens);
+Period find_period(const BigVector<Token>& tokens, size_t symbols) {
+  std::vector<Loop> candidates = find_candidates(tokens, symbols);
   if (candidates.empty()) return {};
   Loop& loop = choose(candidates);
+  keep_cuts_that_begin_steps(tokens, loop);
+  if (loop.repetitions() < kFewestRepetitions) return {};
   move_cuts_to_step_start(tokens, loop);
   add_last_repetition(tokens, loop);
-  drop_unfinished_repetition(loop);
-  return std::move(loop.cuts);
+  drop_unfinished_repetition(tokens, loop);
+  return std::move(loop);
 }
 
 }  // namespace gpuinject::analyze

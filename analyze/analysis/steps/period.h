@@ -1,25 +1,30 @@
 #pragma once
 
-#include <cstdint>
-
+#include "analyze/base/big_vector.h"
 #include "analyze/model/events.h"
 
 namespace gpuinject::analyze {
 
-// A loop quicker than this is taken for the inside of a step, if there is a loop around it.
-inline constexpr Time kShortestLikelyStep = 500 * kMicrosecond;
+// Whether a call waits or copies between host and GPU, and if its stack tells, where.
+enum class Exchange : uint8_t { kNone, kSomewhere, kInsideModel, kOutsideModel };
 
 // One thing that the host did: a launch, a copy or a wait.
 struct Token {
   Time end = 0;  // of its call
   uint32_t symbol = 0;
-  bool waits = false;
-  // How much came before it. A graph launch weighs as much as its kernels, and anything else 1.
-  int64_t weight_before = 0;
+  uint32_t weight : 29 = 1;  // a graph's launch weighs as much as its kernels
+  Exchange exchange : 2 = Exchange::kNone;
+  bool sets_up : 1 = false;  // it may be a trial of a compiler or a tuner, and so is no evidence of a loop
 };
 
-// Where each repetition of the main loop begins in `tokens`, and then where the last ends. Empty if there is
-// none.
-BigVector<Index> find_period(const BigVector<Token>& tokens);
+struct Period {
+  BigVector<Index> cuts;   // where each repetition begins, and then where the last ends; empty with no loop
+  bool exchanges = false;  // whether the repetitions do, and not only inside a model
+
+  size_t repetitions() const { return cuts.empty() ? 0 : cuts.size() - 1; }
+};
+
+// The main loop of `tokens`, whose symbols are below `symbols`.
+Period find_period(const BigVector<Token>& tokens, size_t symbols);
 
 }  // namespace gpuinject::analyze

@@ -14,18 +14,13 @@ Time time_outside_cuda(const HostActivity& host, Interval time) {
          host.other_calls.overlap(time);
 }
 
-std::span<const Operation> launched_in(const Process& process, Interval time) {
-  return {process.operations.begin() + process.first_operation_issued_from(time.start),
-          process.operations.begin() + process.first_operation_issued_from(time.end)};
-}
-
 }  // namespace
 
 StepContents contents_of(const Process& process, const ProcessTimeline& timeline, const Step& step) {
   StepContents contents{.waiting = timeline.submitting.waiting.overlap(step.host),
                         .outside_cuda = time_outside_cuda(timeline.submitting, step.host)};
   Index last_launch = kNone;
-  for (const Operation& operation : launched_in(process, step.host)) {
+  for (const Operation& operation : process.operations_issued_in(step.host)) {
     if (!operation.selected) continue;
     contents.gpu_time += operation.duration();
     contents.copies += operation.kind == OperationKind::kCopy ? 1 : 0;
@@ -53,7 +48,7 @@ void StepComparer::add(const Step& step, double weight, Profile& profile) const 
     profile[name].time += weight * static_cast<double>(time);
     profile[name].count += weight * items;
   };
-  for (const Operation& operation : launched_in(process_, step.host))
+  for (const Operation& operation : process_.operations_issued_in(step.host))
     count(trace_.name_of(operation).short_name, operation.duration(), 1);
   for (Index index = process_.first_call_from(step.host.start);
        index < process_.calls.size() && process_.calls[index].start < step.host.end; ++index) {

@@ -1,59 +1,12 @@
 #include "analyze/analysis/steps/steps.h"
 
 #include "analyze/analysis/steps/marked_steps.h"
-#include "analyze/analysis/steps/period.h"
+#include "analyze/analysis/steps/periodic_steps.h"
+#include "analyze/analysis/thresholds.h"
 #include "analyze/base/statistics.h"
 
 namespace gpuinject::analyze {
 namespace {
-
-// With `mark_host_work`, a launch that follows host work is another symbol than the same launch without.
-BigVector<Token> tokens_of(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
-                           Interval part, bool mark_host_work) {
-  BigVector<Token> tokens;
-  int64_t weight = 0;
-  const auto wait_symbol = static_cast<uint32_t>(trace.operation_names.size());
-  for (Index index = process.first_call_from(part.start);
-       index < process.calls.size() && process.calls[index].start < part.end; ++index) {
-    const Call& call = process.calls[index];
-    const Wait* wait = timeline.waits.find(index);
-    const bool waits = wait != nullptr && wait->deliberate() && process.threads[wait->thread].submits_work;
-    if ((call.first_operation == kNone && !waits) || !process.selection.contains(call.start)) continue;
-    if (call.first_operation != kNone) {
-      const bool marked =
-          mark_host_work && (tokens.empty() || call.start - tokens.back().end >= kMillisecond);
-      tokens.push_back({call.end,
-                        process.operations[call.first_operation].name + (marked ? wait_symbol + 1 : 0), waits,
-                        weight});
-      weight += std::ssize(process.operations_of(call));
-    } else if (!tokens.empty() && tokens.back().symbol == wait_symbol) {
-      // Whether a wait takes polls, a blocking call or both depends on timing.
-      tokens.back().end = call.end;
-    } else {
-      tokens.push_back({call.end, wait_symbol, true, weight++});
-    }
-  }
-  return tokens;
-}
-
-// A step begins when the last call of the one before it has returned, so that it holds the host work that
-// prepares its first launch.
-BigVector<Interval> periodic_steps(const Trace& trace, const Process& process,
-                                   const ProcessTimeline& timeline, Interval part) {
-  BigVector<Token> tokens = tokens_of(trace, process, timeline, part, false);
-  BigVector<Index> cuts = find_period(tokens);
-  // One kernel over and over has a period of one, unless host work divides it into groups.
-  if (!cuts.empty() && cuts.back() - cuts.front() < 2 * (cuts.size() - 1)) {
-    tokens = tokens_of(trace, process, timeline, part, true);
-    if (BigVector<Index> grouped = find_period(tokens); !grouped.empty()) cuts = std::move(grouped);
-  }
-  BigVector<Interval> steps;
-  for (size_t index = 0; index + 1 < cuts.size(); ++index) {
-    const Time start = index > 0 ? steps.back().end : cuts[0] > 0 ? tokens[cuts[0] - 1].end : part.start;
-    steps.push_back({start, std::max(start, tokens[cuts[index + 1] - 1].end)});
-  }
-  return steps;
-}
 
 Time median_duration(std::span<const Step> steps) {
   BigVector<Time> durations;
@@ -61,146 +14,182 @@ Time median_duration(std::span<const Step> steps) {
   return median(std::move(durations));
 }
 
-// Warm-up is the slow steps at the start. A quick one among them, as when a compiler runs in the first and in
-// the third, does not end it.
-size_t count_warm_up(const BigVector<Step>& steps) {
-  constexpr size_t kQuickStepsThatEndIt = 2;
-  // A long run of slow steps, such as a first epoch with a cold cache, is no warm-up but how the program
-  // runs.
-  constexpr size_t kEarlySteps = 21;
-  const Time typical = std::max(median_duration({steps.begin() + steps.size() / 2, steps.end()}),
-                                median_duration({steps.begin(), std::min(steps.size(), kEarlySteps)}));
-  size_t warm_up = 0;
-  for (size_t index = 0;
-       index < std::max<size_t>(steps.size() / 3, 1) && index < warm_up + kQuickStepsThatEndIt; ++index) {
-    if (steps[index].time.length() > typical + typical / 2) warm_up = index + 1;
-  }
-  return warm_up;
-}
+class StepFinder {
+ public:
+  StepFinder(const Trace& trace, const Process& process, const Waits& waits)
+      : trace_(trace), process_(process), waits_(waits), set_up_(set_up_time(trace, process)) {}
 
-Steps measure_steps(const Process& process, const BigVector<Interval>& host) {
-  Steps steps;
-  if (host.empty()) return steps;
-  Index next = process.first_operation_issued_from(host[0].start);
-  Time done = next > 0 ? process.operations[next - 1].end : -kForever;
-  for (const Interval interval : host) {
-    const Time start = std::max(done, interval.start);
-    done = std::max(start, interval.end);
-    for (; next < process.operations.size() && process.operations[next].issued < interval.end; ++next) {
-      if (process.operations[next].issued >= interval.start)
-        done = std::max(done, process.operations[next].end);
+  Steps find() const {
+    const Interval whole = process_.window.hull();
+    const MarkedSteps marked = marked_steps(trace_, process_, set_up_);
+    std::vector<Steps> loops = {marked.ranges.empty() ? periodic_loop(whole) : measure(marked.ranges, true)};
+    if (loops[0].all.empty()) return {.main_part = IntervalSet(work_without_loop())};
+    // A program can have phases, such as training and then evaluation.
+    for (const Interval part : {Interval{whole.start, loops[0].all.front().host.start},
+                                Interval{loops[0].all.back().host.end, whole.end}}) {
+      Steps loop = marked.are_requests ? Steps() : periodic_loop(part);
+      if (loop.all.size() >= kFewestStepsOfPhase &&
+          regular_time(loop) >= std::max(whole.length() / 10, regular_time(loops[0]) / 4))
+        loops.push_back(std::move(loop));
     }
-    steps.all.push_back({interval, {start, done}});
+    const Interval work = work_of(loops);
+    Steps steps =
+        std::move(marked.ranges.empty() ? *std::ranges::max_element(loops, {}, regular_time) : loops[0]);
+    steps.range_name = marked.name;
+    steps.are_requests = marked.are_requests;
+    steps.main_part = marked.are_requests ? time_at_work(steps) : IntervalSet(work);
+    return steps;
   }
-  steps.warm_up = count_warm_up(steps.all);
-  steps.median = median_duration(steps.steady());
-  return steps;
-}
 
-Time regular_time(const Steps& loop) { return loop.median * std::ssize(loop.steady()); }
+ private:
+  static Time regular_time(const Steps& loop) { return loop.median * std::ssize(loop.steady()); }
 
-Time kernel_time(const Process& process, Interval issued) {
-  Time time = 0;
-  const Index last = process.first_operation_issued_from(issued.end);
-  for (Index index = process.first_operation_issued_from(issued.start); index < last; ++index) {
-    time += process.operations[index].is_kernel() ? process.operations[index].duration() : 0;
+  static IntervalSet time_at_work(const Steps& steps) {
+    IntervalSet time;
+    for (const Step& step : steps.steady()) time.extend({step.host.start, step.time.end});
+    return time;
   }
-  return time;
-}
 
-// A program can have phases, such as training and then evaluation. This adds the loops on either side of one.
-void add_neighbouring_loops(const Trace& trace, const Process& process, const ProcessTimeline& timeline,
-                            std::vector<Steps>& loops) {
-  constexpr size_t kFewestSteps = 8;
-  const Interval whole = process.window.hull();
-  for (const Interval part : {Interval{whole.start, loops[0].all.front().host.start},
-                              Interval{loops[0].all.back().host.end, whole.end}}) {
-    Steps loop = measure_steps(process, periodic_steps(trace, process, timeline, part));
-    // A loop of copies alone is the loading of a model or of data.
-    if (loop.all.size() >= kFewestSteps && regular_time(loop) >= whole.length() / 10 &&
-        kernel_time(process, loop.extent()) > 0) {
-      loops.push_back(std::move(loop));
+  Steps periodic_loop(Interval part) const {
+    Steps loop = measure(periodic_steps(trace_, process_, waits_, set_up_, part), false);
+    // A loop of copies alone is the loading of a model or of data, if the program computes anywhere.
+    const bool loads =
+        !loop.all.empty() && computing(loop.extent(), {}) == 0 && computing({-kForever, kForever}, {}) > 0;
+    return loads ? Steps() : std::move(loop);
+  }
+
+  Time computing(Interval issued, const IntervalSet& except) const {
+    OverlapCursor excepted(except);
+    Time time = 0;
+    for (const Operation& operation : process_.operations_issued_in(issued)) {
+      if (!is_transfer(operation.kind) && excepted.overlap({operation.issued, operation.issued + 1}) == 0)
+        time += operation.duration();
     }
+    return time;
   }
-}
 
-// With no loop, start-up is only the call that starts CUDA, and shut-down only the calls that clean up at the
-// end.
-Interval work_without_loop(const Process& process, Interval gpu_work) {
-  Interval work = gpu_work;
-  Time longest = 0;
-  for (const Call& call : std::span(process.calls.begin(), process.first_call_from(gpu_work.start))) {
-    if (call.duration() > longest) work.start = std::min(call.end, gpu_work.start);
-    longest = std::max(longest, call.duration());
+  // What comes before the loops is start-up, and what comes after them is shut-down, unless it
+  // computes far more than they do.
+  Interval work_of(const std::vector<Steps>& loops) const {
+    Interval work{kForever, -kForever};
+    Time first_step = kForever;
+    for (const Steps& loop : loops) {
+      work = {std::min(work.start, loop.extent().start), std::max(work.end, loop.extent().end)};
+      first_step = std::min(first_step, loop.all.front().host.start);
+    }
+    const Time in_loops = computing({first_step, work.end}, {});
+    const Interval all = work_without_loop();
+    if (computing({-kForever, first_step}, set_up_) > 2 * in_loops) work.start = all.start;
+    if (computing({work.end, kForever}, set_up_) > 2 * in_loops) work.end = all.end;
+    return work;
   }
-  for (Index index = std::max<Index>(process.first_call_from(gpu_work.end), 1); index < process.calls.size();
-       ++index) {
-    if (process.calls[index].start - process.calls[index - 1].end >= kShortHostGap)
-      work.end = process.calls[index].start;
+
+  // With no loop, start-up ends with the longest call before the first GPU work, which starts CUDA, and
+  // shut-down begins with the last run of calls after it.
+  Interval work_without_loop() const {
+    Interval gpu_work{process_.operations.front().issued, -kForever};
+    for (const Operation& operation : process_.operations)
+      gpu_work.end = std::max(gpu_work.end, operation.end);
+    Interval work = gpu_work;
+    Time longest = 0;
+    for (const Call& call : process_.calls_in({-kForever, gpu_work.start})) {
+      if (call.duration() > longest) work.start = std::min(call.end, gpu_work.start);
+      longest = std::max(longest, call.duration());
+    }
+    for (Index index = std::max<Index>(process_.first_call_from(gpu_work.end), 1);
+         index < process_.calls.size(); ++index) {
+      if (process_.calls[index].start - process_.calls[index - 1].end >= kShortHostGap)
+        work.end = process_.calls[index].start;
+    }
+    return work;
   }
-  return work;
-}
 
-// Far slower than a step can be by chance, as with a compile.
-bool has_costly_warm_up(const Steps& steps) {
-  constexpr Time kManyTimes = 10;
-  return std::any_of(steps.all.begin(), steps.all.begin() + steps.warm_up,
-                     [&](const Step& step) { return step.time.length() > kManyTimes * steps.median; });
-}
-
-IntervalSet find_main_part(const Trace& trace, const Process& process, const Steps& steps) {
-  IntervalSet recorded = process.window - process.holes;
-  if (process.operations.empty()) return recorded;
-  const Interval whole = recorded.hull();
-  Interval work = steps.work;
-  // Start-up that lasts no longer than about one step is not worth cutting off, nor is any part of a stretch
-  // that the user chose.
-  const Time negligible = std::max(whole.length() / 50, steps.median + steps.median / 2);
-  const bool chosen = trace.filter.limits_time();
-  if (!has_costly_warm_up(steps) && (chosen || work.start - whole.start <= negligible))
-    work.start = whole.start;
-  if (chosen || whole.end - work.end <= negligible) work.end = whole.end;
-  IntervalSet main_part = recorded & IntervalSet(work);
-  return main_part.empty() ? recorded : main_part;
-}
-
-Steps find_loop(const Trace& trace, const Process& process, const ProcessTimeline& timeline) {
-  if (process.operations.empty()) return {.work = process.span};
-  Interval work{process.operations.front().issued,
-                process.operations[timeline.completions.last_by(kForever, kNone)].end};
-  std::string range_name;
-  BigVector<Interval> host = marked_steps(trace, process, range_name);
-  if (host.empty()) host = periodic_steps(trace, process, timeline, process.window.hull());
-  if (host.empty()) return {.work = work_without_loop(process, work)};
-
-  std::vector<Steps> loops = {measure_steps(process, host)};
-  add_neighbouring_loops(trace, process, timeline, loops);
-  Time first_steady = kForever;
-  for (const Steps& loop : loops) {
-    first_steady = std::min(first_steady, loop.extent().start);
-    work.end = std::max(work.end, loop.extent().end);
+  // Whether a step loads or builds, runs a kernel that no step before it ran, or owes its excess to
+  // allocations.
+  bool sets_up(const Step& step, Time excess, std::vector<bool>& seen) const {
+    bool found = false;
+    Time allocating = 0;
+    for (const Call& call : process_.calls_in(step.host)) {
+      const CallKind kind = process_.kind_of(call);
+      allocating += kind == CallKind::kAllocate ? call.duration() : 0;
+      found |= kind == CallKind::kGraphBuild || kind == CallKind::kModuleLoad || 4 * allocating > excess;
+    }
+    const bool has_earlier = std::ranges::find(seen, true) != seen.end();
+    for (const Operation& operation : process_.operations_issued_in(step.host)) {
+      found |= has_earlier && !seen[operation.name];
+      seen[operation.name] = true;
+    }
+    return found;
   }
-  // What comes before the loops is their start-up, unless it is where most of the computing is.
-  const Interval chosen = process.selection.hull();
-  if (kernel_time(process, {chosen.start, first_steady}) <= kernel_time(process, {first_steady, chosen.end}))
-    work.start = first_steady;
 
-  const auto shorter = [](const Steps& left, const Steps& right) {
-    return regular_time(left) < regular_time(right);
-  };
-  Steps steps =
-      std::move(range_name.empty() ? *std::max_element(loops.begin(), loops.end(), shorter) : loops[0]);
-  steps.range_name = range_name;
-  steps.work = work;
-  steps.is_main_loop = 4 * process.window.overlap(steps.extent()) >= 3 * process.window.overlap(work);
-  return steps;
-}
+  // Warm-up is the slow steps at the start that set something up, or are too slight to hide anything. A quick
+  // one among them, as when a compiler runs in the first and in the third, does not end it.
+  size_t count_warm_up(const BigVector<Step>& steps, bool marked) const {
+    if (trace_.filter.limits_time()) return 0;
+    const Time typical = std::max(median_duration({steps.begin() + steps.size() / 2, steps.end()}),
+                                  median_duration({steps.begin(), std::min(steps.size(), kEarlySteps)}));
+    // A profiler's window may begin with any of the marked steps.
+    const bool has_first_step = !marked || (process_.info.source == "gpuinject" && process_.captures.empty());
+    const Time whole = typical * std::ssize(steps);
+    std::vector<bool> seen(trace_.operation_names.size());
+    size_t warm_up = 0;
+    for (size_t index = 0;
+         index < std::max<size_t>(steps.size() / 3, 1) && index < warm_up + kQuickStepsThatEndWarmUp;
+         ++index) {
+      const Time excess = steps[index].time.length() - typical;
+      const bool is_slight = excess < whole / 20;
+      const bool has_reason =
+          sets_up(steps[index], excess, seen) || (has_first_step && (index == 0 || is_slight));
+      if (has_reason && excess > typical / 2) warm_up = index + 1;
+    }
+    // Code that is first needed after some steps, as by a logger, is loaded once too.
+    const auto loads = [&](const Call& call) { return process_.kind_of(call) == CallKind::kModuleLoad; };
+    const std::span<const Call> calls = process_.calls_in({steps.front().host.start, steps.back().host.end});
+    const auto last_load = std::find_if(calls.rbegin(), calls.rend(), loads);
+    for (size_t index = warm_up; last_load != calls.rend() && index < steps.size() / 50; ++index) {
+      if (steps[index].host.contains(last_load->start) && steps[index].time.length() > 2 * typical)
+        warm_up = index + 1;
+    }
+    return warm_up;
+  }
+
+  Steps measure(const BigVector<Interval>& host, bool marked) const {
+    Steps steps;
+    if (host.empty()) return steps;
+    const Index first = process_.first_operation_issued_from(host[0].start);
+    Time done = first > 0 ? process_.operations[first - 1].end : -kForever;
+    for (Interval interval : host) {
+      if (marked && 10 * process_.holes.overlap(interval) > 9 * interval.length()) continue;
+      // Where steps of several threads overlap, the time is the earlier one's.
+      if (!steps.all.empty()) interval.start = std::max(interval.start, steps.all.back().host.end);
+      interval.end = std::max(interval.start, interval.end);
+      const Time start = std::max(done, interval.start);
+      done = std::max(start, interval.end);
+      for (const Operation& operation : process_.operations_issued_in(interval))
+        done = std::max(done, operation.end);
+      steps.all.push_back({interval, {start, done}});
+    }
+    if (steps.all.empty()) return steps;
+    steps.warm_up = count_warm_up(steps.all, marked);
+    steps.median = median_duration(steps.steady());
+    return steps;
+  }
+
+  const Trace& trace_;
+  const Process& process_;
+  const Waits& waits_;
+  const IntervalSet set_up_;
+};
 
 }  // namespace
 
 Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline) {
-  Steps steps = find_loop(trace, process, timeline);
-  steps.main_part = find_main_part(trace, process, steps);
+  Steps steps = process.operations.empty() ? Steps() : StepFinder(trace, process, timeline.waits).find();
+  const IntervalSet recorded = process.window - process.holes - process.lost_calls;
+  steps.main_part = steps.main_part & recorded;
+  if (trace.filter.limits_time() || steps.main_part.empty()) steps.main_part = recorded;
+  const Time in_steps = steps.all.empty() ? 0 : steps.main_part.overlap(steps.extent());
+  steps.is_main_loop = in_steps > 0 && 4 * in_steps >= 3 * steps.main_part.length();
   return steps;
 }
 

@@ -18,12 +18,12 @@ struct Steps {
   BigVector<Step> all;     // in the process's selection; empty if it has no loop
   size_t warm_up = 0;      // how many of them come before the steady state
   std::string range_name;  // of the ranges that mark them; empty if they were found from the launches
-  Time median = 0;         // of the steady ones
+  bool are_requests = false;
+  Time median = 0;  // of the steady ones
 
-  // From the end of start-up to the start of shut-down. Other phases of the program are part of it.
-  Interval work;
-  IntervalSet main_part;      // the window without start-up, shut-down and holes
-  bool is_main_loop = false;  // whether the steady steps take most of `work`
+  // What the verdict is about: the window without start-up, shut-down and what was not recorded.
+  IntervalSet main_part;
+  bool is_main_loop = false;  // whether the steady steps take most of it
 
   // Of the steady steps, if there are any.
   Interval extent() const { return {steady().front().host.start, steady().back().time.end}; }

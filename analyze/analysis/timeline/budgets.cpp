@@ -12,15 +12,15 @@ Time time_within(const IntervalSet& set, const IntervalSet& window) {
   return total;
 }
 
-void measure_gpus(const Timeline& timeline, const IntervalSet& window, const IntervalSet& holes,
-                  Budgets& budgets) {
-  for (const Index gpu : timeline.used_gpus) {
+void measure_gpus(const Timeline& timeline, const std::vector<Index>& gpus, const IntervalSet& window,
+                  const IntervalSet& holes, Budgets& budgets) {
+  for (const Index gpu : gpus) {
     budgets.gpu_busy += time_within(timeline.busy[gpu], window);
     budgets.gpu_unrecorded += time_within(timeline.unrecorded[gpu] - timeline.busy[gpu], window);
   }
-  if (const auto gpus = static_cast<Time>(timeline.used_gpus.size()); gpus > 0) {
-    budgets.gpu_busy /= gpus;
-    budgets.gpu_unrecorded /= gpus;
+  if (!gpus.empty()) {
+    budgets.gpu_busy /= std::ssize(gpus);
+    budgets.gpu_unrecorded /= std::ssize(gpus);
   } else {
     budgets.gpu_unrecorded = time_within(holes, window);
   }
@@ -39,11 +39,13 @@ void measure_host(const HostActivity& host, const IntervalSet& window, const Int
 
 }  // namespace
 
-Budgets measure_budgets(const Trace& trace, const Timeline& timeline, const IntervalSet& window) {
+Budgets measure_budgets(const Trace& trace, const Timeline& timeline, const std::vector<Index>& gpus,
+                        const IntervalSet& window) {
   Budgets budgets{.wall = window.length()};
   IntervalSet holes;
   for (const Process& process : trace.processes) holes = holes | process.holes;
-  measure_gpus(timeline, window, holes, budgets);
+  measure_gpus(timeline, gpus, window, holes, budgets);
+  for (const Process& process : trace.processes) holes = holes | process.lost_calls;
 
   // Merging in pairs keeps the work for many ranks near linear.
   std::deque<const HostActivity*> parts;

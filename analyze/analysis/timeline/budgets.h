@@ -8,7 +8,7 @@ namespace gpuinject::analyze {
 struct Budgets {
   Time wall = 0;
 
-  // Means over the GPUs that were used.
+  // Means over the GPUs.
   Time gpu_busy = 0;
   Time gpu_idle = 0;
   Time gpu_unrecorded = 0;
@@ -21,6 +21,7 @@ struct Budgets {
   Time host_unrecorded = 0;
 };
 
-Budgets measure_budgets(const Trace& trace, const Timeline& timeline, const IntervalSet& window);
+Budgets measure_budgets(const Trace& trace, const Timeline& timeline, const std::vector<Index>& gpus,
+                        const IntervalSet& window);
 
 }  // namespace gpuinject::analyze

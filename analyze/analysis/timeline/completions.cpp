@@ -7,7 +7,7 @@ namespace gpuinject::analyze {
 Completions::Completions(const Process& process) {
   entries_.reserve(process.operations.size());
   for (Index index = 0; index < process.operations.size(); ++index) {
-    entries_.push_back({process.operations[index].end, index});
+    if (process.operations[index].uses_gpu()) entries_.push_back({process.operations[index].end, index});
   }
   sort_nearly_sorted(entries_, [](const Entry& left, const Entry& right) {
     return std::tie(left.end, left.operation) < std::tie(right.end, right.operation);

@@ -17,7 +17,8 @@ std::vector<BigVector<Start>> starts_by_gpu(const Trace& trace) {
     const Process& process = trace.processes[owner];
     for (Index index = 0; index < process.operations.size(); ++index) {
       const Operation& operation = process.operations[index];
-      starts[process.streams[operation.stream].gpu].push_back({operation.start, owner, index});
+      if (operation.uses_gpu())
+        starts[process.streams[operation.stream].gpu].push_back({operation.start, owner, index});
     }
   }
   for (BigVector<Start>& on_gpu : starts) {

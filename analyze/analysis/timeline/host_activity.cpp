@@ -16,8 +16,9 @@ HostActivity by_priority(IntervalSet launching, const IntervalSet& waiting, cons
 class LaunchChain {
  public:
   void add(const Call& call, bool submits, const Wait* wait, BigVector<Interval>& launching) {
-    if (call.start - last_end_ >= kShortHostGap) reset();
-    if (open_ && call.start > last_end_) gaps_.push_back({last_end_, call.start});
+    if (call.start - last_end_ >= kLongHostGap) reset();
+    if (open_ && call.start > last_end_)
+      gaps_.push_back({last_end_, last_end_ + launching_part_of(call.start - last_end_)});
     last_end_ = std::max(last_end_, call.end);
     const bool stays_in_chain = wait == nullptr || wait->kind == WaitKind::kFullQueue ||
                                 (wait->duration() == 0 && wait->kind != WaitKind::kModuleLoad);

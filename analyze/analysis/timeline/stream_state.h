@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -7,7 +8,8 @@
 
 namespace gpuinject::analyze {
 
-// What had been queued on each stream, GPU and event, for a sweep through a process's calls in order.
+// What had been queued on each stream, GPU and event, for a sweep through a process's calls in order. This is
+// where CUDA's rules of order are kept.
 class StreamState {
  public:
   StreamState(const Trace& trace, const Process& process);
@@ -20,24 +22,42 @@ class StreamState {
   Index queued() const { return queued_; }
 
   // Each of these is the operation that ends last, or kNone.
-  Index last_on_stream(Index stream) const { return streams_[stream]; }
+  Index last_on_stream(Index stream) const { return streams_[stream].last; }
   Index last_on_gpu(Index gpu) const { return gpus_[gpu]; }
   Index last_before_event(const SyncTarget& target) const;
-  // What a wait for an event holds this stream behind.
-  Index holding_back(Index stream) const { return held_behind_[stream]; }
-  bool knows_event(const SyncTarget& target) const { return events_.contains(target.event); }
+  // What an event, or the other branches of a graph, hold this stream behind.
+  Index holding_back(Index stream) const {
+    return later(streams_[stream].held, streams_[stream].context->held);
+  }
+  // The legacy stream follows all blocking streams of its context, and they follow it.
+  Index holding_back_implicitly(Index stream) const;
+  // What the next thing to be queued on the stream must follow.
+  Index ahead_on(Index stream) const;
 
+  bool knows_event(const SyncTarget& target) const { return events_.contains(target.event); }
   // Whichever of two operations ends later. Either may be kNone.
   Index later(Index left, Index right) const;
 
  private:
+  struct Context {
+    Index legacy = kNone;
+    Index blocking = kNone;
+    Index held = kNone;
+  };
+  struct Queue {
+    Context* context = nullptr;
+    Index last = kNone;
+    Index held = kNone;
+  };
+
   void apply(const SyncTarget& target);
+  void hold(Index stream, Index behind);
 
   const Process& process_;
   Index queued_ = 0;
   size_t next_target_ = 0;
-  std::vector<Index> streams_;
-  std::vector<Index> held_behind_;
+  std::map<int64_t, Context> contexts_;
+  std::vector<Queue> streams_;
   std::vector<Index> gpus_;
   std::unordered_map<int64_t, Index> events_;
 };

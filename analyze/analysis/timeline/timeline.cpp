@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "analyze/analysis/thresholds.h"
+#include "analyze/analysis/timeline/host_functions.h"
 #include "analyze/base/parallel.h"
 #include "analyze/base/progress.h"
 
@@ -12,8 +14,9 @@ void find_busy_time(const Trace& trace, Timeline& timeline) {
   std::vector<BigVector<Interval>> work(trace.gpus.size());
   timeline.unrecorded.resize(trace.gpus.size());
   for (const Process& process : trace.processes) {
-    for (const Operation& operation : process.operations)
-      work[process.streams[operation.stream].gpu].push_back(operation.interval());
+    for (const Operation& operation : process.operations) {
+      if (operation.uses_gpu()) work[process.streams[operation.stream].gpu].push_back(operation.interval());
+    }
     for (const Stream& stream : process.streams) {
       if (!process.holes.empty())
         timeline.unrecorded[stream.gpu] = timeline.unrecorded[stream.gpu] | process.holes;
@@ -28,6 +31,10 @@ void find_busy_time(const Trace& trace, Timeline& timeline) {
   for (Index gpu = 0, used = timeline.used_gpus.size(); used == 0 && gpu < work.size(); ++gpu) {
     if (!timeline.busy[gpu].empty()) timeline.used_gpus.push_back(gpu);
   }
+  Time most = 0;
+  for (const Index gpu : timeline.used_gpus) most = std::max(most, timeline.busy[gpu].length());
+  std::ranges::copy_if(timeline.used_gpus, std::back_inserter(timeline.working_gpus),
+                       [&](Index gpu) { return timeline.busy[gpu].length() >= most / kNegligibleWorkRatio; });
 }
 
 IntervalSet tracer_time(const Process& process) {
@@ -41,8 +48,11 @@ IntervalSet tracer_time(const Process& process) {
 }
 
 ProcessTimeline sweep_waits(const Trace& trace, const Process& process) {
-  ProcessTimeline timeline{Completions(process)};
-  timeline.waits = find_waits(trace, process, timeline.completions);
+  ProcessTimeline timeline{Completions(process), find_host_functions(trace, process)};
+  IntervalSet in_functions;
+  for (const HostFunction& function : timeline.host_functions)
+    in_functions.extend({function.start, function.end});
+  timeline.waits = find_waits(trace, process, timeline.completions, in_functions);
   timeline.tracer = tracer_time(process);
   return timeline;
 }

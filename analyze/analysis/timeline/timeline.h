@@ -12,6 +12,7 @@ namespace gpuinject::analyze {
 
 struct ProcessTimeline {
   Completions completions;
+  BigVector<HostFunction> host_functions;
   Waits waits;
   BigVector<Stall> stalls;
   HostActivity submitting;  // the threads that submit work
@@ -24,6 +25,7 @@ struct Timeline {
   std::vector<IntervalSet> busy;           // as in Trace::gpus
   std::vector<IntervalSet> unrecorded;     // the same: where a process that uses it has a hole
   std::vector<Index> used_gpus;
+  std::vector<Index> working_gpus;  // without those that only ran a stray kernel
 };
 
 Timeline build_timeline(const Trace& trace);

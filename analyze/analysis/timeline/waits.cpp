@@ -36,10 +36,12 @@ IntervalSet reported_full_queue(const Process& process) {
 
 class WaitFinder {
  public:
-  WaitFinder(const Trace& trace, const Process& process, const Completions& completions)
+  WaitFinder(const Trace& trace, const Process& process, const Completions& completions,
+             const IntervalSet& host_functions)
       : trace_(trace),
         process_(process),
         completions_(completions),
+        host_functions_(host_functions),
         streams_(trace, process),
         polls_(process),
         launches_block_(all_launches_block(process)),
@@ -82,7 +84,10 @@ class WaitFinder {
 
   Wait wait_of(Index index, Blocking blocking) const {
     const Call& call = process_.calls[index];
-    const Time released = std::max(call.start, end_of(blocking.awaited));
+    Time released = std::max(call.start, end_of(blocking.awaited));
+    if (const Interval* function = host_functions_.first_ending_after(call.end - kWakeUpAllowance);
+        function != host_functions_.end() && function->end <= call.end)
+      released = std::max(released, function->end);
     // Copying out of the staging buffer belongs to the copy. A free or a load has its own work to do
     // afterwards.
     const bool has_own_work =
@@ -96,23 +101,21 @@ class WaitFinder {
   Index awaited_by(const Call& call, const SyncTarget* target) const {
     Index awaited = kNone;
     if (target != nullptr && target->kind == schema::SyncKind::kStream) {
-      const Stream& stream = process_.streams[target->stream];
-      awaited =
-          streams_.later(streams_.last_on_stream(target->stream), streams_.holding_back(target->stream));
-      // The legacy stream waits for the others too, and a graph's nodes run on streams of their own.
-      const Index last = last_ended(call);
-      const bool may_cover_others = stream.kind == schema::StreamKind::kLegacyDefault ||
-                                    (last != kNone && process_.operations[last].in_graph);
-      if (may_cover_others || call.end - std::max(call.start, end_of(awaited)) > kWakeUpAllowance) {
-        awaited = streams_.later(awaited, last);
-      }
+      // Waiting for a stream queues nothing on it, so a blocking stream does not wait for the legacy one
+      // here.
+      const bool is_legacy = process_.streams[target->stream].kind == schema::StreamKind::kLegacyDefault;
+      awaited = is_legacy ? streams_.ahead_on(target->stream)
+                          : streams_.later(streams_.last_on_stream(target->stream),
+                                           streams_.holding_back(target->stream));
     } else if (target != nullptr && target->kind == schema::SyncKind::kEvent &&
                streams_.knows_event(*target)) {
       awaited = streams_.last_before_event(*target);
     } else {
       return last_ended(call);
     }
-    return ended_by_return(awaited, call) ? awaited : last_ended(call);
+    // Other tools do not record all that orders streams, and nobody records a wait for a value in memory.
+    const bool explained = call.end - std::max(call.start, end_of(awaited)) <= kWakeUpAllowance;
+    return explained && ended_by_return(awaited, call) ? awaited : last_ended(call);
   }
 
   // The last operation on a GPU whose queued work had all ended when the call returned.
@@ -142,6 +145,11 @@ class WaitFinder {
   std::optional<Blocking> examine_copy(const Call& call, const CallName& name) const {
     const Index own = call.first_operation + process_.operations_of(call).size() - 1;
     const Operation& copy = process_.operations[own];
+    if (!copy.uses_gpu()) {
+      const Index ahead = streams_.ahead_on(copy.stream);
+      return Blocking{name.asynchronous ? WaitKind::kOther : WaitKind::kBlockingCopy,
+                      ended_by_return(ahead, call) ? ahead : kNone};
+    }
     if (name.kind != CallKind::kCopy || !copy.crosses_bus()) return {};
     const bool memory_unknown =
         copy.src_kind == MemoryKind::kUnknown || copy.dst_kind == MemoryKind::kUnknown;
@@ -152,7 +160,7 @@ class WaitFinder {
     const bool staged = name.asynchronous && copy.copies_from_host() && call.duration() < kWakeUpAllowance;
     if (staged) return {};
     if (outlasts_copy) return Blocking{kind, own};
-    const Index previous = streams_.last_on_stream(copy.stream);
+    const Index previous = streams_.ahead_on(copy.stream);
     return Blocking{kind, ended_by_return(previous, call) ? previous : kNone};
   }
 
@@ -163,8 +171,7 @@ class WaitFinder {
       return Blocking{WaitKind::kBlockingLaunch, call.first_operation};
     }
     if (call.duration() < kShortestBlockedLaunch) return {};
-    const bool deep = streams_.queued() >= completions_.count_by(call.end) + kShallowestFullQueue;
-    if (deep || full_queue_.overlap(call.interval()) > 0) {
+    if (queue_is_deep(call) || full_queue_.overlap(call.interval()) > 0) {
       const Index making_room = last_ended(call);
       // Launching a graph takes long even with room in the queue.
       const bool held =
@@ -178,6 +185,22 @@ class WaitFinder {
       return Blocking{WaitKind::kModuleLoad, drained};
     if (call.duration() >= kShortestLazyLoad) return Blocking{WaitKind::kModuleLoad};
     return {};
+  }
+
+  // A launch is also slow from cold caches, so depth alone counts only where the source does not report a
+  // full queue.
+  bool queue_is_deep(const Call& call) const {
+    const size_t depth =
+        process_.info.source == "gpuinject" ? kQueueDepth - kQueueDepth / 8 : kShallowestFullQueue;
+    const size_t ended = completions_.count_by(call.end);
+    if (streams_.queued() < ended + depth) return false;
+    // The nodes of one graph do not fill the queue.
+    size_t launches = 0;
+    for (Index next = streams_.queued(); next > ended && launches < kFewestQueuedLaunches; ++launches) {
+      const Index own = process_.operations[next - 1].call;
+      next = own == kNone ? next - 1 : process_.calls[own].first_operation;
+    }
+    return launches == kFewestQueuedLaunches;
   }
 
   // Among the launches so far of graphs of this size, this one included.
@@ -204,6 +227,7 @@ class WaitFinder {
   const Trace& trace_;
   const Process& process_;
   const Completions& completions_;
+  const IntervalSet& host_functions_;
   StreamState streams_;
   PollRuns polls_;
   const bool launches_block_;
@@ -222,8 +246,10 @@ std::string_view wait_kind_name(WaitKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-Waits find_waits(const Trace& trace, const Process& process, const Completions& completions) {
-  Waits waits{WaitFinder(trace, process, completions).find(), BigVector<Index>(process.calls.size(), kNone)};
+Waits find_waits(const Trace& trace, const Process& process, const Completions& completions,
+                 const IntervalSet& host_functions) {
+  Waits waits{WaitFinder(trace, process, completions, host_functions).find(),
+              BigVector<Index>(process.calls.size(), kNone)};
   for (Wait& wait : waits.all) recognise_hand_off(process, wait);
   sort_nearly_sorted(waits.all, [](const Wait& left, const Wait& right) {
     return std::pair(left.start, left.call) < std::pair(right.start, right.call);

@@ -50,6 +50,7 @@ struct Waits {
   const Wait* find(Index call) const { return of_call[call] == kNone ? nullptr : &all[of_call[call]]; }
 };
 
-Waits find_waits(const Trace& trace, const Process& process, const Completions& completions);
+Waits find_waits(const Trace& trace, const Process& process, const Completions& completions,
+                 const IntervalSet& host_functions);
 
 }  // namespace gpuinject::analyze

@@ -32,6 +32,7 @@ Outcome check_slowdown(const RunProfile& baseline, const RunProfile& run, Basis 
       fmt::format("Against the baseline: {:+.1f}% ({} → {} {}), {} the limit of {:g}%.", slowdown * 100,
                   format_duration(std::llround(time.before)), format_duration(std::llround(time.after)),
                   comparison.per_step ? "a step" : "a run", outcome.passed ? "within" : "over", limit * 100);
+  outcome.message += describe_total(comparison);
   if (!comparison.per_step || !comparison.why_not_per_step.empty())
     outcome.message += " " + describe_basis(comparison);
   if (outcome.passed) return outcome;

@@ -59,3 +59,9 @@ SELECT process_id, code, message FROM raw_note;
 
 -- name: untraced_calls
 SELECT process_id, name FROM raw_fact WHERE kind = 'untraced_call';
+
+-- name: green_contexts
+SELECT process_id, CAST(name AS INTEGER), CAST(value AS INTEGER) FROM raw_fact WHERE kind = 'green_context';
+
+-- name: tracer_costs
+SELECT process_id, start_ns, end_ns, kind, name, count, total_ns FROM raw_tracer_cost WHERE count > 0 AND total_ns >= 0;

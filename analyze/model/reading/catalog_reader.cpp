@@ -71,7 +71,7 @@ FileCatalog CatalogReader::read(schema::Database& database, const TraceFile& fil
   read_configs();
   read_labels();
   read_stacks();
-  read_what_is_missing();
+  read_facts();
   return std::move(catalog_);
 }
 
@@ -189,7 +189,7 @@ void CatalogReader::read_stacks() {
   }
 }
 
-void CatalogReader::read_what_is_missing() {
+void CatalogReader::read_facts() {
   const auto process_in = [this](const Statement& row) -> Process& {
     return trace_.processes[catalog_.processes[row.integer(0)]];
   };
@@ -198,11 +198,20 @@ void CatalogReader::read_what_is_missing() {
     return Interval{std::max(catalog_.time(row.integer(column)), -kForever),
                     end == kUnknown ? kForever : end};
   };
-  std::map<Process*, IntervalSet> captures;
-  for (Statement row = query("captures"); row.step();) captures[&process_in(row)].extend(stretch(row, 1));
-  for (const auto& [process, captured] : captures) {
+  for (Statement row = query("captures"); row.step();) process_in(row).captures.extend(stretch(row, 1));
+  for (const Index index : catalog_.own_processes) {
+    Process& process = trace_.processes[index];
     // Work launched in the last capture may outlast it, and is recorded.
-    process->holes = IntervalSet(captured.hull()) - captured;
+    process.holes = IntervalSet(process.captures.hull()) - process.captures;
+  }
+  for (Statement row = query("tracer_costs"); row.step();) {
+    process_in(row).tracer_costs.push_back(
+        {stretch(row, 1), text(row, 3), classify_call(text(row, 4)).kind, row.integer(5), row.integer(6)});
+  }
+  for (Statement row = query("green_contexts"); row.step();) {
+    for (Stream& stream : process_in(row).streams) {
+      if (stream.context == row.integer(1)) stream.multiprocessors = row.integer(2);
+    }
   }
   for (Statement row = query("losses"); row.step();) {
     Process& process = process_in(row);

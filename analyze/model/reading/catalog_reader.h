@@ -86,7 +86,7 @@ class CatalogReader {
   void read_configs();
   void read_labels();
   void read_stacks();
-  void read_what_is_missing();
+  void read_facts();
   Index gpu_of(const TraceFile& file, Index process, const schema::Device& device);
   schema::Statement query(std::string_view name);
 

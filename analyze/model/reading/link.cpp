@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "analyze/base/parallel.h"
+#include "analyze/model/reading/losses.h"
 #include "schema/call_run.h"
 
 namespace gpuinject::analyze {
@@ -107,6 +108,7 @@ void link_operations(Process& process, CallFinder& finder) {
       process.threads[process.thread_of(call)].submits_work = true;
     }
   }
+  set_impossible_times_aside(process);
   sort_nearly_sorted(process.operations, [](const Operation& left, const Operation& right) {
     return std::tie(left.issued, left.call, left.start, left.stream, left.end, left.name) <
            std::tie(right.issued, right.call, right.start, right.stream, right.end, right.name);
@@ -117,12 +119,32 @@ void link_operations(Process& process, CallFinder& finder) {
   }
 }
 
-void link_details(Process& process, const BigVector<LooseSync>& syncs, CallFinder& finder) {
+// Only the first of a run of polls can be found among the calls.
+IntervalSet ids_of_packed_calls(const Process& process) {
+  BigVector<Interval> ids;
+  for (const PackedRun& run : process.packed_runs) {
+    if (run.count == 0) continue;
+    const auto last = schema::PackedCall::load(
+        &process.packed_bytes[run.first_byte + (run.count - 1) * schema::PackedCall::kBytes]);
+    ids.push_back({run.correlation_id, run.correlation_id + last.correlation_offset + 1});
+  }
+  return IntervalSet::union_of(std::move(ids));
+}
+
+// Returns the waits that have no call.
+BigVector<Interval> link_details(Process& process, const BigVector<LooseSync>& syncs, CallFinder& finder) {
+  const IntervalSet packed = ids_of_packed_calls(process);
+  BigVector<Interval> without_call;
   for (const LooseSync& sync : syncs) {
     SyncTarget target = sync.target;
     target.call = finder.find(sync.correlation_id);
-    if (target.call != kNone) process.sync_targets.push_back(target);
+    if (target.call != kNone) {
+      process.sync_targets.push_back(target);
+    } else if (sync.end != kUnknown && !packed.contains(sync.correlation_id)) {
+      without_call.push_back({sync.start, sync.end});
+    }
   }
+  for (HostFunction& function : process.host_functions) function.call = finder.find(function.correlation_id);
   sort_nearly_sorted(process.sync_targets,
                      [](const SyncTarget& left, const SyncTarget& right) { return left.call < right.call; });
   for (Allocation& allocation : process.allocations) allocation.call = finder.find(allocation.correlation_id);
@@ -130,9 +152,10 @@ void link_details(Process& process, const BigVector<LooseSync>& syncs, CallFinde
     const Index call = finder.find(process.stack_samples[index].correlation_id);
     if (call != kNone) process.calls[call].stack_sample = index;
   }
+  return without_call;
 }
 
-void link_calls(Process& process, BigVector<LooseSync>& syncs) {
+BigVector<Interval> link_calls(Process& process, BigVector<LooseSync>& syncs) {
   sort_calls(process.calls);
   CallFinder finder(process);
   if (process.info.source == "nsys" && infer_polls(process, syncs, finder)) {
@@ -140,7 +163,7 @@ void link_calls(Process& process, BigVector<LooseSync>& syncs) {
     finder = CallFinder(process);
   }
   link_operations(process, finder);
-  link_details(process, syncs, finder);
+  return link_details(process, syncs, finder);
 }
 
 void nest_ranges(BigVector<Range>& ranges) {
@@ -188,36 +211,33 @@ Interval span_of(const Process& process) {
   return span.start <= span.end ? span : Interval{};
 }
 
-// After work that never finished, and after the last certain moment of a trace that was cut off, nothing says
-// whether the GPU was idle. Nor does it while work with no times may have run.
-void add_holes(Process& process) {
-  BigVector<Interval> holes;
-  if (!process.info.complete && process.info.end_ns != kUnknown)
-    holes.push_back({process.info.end_ns, kForever});
-  for (const Operation& operation : process.untimed) {
-    if (operation.start != kUnknown) {
-      holes.push_back({operation.start, kForever});
-    } else if (operation.issued != kUnknown) {
-      const Index next = process.first_operation_issued_from(operation.issued);
-      holes.push_back(
-          {operation.issued, next < process.operations.size() ? process.operations[next].start : kForever});
+// A library that closes its ranges in a way that was not recorded would seem to own all that follows.
+void close_open_ranges(const Trace& trace, Process& process) {
+  for (Thread& thread : process.threads) {
+    bool reopened = false;
+    for (Range& range : thread.ranges) {
+      if (range.end != kForever) continue;
+      const RangeName& name = trace.range_names[range.name];
+      const bool holds_nothing = process.info.complete && !name.domain.empty();
+      range.end = holds_nothing ? range.start : process.span.end;
+      reopened |= holds_nothing;
+      if (process.info.complete) process.never_closed.insert(range.name);
     }
+    if (reopened) nest_ranges(thread.ranges);
   }
-  process.holes = (process.holes | IntervalSet::union_of(std::move(holes))) & IntervalSet(process.span);
 }
 
 }  // namespace
 
-void link_process(Process& process, BigVector<LooseSync> syncs) {
-  in_parallel({[&] { link_calls(process, syncs); }, [&] { sort_the_rest(process); }});
+void link_process(const Trace& trace, Process& process, BigVector<LooseSync> syncs) {
+  BigVector<Interval> waits_without_call;
+  in_parallel({[&] { waits_without_call = link_calls(process, syncs); }, [&] { sort_the_rest(process); }});
   sort_nearly_sorted(process.allocations, [](const Allocation& left, const Allocation& right) {
     return std::tie(left.time, left.correlation_id) < std::tie(right.time, right.correlation_id);
   });
   process.span = span_of(process);
-  for (Thread& thread : process.threads) {
-    for (Range& range : thread.ranges) range.end = std::min(range.end, process.span.end);
-  }
-  add_holes(process);
+  close_open_ranges(trace, process);
+  find_losses(trace, process, waits_without_call);
 }
 
 }  // namespace gpuinject::analyze

@@ -5,6 +5,6 @@
 
 namespace gpuinject::analyze {
 
-void link_process(Process& process, BigVector<LooseSync> syncs);
+void link_process(const Trace& trace, Process& process, BigVector<LooseSync> syncs);
 
 }  // namespace gpuinject::analyze

@@ -114,7 +114,7 @@ Trace read_trace(const TraceFiles& files, const Filter& filter) {
   Progress progress("Ordering the records", static_cast<int64_t>(trace.processes.size()));
   parallel_for(trace.processes.size(), [&](size_t index) {
     if (filter.device) keep_device(trace.processes[index], *filter.device);
-    link_process(trace.processes[index], std::move(syncs[index]));
+    link_process(trace, trace.processes[index], std::move(syncs[index]));
     progress.advance(1);
   });
   drop_failed_files(loads, trace);

@@ -86,6 +86,12 @@ class RecordReader {
            row[3],
            {kNone, stream.index, row[5], row[6], enum_up_to(schema::SyncKind::kContext, row[4])}});
     });
+    visit("host_functions", [&](VisitedRow row) {
+      const InProcess stream = catalog_.streams[row[0]];
+      const Interval times = interval(row);
+      if (times.end != kUnknown)
+        process(stream).host_functions.push_back({times.start, times.end, row[3], stream.index});
+    });
     visit("event_records", [&](VisitedRow row) {
       const InProcess stream = catalog_.streams[row[0]];
       syncs[stream.process].push_back(
@@ -151,7 +157,7 @@ class RecordReader {
     operation.end = times.end;
     operation.correlation_id = row[3];
     operation.stream = stream.index;
-    operation.in_graph = row[4] > 0;
+    operation.in_graph = row[4] >= 0;
     (times.end == kUnknown ? process(stream).untimed : process(stream).operations).push_back(operation);
   }
 

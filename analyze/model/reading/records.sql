@@ -48,3 +48,6 @@ SELECT visit(thread_id, correlation_id, stack_id, weight) FROM raw_call_stack;
 
 -- name: host_samples
 SELECT visit(thread_id, time_ns, stack_id, weight_ns) FROM raw_host_sample;
+
+-- name: host_functions
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id) FROM raw_host_function;

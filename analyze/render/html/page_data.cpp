@@ -10,6 +10,7 @@
 #include "analyze/render/html/chart_data.h"
 #include "analyze/render/html/report_data.h"
 #include "analyze/render/html/timeline_data.h"
+#include "analyze/reports/finding_lines.h"
 #include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze::html {
@@ -63,12 +64,13 @@ std::vector<std::string> facts_of(const Trace& trace, const Timeline& timeline,
   return facts;
 }
 
-Json finding_data(const Finding& finding) {
+Json finding_data(const Diagnosis& diagnosis, const Finding& finding) {
   constexpr size_t kMostPlaces = 3;
   const Interval instance = finding.instance;
   return json_object({{"cause", to_json(finding.cause->name)},
                       {"title", to_json(finding.title)},
-                      {"saving", to_json(finding.saving)},
+                      {"gain", to_json(finding.saving ? diagnosis.gain_of(finding) : "")},
+                      {"saving", to_json(describe_saving(finding))},
                       {"where", to_json(describe_places(finding.places, kMostPlaces))},
                       {"source", to_json(finding.places.empty() ? "" : finding.places[0].source_line)},
                       {"evidence", to_json(finding.evidence)},
@@ -129,7 +131,8 @@ Json page_data(const Trace& trace) {
       {"warnings", texts(completeness.warnings, kMostLines)},
       {"verdict", to_json(verdict_name(diagnosis.verdict))},
       {"sentence", to_json(diagnosis.sentence)},
-      {"findings", json_array(diagnosis.findings, finding_data)},
+      {"findings", json_array(diagnosis.findings,
+                              [&](const Finding& finding) { return finding_data(diagnosis, finding); })},
       {"budgets", budget_data(diagnosis.budgets)},
       {"steady", budget_data(diagnosis.steady)},
       {"tracerCost", to_json(diagnosis.tracer_cost)},

@@ -72,7 +72,7 @@ CollectiveDigest digest_collectives(const Ranks& ranks, Time start_unix_ns) {
 }
 
 FindingDigest digest_finding(const Finding& finding) {
-  return {.cause = std::string(finding.cause->name),
+  return {.cause = std::string(finding.cause->general_name()),
           .count = finding.count,
           .saving = finding.saving.value_or(kUnknown),
           .concerned = finding.concerned,

@@ -114,6 +114,17 @@ bool explains(const Comparison& comparison, const FindingChange& change) {
   return time >= kLeastShare * std::abs(comparison.time.difference());
 }
 
+// What the saving was said to be, on the comparison's basis, beside all that the time fell by.
+std::string predicted_and_measured(const Comparison& comparison, const Finding* went) {
+  if (went == nullptr || !went->saving) return "";
+  const double scale =
+      comparison.per_step ? comparison.time.before / static_cast<double>(comparison.before->steady.wall) : 1;
+  const double gain = -comparison.time.difference();
+  return fmt::format(" It was to save {}{}, and the time {} by {}.",
+                     duration(static_cast<double>(*went->saving) * scale), a_step(comparison),
+                     gain < 0 ? "rose" : "fell", duration(std::abs(gain)));
+}
+
 std::string finding_reason(const FindingChange& change) {
   const Finding& finding = change.before != nullptr ? *change.before : *change.after;
   const std::string where = finding.places.empty() ? "" : " (" + finding.places[0].label + ")";
@@ -140,21 +151,31 @@ bool differs(const Comparison& comparison) {
          !comparison.launch_changes().empty();
 }
 
+std::string describe_total(const Comparison& comparison) {
+  if (!comparison.total_disagrees()) return "";
+  const auto steps = [](const RunProfile* run) { return format_count(static_cast<int64_t>(run->steps)); };
+  return fmt::format(" In all, {} with {} → {} steps.", from_to(comparison.total), steps(comparison.before),
+                     steps(comparison.after));
+}
+
 std::string headline(const Comparison& comparison) {
   const Delta& time = comparison.time;
   const std::string times = from_to(time) + a_step(comparison);
+  const std::string total = describe_total(comparison);
   if (time.within_noise()) {
-    return fmt::format("{}: {}, within the noise of ±{}.",
-                       differs(comparison) ? "No change in speed" : "No difference", times,
-                       duration(time.noise));
+    const char* finding = !total.empty()        ? "Each step takes as long"
+                          : differs(comparison) ? "No change in speed"
+                                                : "No difference";
+    return fmt::format("{}: {}, within the noise of ±{}.{}", finding, times, duration(time.noise), total);
   }
   const auto [shorter, longer] = std::minmax(time.before, time.after);
   const bool faster = time.difference() < 0;
-  if (shorter <= 0) return fmt::format("{}: {}.", faster ? "Faster" : "Slower", times);
+  if (shorter <= 0) return fmt::format("{}: {}.{}", faster ? "Faster" : "Slower", times, total);
   if (longer >= 2 * shorter)
-    return fmt::format("{}× {}: {}.", format_number(longer / shorter), faster ? "faster" : "slower", times);
-  return fmt::format("{}: {} ({}{}).", faster ? "Faster" : "Slower", times, faster ? "-" : "+",
-                     format_share(std::abs(time.difference()) / time.before));
+    return fmt::format("{}× {}: {}.{}", format_number(longer / shorter), faster ? "faster" : "slower", times,
+                       total);
+  return fmt::format("{}: {} ({}{}).{}", faster ? "Faster" : "Slower", times, faster ? "-" : "+",
+                     format_share(std::abs(time.difference()) / time.before), total);
 }
 
 std::string describe_basis(const Comparison& comparison) {
@@ -170,10 +191,11 @@ std::string describe_basis(const Comparison& comparison) {
                        steps(*comparison.before), steps(*comparison.after),
                        comparison.after->origin_of_steps(), doubt);
   }
-  std::string text = "Compared as whole runs without start-up and shut-down";
+  std::string text = comparison.after->is_one_range ? "Compared whole"
+                                                    : "Compared as whole runs without start-up and shut-down";
   text += comparison.why_not_per_step.empty() ? "." : ", since " + comparison.why_not_per_step + ".";
   if (!comparison.why_not_per_step.empty() && comparison.before->per_step && comparison.after->per_step) {
-    text += " If they are the same steps after all, use --per step.";
+    text += " If their steps are the same, --per step compares those.";
   }
   return text + " With no steps to measure it by, the noise is taken to be 1%.";
 }
@@ -191,7 +213,8 @@ std::vector<std::string> reasons(const Comparison& comparison) {
     sentences.insert(leads ? sentences.begin() : sentences.end(), host_reason(comparison));
   }
   for (const FindingChange& change : comparison.findings) {
-    if (explains(comparison, change)) sentences.push_back(finding_reason(change));
+    if (explains(comparison, change))
+      sentences.push_back(finding_reason(change) + predicted_and_measured(comparison, change.before));
   }
   return sentences;
 }

@@ -12,6 +12,23 @@ namespace {
 // Two runs of one program differ by about this much, however steady the steps of each are.
 constexpr double kRunToRunNoise = 0.01;
 
+// However much steps vary, a larger change is never put down to chance.
+constexpr double kLargestNoise = 0.25;
+
+bool have_as_many_steps(const RunProfile& before, const RunProfile& after) {
+  const auto [fewer, more] = std::minmax(before.steps, after.steps);
+  return more <= fewer + 1 + fewer / 20;
+}
+
+// Fewer steps that each compute more, as with a larger batch, are the same work in other portions.
+bool is_batched_differently(const RunProfile& before, const RunProfile& after) {
+  constexpr double kClearlyMore = 1.25;
+  const bool fewer_after = after.steps < before.steps;
+  const Profile& few = *(fewer_after ? after : before).per_step;
+  const Profile& many = *(fewer_after ? before : after).per_step;
+  return !have_as_many_steps(before, after) && few.blocks > kClearlyMore * many.blocks;
+}
+
 // The share of a step's GPU operations that the other run's step has too.
 double shared_work(const Profile& before, const Profile& after) {
   double common = 0;
@@ -37,7 +54,7 @@ bool periods_match(const RunProfile& before, const RunProfile& after) {
   constexpr size_t kFarMoreSteps = 4;
   constexpr double kSimilarTime = 0.75;
   const auto [fewer, more] = std::minmax(before.steps, after.steps);
-  if (more <= fewer + 1 + fewer / 20) return true;
+  if (have_as_many_steps(before, after)) return true;
   const bool same_work_cut_differently = shared_work(before.per_run, after.per_run) >= kTheSame;
   if (same_work_cut_differently || shared_work(*before.per_step, *after.per_step) < kMostlyTheSame)
     return false;
@@ -50,7 +67,7 @@ std::string why_steps_differ(const RunProfile& before, const RunProfile& after) 
   if (!before.per_step || !after.per_step)
     return fmt::format("{} has no steps", before.per_step ? after.path : before.path);
   const bool marked_alike = !before.step_range.empty() && before.step_range == after.step_range;
-  if (marked_alike || periods_match(before, after)) return "";
+  if ((marked_alike || periods_match(before, after)) && !is_batched_differently(before, after)) return "";
   return fmt::format("their steps differ in number ({} and {}) and in the work that they hold",
                      format_count(static_cast<int64_t>(before.steps)),
                      format_count(static_cast<int64_t>(after.steps)));
@@ -114,6 +131,15 @@ std::vector<LaunchChange> Comparison::launch_changes() const {
   return changes;
 }
 
+bool Comparison::total_disagrees() const {
+  // Warm-up that ends a step or two sooner or later is not worth telling.
+  const double slack =
+      2 * std::max(time.before, time.after) + time.noise * static_cast<double>(profile(*before).samples);
+  const double expected =
+      time.within_noise() || time.before <= 0 ? total.before : total.before * time.after / time.before;
+  return per_step && std::abs(total.after - expected) > slack;
+}
+
 Comparison compare(const RunProfile& before, const RunProfile& after, Basis basis) {
   Comparison result{.before = &before, .after = &after, .findings = match_findings(before, after)};
   const bool have_steps = before.per_step && after.per_step;
@@ -122,7 +148,11 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
         fmt::format("--per step is not possible: {}. Mark each step with an NVTX range named 'step'.",
                     why_steps_differ(before, after)));
   }
+  result.total = {before.per_run.time.mean, after.per_run.time.mean,
+                  kRunToRunNoise * before.per_run.time.mean};
   if (basis != Basis::kRun) result.why_not_per_step = why_steps_differ(before, after);
+  if (basis == Basis::kAutomatic && before.is_one_range && after.is_one_range)
+    result.why_not_per_step = "the chosen range occurs once";
   result.per_step = basis == Basis::kStep || (basis == Basis::kAutomatic && result.why_not_per_step.empty());
 
   const Profile& was = result.profile(before);
@@ -136,6 +166,7 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
     return change(was.*member, is.*member, was.time.mean, kForBudgets);
   };
   result.time = part(&Profile::time);
+  result.time.noise = std::min(result.time.noise, kLargestNoise * std::min(was.time.mean, is.time.mean));
   result.gpu_busy = part(&Profile::gpu_busy);
   result.gpu_idle = part(&Profile::gpu_idle);
   result.launching = part(&Profile::launching);

@@ -52,6 +52,7 @@ struct Comparison {
   std::string why_not_per_step;  // also where the user insists on steps
 
   Delta time;
+  Delta total;  // the runs without start-up and shut-down, whatever the basis
   Delta gpu_busy, gpu_idle, launching, waiting, other_calls, outside_cuda;
   std::vector<ItemChange> items;  // the largest effect first
   // Each call again, split as the host's budget splits it. The largest effect comes first.
@@ -62,6 +63,8 @@ struct Comparison {
     return per_step && run.per_step ? *run.per_step : run.per_run;
   }
   std::vector<LaunchChange> launch_changes() const;
+  // Whether the runs as wholes changed otherwise than their steps did.
+  bool total_disagrees() const;
 };
 
 // Throws a UserError if Basis::kStep cannot be had.

@@ -42,6 +42,8 @@ void add_answer(Report& report, const Comparison& comparison) {
   report.set("after_ns", nanoseconds(time.after));
   report.set("change_ns", nanoseconds(time.difference()));
   report.set("noise_ns", nanoseconds(time.noise));
+  report.set("total_before_ns", nanoseconds(comparison.total.before));
+  report.set("total_after_ns", nanoseconds(comparison.total.after));
   report.set("sentence", headline(comparison));
   report.say("");
   report.say(headline(comparison), Style::kStrong);
@@ -108,7 +110,8 @@ Table findings(const Comparison& comparison) {
                           {"before_count", "count before", Unit::kCount, true},
                           {"after_count", "after", Unit::kCount, true},
                           {"before_saving_ns", "saves before", Unit::kNanoseconds},
-                          {"after_saving_ns", "after", Unit::kNanoseconds}},
+                          {"after_saving_ns", "after", Unit::kNanoseconds},
+                          {"root", ""}},
               .cut_by_top = false};
   const auto count = [](const Finding* finding) {
     return finding != nullptr ? Value(finding->count) : Value();
@@ -117,11 +120,12 @@ Table findings(const Comparison& comparison) {
     return finding != nullptr ? Value(finding->saving) : Value();
   };
   for (const auto& [before, after] : comparison.findings) {
-    table.rows.push_back({(before != nullptr ? before : after)->cause->name,
+    table.rows.push_back({(before != nullptr ? before : after)->cause->general_name(),
                           before == nullptr  ? "came"
                           : after == nullptr ? "went"
                                              : "stayed",
-                          count(before), count(after), saving(before), saving(after)});
+                          count(before), count(after), saving(before), saving(after),
+                          (before != nullptr ? before : after)->cause->name});
   }
   return table;
 }

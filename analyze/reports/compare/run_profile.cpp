@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include <numeric>
 #include "analyze/analysis/timeline/range_work.h"
+#include "analyze/base/statistics.h"
 #include "analyze/base/units.h"
 #include "analyze/model/each_call.h"
 #include "analyze/reports/compare/slices.h"
@@ -59,7 +61,9 @@ void add_gpu_work(const Trace& trace, const Process& process, const Slices& slic
   for (const Operation& operation : process.operations) {
     const bool counted =
         operation.selected && tally.add(operation.name, operation.issued, operation.duration());
-    if (counted && operation.config != kNone) used[operation.config] = true;
+    if (!counted || operation.config == kNone) continue;
+    used[operation.config] = true;
+    profile.blocks += slices.mean(trace.configs[operation.config].blocks());
   }
   tally.move_to(profile, ItemKind::kGpuWork, [&](Index name) {
     return std::pair(trace.operation_names[name].name, trace.operation_names[name].short_name);
@@ -145,18 +149,32 @@ double busy_variance(const Timeline& timeline, const Slices& slices) {
   return busy.over(slices.size()).variance;
 }
 
+// A step far slower than the others is part of how the program runs, and no measure of chance. So it counts
+// in the mean in full, and here only as a step that is a little slow.
+double variance_of_mean(const BigVector<Time>& times) {
+  constexpr Time kMostDeviations = 5;
+  const Time typical = median(times);
+  BigVector<Time> deviations;
+  for (const Time time : times) deviations.push_back(std::abs(time - typical));
+  const Time limit = kMostDeviations * median(deviations, Middle::kLower);
+  StepSums sums;
+  for (size_t step = 0; step < times.size(); ++step)
+    sums.add(step, static_cast<double>(std::clamp(times[step] - typical, -limit, limit)));
+  return sums.over(times.size()).variance;
+}
+
 void add_budgets(const Trace& trace, const Timeline& timeline, const Slices& slices, Profile& profile) {
   constexpr std::pair<Measure Profile::*, Time Budgets::*> kParts[] = {
       {&Profile::gpu_busy, &Budgets::gpu_busy},       {&Profile::gpu_idle, &Budgets::gpu_idle},
       {&Profile::launching, &Budgets::launching},     {&Profile::waiting, &Budgets::waiting},
       {&Profile::other_calls, &Budgets::other_calls}, {&Profile::outside_cuda, &Budgets::outside_cuda}};
-  StepSums times;
+  BigVector<Time> times;
   OverlapCursor window(trace.window);
-  for (size_t slice = 0; slice < slices.size(); ++slice) {
-    times.add(slice, static_cast<double>(window.overlap(slices.time_of(slice))));
-  }
-  profile.time = times.over(slices.size());
-  const Budgets budgets = measure_budgets(trace, timeline, trace.window & IntervalSet(slices.time()));
+  for (size_t slice = 0; slice < slices.size(); ++slice)
+    times.push_back(window.overlap(slices.time_of(slice)));
+  profile.time = {slices.mean(std::reduce(times.begin(), times.end())), variance_of_mean(times)};
+  const Budgets budgets =
+      measure_budgets(trace, timeline, timeline.used_gpus, trace.window & IntervalSet(slices.time()));
   // The parts sum to the step, so its noise stands for theirs.
   for (const auto& [measure, part] : kParts)
     profile.*measure = {slices.mean(budgets.*part), profile.time.variance};
@@ -240,13 +258,16 @@ RunProfile profile_run(const Trace& trace) {
       .findings = diagnosis.findings,
       .steady = diagnosis.steady};
   if (trace.processes.empty()) return run;
+  run.is_one_range =
+      !trace.filter.range.empty() && trace.processes[analysed.main_process()].selection.size() == 1;
   add_stall_times(trace, timeline, run);
-  const Slices whole = Slices::of_run(trace, trace.window.hull().start + diagnosis.start_up);
+  const Slices whole = Slices::of_run(trace, diagnosis.main_part.hull().start);
   run.per_run =
       profile_of(trace, timeline, analysed.main_process(), [&](Index) -> const Slices& { return whole; });
 
   const Steps& steps = analysed.steps()[analysed.main_process()];
-  if (!steps.is_main_loop) return run;
+  // Where processes follow each other, the steps of one do not stand for the run.
+  if (!steps.is_main_loop || 2 * steps.main_part.length() < diagnosis.steady.wall) return run;
   run.steps = steps.all.size();
   run.step_range = steps.range_name;
   // Ranks drift apart, so each is cut at its own steps if they are the same steps.

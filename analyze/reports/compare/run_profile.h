@@ -44,12 +44,14 @@ struct Profile {
   // In the process that has the most. A graph's launch counts once.
   double launches = 0;
   double waits = 0;
+  double blocks = 0;  // in all kernels, as a measure of how much they compute
 };
 
 struct RunProfile {
   std::string path;
   Completeness completeness;
-  std::string why_empty;  // empty if a kernel ran
+  std::string why_empty;      // empty if a kernel ran
+  bool is_one_range = false;  // the filter chose a range that occurs once
   size_t processes = 0;
   size_t gpus = 0;
   Time wall = 0;

@@ -23,7 +23,7 @@ CREATE TABLE raw_launched (
 CREATE TABLE raw_finding (
   process_id INTEGER, cause TEXT, count INTEGER, saving_ns INTEGER, concerned_ns INTEGER, "where" TEXT,
   source_line TEXT, title TEXT, evidence TEXT, advice TEXT, assumes TEXT, pid INTEGER, instance_start_ns INTEGER,
-  instance_end_ns INTEGER);
+  instance_end_ns INTEGER, root TEXT, untraced_saving_ns INTEGER, note TEXT);
 CREATE TABLE raw_step (
   process_id INTEGER, step INTEGER, warm_up INTEGER, start_ns INTEGER, duration_ns INTEGER, gpu_ns INTEGER,
   waiting_ns INTEGER, outside_cuda_ns INTEGER, kernels INTEGER, launch_calls INTEGER, copies INTEGER, stalls INTEGER);
@@ -32,8 +32,11 @@ CREATE TABLE raw_step (
 CREATE VIEW findings AS
 SELECT
   r.cause AS cause, -- An identifier such as round_trips.
+  r.root AS root, -- The most specific identifier, such as host_function; else the same as cause.
   r.count AS count, -- How often it occurs.
   r.saving_ns AS saving_ns, -- How much shorter the traced run would be with the fix; NULL where the trace cannot tell.
+  r.untraced_saving_ns AS untraced_saving_ns, -- The same for a run with no tracer.
+  r.note AS note, -- Why the saving is more than the GPU's idle time, if it is.
   r.concerned_ns AS concerned_ns, -- The time that it is about.
   r."where" AS "where", -- The line or the range. The name is a keyword, so put it in double quotes.
   r.source_line AS source_line, -- The text of that line.

@@ -25,7 +25,7 @@ function findingCard(finding, number, follow) {
       element("span", { class: "rank" }, `${number}`),
       element("h3", {}, finding.title),
       element("code", { class: "note" }, finding.cause),
-      finding.saving !== null && element("span", { class: "saving" }, `saves about ${formatDuration(finding.saving)}`),
+      finding.gain !== "" && element("span", { class: "saving" }, finding.gain),
       finding.instance && element("button", { type: "button", onclick }, "Show on the timeline"),
     ),
     element(
@@ -35,6 +35,7 @@ function findingCard(finding, number, follow) {
       entry("line", finding.source && element("code", {}, finding.source)),
       entry("each", finding.evidence),
       entry("try", finding.advice),
+      entry("gain", finding.saving),
       entry("assumes", finding.assumption),
     ),
   );

@@ -1,0 +1,162 @@
+#include "analyze/analysis/steps/periodic_steps.h"
+
+#include "analyze/analysis/steps/period.h"
+#include "analyze/analysis/thresholds.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+// What tells launches apart. Each is tried if those before it leave a doubt.
+enum class Symbols : uint8_t { kNames, kConfigurations, kAfterHostWork };
+
+// For each stack, whether it is inside a model's forward pass.
+std::vector<bool> stacks_in_forward_pass(const Trace& trace) {
+  std::vector<bool> inside;
+  for (const StackNode& node : trace.stacks)
+    inside.push_back((node.caller != kNone && inside[node.caller]) ||
+                     trace.frames[node.frame].function.ends_with("forward"));
+  return inside;
+}
+
+class LoopFinder {
+ public:
+  LoopFinder(const Trace& trace, const Process& process, const Waits& waits, Interval part)
+      : trace_(trace),
+        process_(process),
+        waits_(waits),
+        part_(part),
+        in_forward_(stacks_in_forward_pass(trace)) {}
+
+  BigVector<Interval> steps(const IntervalSet& set_up, Symbols symbols) {
+    const BigVector<Token> tokens = tokens_of(set_up, symbols);
+    const Period period = find_period(tokens, symbol_count(symbols));
+    const BigVector<Index>& cuts = period.cuts;
+    if (cuts.empty()) return {};
+    exchanges = period.exchanges;
+    is_one_launch = cuts.back() - cuts.front() < 2 * period.repetitions();
+    BigVector<Interval> steps;
+    for (size_t index = 0; index < period.repetitions(); ++index) {
+      const Time start = index > 0 ? steps.back().end : cuts[0] > 0 ? tokens[cuts[0] - 1].end : part_.start;
+      steps.push_back({start, std::max(start, tokens[cuts[index + 1] - 1].end)});
+    }
+    return steps;
+  }
+
+  // A loop is a model's layers if a forward pass is under way from before it until after it.
+  bool are_layers(Interval loop) const {
+    bool before = false;
+    for (const Call& call : process_.calls) {
+      if (call.first_operation == kNone || call.stack_sample == kNone) continue;
+      if (call.start < loop.start) {
+        before = is_in_model(call);
+      } else if (!before || !is_in_model(call) || call.start >= loop.end) {
+        return before && is_in_model(call);
+      }
+    }
+    return false;
+  }
+
+  // Of the loop found last.
+  bool exchanges = false;
+  bool is_one_launch = false;
+
+ private:
+  bool is_in_model(const Call& call) const {
+    return in_forward_[process_.stack_samples[call.stack_sample].stack];
+  }
+
+  Exchange place_of_exchange(const Call& call) const {
+    if (call.stack_sample == kNone) return Exchange::kSomewhere;
+    return is_in_model(call) ? Exchange::kInsideModel : Exchange::kOutsideModel;
+  }
+
+  uint32_t wait_symbol() const { return trace_.operation_names.size(); }
+
+  size_t symbol_count(Symbols symbols) const {
+    return wait_symbol() + 1 +
+           (symbols == Symbols::kNames ? 0 : std::max<size_t>(trace_.configs.size(), wait_symbol()));
+  }
+
+  uint32_t symbol_of(const Operation& operation, Symbols symbols, bool after_host_work) const {
+    if (symbols == Symbols::kConfigurations && operation.config != kNone)
+      return wait_symbol() + 1 + operation.config;
+    return operation.name + (symbols == Symbols::kAfterHostWork && after_host_work ? wait_symbol() + 1 : 0);
+  }
+
+  BigVector<Token> tokens_of(const IntervalSet& set_up, Symbols symbols) const {
+    BigVector<Token> tokens;
+    OverlapCursor setting_up(set_up);
+    bool after_polls = false;
+    for (Index index = process_.first_call_from(part_.start);
+         index < process_.calls.size() && process_.calls[index].start < part_.end; ++index) {
+      const Call& call = process_.calls[index];
+      const Wait* wait = waits_.find(index);
+      const bool waits = wait != nullptr && wait->deliberate() && process_.threads[wait->thread].submits_work;
+      if ((call.first_operation == kNone && !waits) || !process_.selection.contains(call.start)) continue;
+      // Whether a wait takes polls, a blocking call or both depends on timing.
+      const bool polls = waits && wait->kind == WaitKind::kPolling;
+      if (std::exchange(after_polls, polls) && call.first_operation == kNone) {
+        tokens.back().end = call.end;
+        continue;
+      }
+      Token token{call.end, wait_symbol(), 1, waits ? place_of_exchange(call) : Exchange::kNone,
+                  setting_up.overlap({call.start, call.start + 1}) > 0};
+      if (call.first_operation != kNone) {
+        const Operation& first = process_.operations[call.first_operation];
+        token.symbol = symbol_of(first, symbols,
+                                 tokens.empty() || call.start - tokens.back().end >= kShortestLikelyStep);
+        token.weight = process_.operations_of(call).size();
+        if (first.crosses_bus()) token.exchange = place_of_exchange(call);
+      }
+      tokens.push_back(token);
+    }
+    return tokens;
+  }
+
+  const Trace& trace_;
+  const Process& process_;
+  const Waits& waits_;
+  Interval part_;
+  std::vector<bool> in_forward_;
+};
+
+}  // namespace
+
+IntervalSet set_up_time(const Trace& trace, const Process& process) {
+  IntervalSet time;
+  Time last_load = -kForever;
+  for (const Call& call : process.calls) {
+    if (process.kind_of(call) != CallKind::kModuleLoad || !trace.name_of(process, call).loads_code())
+      continue;
+    if (call.start - last_load < kLongestPauseInSetUp) time.extend({last_load, call.end});
+    last_load = call.end;
+  }
+  std::vector<bool> compiles;
+  for (const RangeName& name : trace.range_names) compiles.push_back(name.name.starts_with("XlaCompile"));
+  BigVector<Interval> compiling;
+  for (const Thread& thread : process.threads) {
+    for (const Range& range : thread.ranges) {
+      if (compiles[range.name]) compiling.push_back(range.interval());
+    }
+  }
+  return time | IntervalSet::union_of(std::move(compiling));
+}
+
+BigVector<Interval> periodic_steps(const Trace& trace, const Process& process, const Waits& waits,
+                                   const IntervalSet& set_up, Interval part) {
+  LoopFinder finder(trace, process, waits, part);
+  BigVector<Interval> steps = finder.steps(set_up, Symbols::kNames);
+  // Loading may be what the loop does.
+  if (steps.empty() && set_up.overlap(part) > 0) steps = finder.steps({}, Symbols::kNames);
+  if (steps.empty()) return {};
+  const auto try_outer_loop = [&](Symbols symbols) {
+    BigVector<Interval> outer = finder.steps(set_up, symbols);
+    if (!outer.empty() && 3 * outer.size() <= 2 * steps.size()) steps = std::move(outer);
+  };
+  if (!finder.exchanges && trace.configs.size() > 1) try_outer_loop(Symbols::kConfigurations);
+  if (finder.is_one_launch) try_outer_loop(Symbols::kAfterHostWork);
+  if (finder.are_layers({steps.front().start, steps.back().end})) return {};
+  return steps;
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,14 @@
+// Losses that the records themselves show, whether or not the tracer knew of them.
+#pragma once
+
+#include "analyze/model/trace.h"
+
+namespace gpuinject::analyze {
+
+// Moves work whose times cannot be true to Process::untimed. The work must have been given its calls.
+void set_impossible_times_aside(Process& process);
+
+// Adds the holes, the stretches with lost calls and their losses to a process that is linked.
+void find_losses(const Trace& trace, Process& process, const BigVector<Interval>& waits_without_call);
+
+}  // namespace gpuinject::analyze

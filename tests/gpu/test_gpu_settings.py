@@ -1,0 +1,61 @@
+"""Every setting of the tracer keeps all calls and all work of three windows, and a capture keeps nothing else."""
+
+import re
+import subprocess
+
+import pytest
+from workloads import programs
+
+ROUNDS = 100
+CALLS = ("cudaGraphLaunch", "cuMemcpyDtoHAsync", "cudaStreamSynchronize")
+# Starting CUDA can take seconds, and a delay or a duration counts from then.
+START_UP_MS = 4000
+# The flags, the program's arguments, the windows recorded, and how often the work outside them is.
+CASES = [
+    ([], [], 3, 5),
+    (["--output", "trace.db", "--run", "named", "--quiet"], [], 3, 5),
+    (["--api", "all"], [], 3, 5),
+    (["--stacks", "all"], [], 3, 5),
+    (["--stacks", "off"], [], 3, 5),
+    (["--graphs", "whole"], [], 3, 5),
+    (["--unified-memory"], [], 3, 5),
+    (["--max-size", "100MB", "--queue-size", "1MB", "--overflow", "drop"], [], 3, 5),
+    (["--journal", "wal"], [], 3, 5),
+    (["--journal", "rollback", "--cupti", programs.find_cupti()], [], 3, 5),
+    (["--capture", "profiler-api"], [], 3, 0),
+    (["--capture", "profiler-api", "--graphs", "whole", "--api", "all"], [], 3, 0),
+    (["--capture-range", "window"], [], 3, 0),
+    (["--capture-range", "window/2", "--stacks", "off"], [], 1, 0),
+    (["--delay", f"{START_UP_MS}ms"], [START_UP_MS], 3, 4),
+    (["--duration", f"{START_UP_MS}ms"], [0, START_UP_MS], 3, 4),
+]
+
+
+@pytest.mark.parametrize(("flags", "pauses", "windows", "outside"), CASES, ids=str)
+def test_calls_and_work_are_exact(trace, cuda_program, binaries, flags, pauses, windows, outside):
+    traced = trace([binaries.analyzer, "run", *flags, "--", cuda_program("windows"), *pauses], load="none")
+    calls = dict(traced.rows("SELECT name, count(*) FROM api_calls GROUP BY name"))
+    assert [calls.get(name) for name in CALLS] == [windows * ROUNDS] * len(CALLS)
+    assert calls.get("cudaMemsetAsync", 0) == outside
+    launched = """SELECT count(*) FROM (SELECT name, correlation_id FROM kernels UNION ALL
+        SELECT 'inside', correlation_id FROM graph_runs) k JOIN api_calls USING (correlation_id) WHERE k.name LIKE ?"""
+    assert traced.value(launched, "inside%") == 2 * windows * ROUNDS
+    assert traced.value(launched, "outside%") == outside
+    assert traced.value("SELECT count(*) FROM memcpys") == windows * ROUNDS
+    assert traced.value("SELECT count(*) FROM synchronizations WHERE kind = 'stream'") == windows * ROUNDS
+    traced.assert_nothing_lost()
+    assert "nothing lost" in traced.text("summary")
+
+
+def test_no_setting_is_left_out(binaries):
+    text = subprocess.run(
+        [binaries.analyzer, "run", "--help"], capture_output=True, text=True, check=True
+    ).stdout
+    settings = {
+        flag
+        for entry in re.split(r"\n(?=  -)", text)
+        if "GPUINJECT_" in entry
+        for flag in re.findall(r"--[a-z-]+", entry)[:1]
+    }
+    assert len(settings) > 10
+    assert settings <= {flag for flags, *_ in CASES for flag in flags}
