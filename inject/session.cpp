@@ -188,10 +188,15 @@ void Session::enable_callbacks() {
     const size_t slot = slot_of(function.domain, function.id);
     hooks_.resize(std::max(hooks_.size(), slot + 1));
     hooks_[slot] = hooks_for(function);
+    hooks_[slot].needs_whole_graphs = tracer_.settings.whole_graphs && tracer_.settings.limits_capture() &&
+                                      (function.name.find("GraphInstantiate") != std::string_view::npos ||
+                                       function.name.ends_with("GraphExecUpdate"));
   }
   for (const ApiFunction& function : coverage_->functions()) {
     const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
-    if (hooks.action == Action::kNone && hooks.wait.role == schema::WaitRole::kNone) continue;
+    if (hooks.action == Action::kNone && hooks.wait.role == schema::WaitRole::kNone &&
+        !hooks.needs_whole_graphs)
+      continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
     // A newer CUPTI still names functions that CUDA has removed.
     if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) continue;
@@ -262,6 +267,7 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   const Action action = hooks_[slot].action;
   const WaitFunction& wait = hooks_[slot].wait;
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  if (hooks_[slot].needs_whole_graphs && flusher_.has_cupti()) coverage_->need_whole_graphs(entering);
   if (action == Action::kFlush) {
     if (entering && flusher_.has_cupti()) buffers_.flush(false);  // the flusher reports a CUPTI that refuses
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {

@@ -37,6 +37,7 @@ class Session {
   struct Hooks {
     Action action = Action::kNone;
     WaitFunction wait;
+    bool needs_whole_graphs = false;
   };
 
   Session(Tracer& tracer, Cupti cupti);

@@ -138,8 +138,14 @@ void Coverage::set_recording(bool on) {
   if (!cupti_.gives_stream_ids()) {
     for (const Kind& kind : kWaits) set_kind(kind.kind, kind.what, on);
   }
-  if (settings_.whole_graphs) set_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "graphs", on);
+  if (settings_.whole_graphs) need_whole_graphs(on);
   if (!on) set_calls(false);
+}
+
+void Coverage::need_whole_graphs(bool needed) {
+  const std::lock_guard lock(graphs_mutex_);
+  graph_needs_ += needed ? 1 : -1;
+  if (graph_needs_ == (needed ? 1 : 0)) set_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "graphs", needed);
 }
 
 void Coverage::enable_unified_memory() {

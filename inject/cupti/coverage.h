@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <mutex>
 #include "inject/cupti/library.h"
 #include "inject/record_queue.h"
 #include "schema/settings.h"
@@ -43,6 +44,9 @@ class Coverage {
   // Devices, contexts, streams and names, which records of any later capture refer to.
   void enable_descriptions();
   void set_recording(bool on);
+  // Graphs are traced whole while anyone needs that. CUPTI crashes in the launch of a graph that was
+  // instantiated while they were not, so each instantiation needs it, also outside a capture.
+  void need_whole_graphs(bool needed);
   // CUPTI accepts this only once the driver has started.
   void enable_unified_memory();
 
@@ -60,6 +64,8 @@ class Coverage {
   RecordQueue& queue_;
   const std::vector<ApiFunction> functions_;
   const ApiFunction* probe_ = nullptr;
+  std::mutex graphs_mutex_;
+  int graph_needs_ = 0;
 };
 
 }  // namespace gpuinject::inject

@@ -339,4 +339,4 @@ def test_fewer_and_larger_steps_are_compared_whole(pair):
 def test_a_finding_that_went_shows_its_saving_beside_the_one_that_came(pair):
     result = report(*pair(training(host=10 * MS), training(host=5 * US)))
     (went,) = (reason for reason in reasons(result) if " went" in reason)
-    assert went.endswith("It was to save 10.0 ms a step, and the time fell by 9.99 ms.")
+    assert went.endswith("It was to save 10.0 ms a step, and the time fell by 10.0 ms.")

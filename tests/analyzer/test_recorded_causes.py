@@ -23,7 +23,7 @@ SHARED_ANSWERS = {
     "torch-train.batch512": ("gpu_bound", "full_queue"),
 }
 
-# Its fix also removes allocations that the trace cannot tie to the cause; docs/findings.md has the figures.
+# Its fix also spares the slow first launch of each graph; docs/findings.md has the figures.
 UNDERESTIMATED = "torch-graph_rebuild"
 
 
@@ -70,8 +70,7 @@ def test_our_own_twins(name):
     )
     assert first_cause(slow) == times_in(TWINS)[f"{name}.slow"]["cause"]
     if name == UNDERESTIMATED:
-        savings = sum(finding["saving_ns"] for finding in slow["findings"][:2])
-        assert savings == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=0.25)
+        assert slow["findings"][0]["saving_ns"] == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=0.25)
     else:
         check_twins(slow, fixed)
 

@@ -3,12 +3,13 @@
 import pytest
 from support.analyzer import report, text
 from support.simulator import MS, US, Program
+from support.trace_file import TraceFile
 
 LAUNCHES = 2000
 
 
 def launching(tmp_path, unit, hooks):
-    program = Program()
+    program = Program(TraceFile(version=2))
     with program.range("run"):
         for _ in range(LAUNCHES):
             program.launch("scale", 1 * US, call_time=3 * US)

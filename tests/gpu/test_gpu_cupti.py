@@ -45,7 +45,8 @@ def test_unified_memory_is_counted_or_its_absence_explained(trace, cuda_program)
     )
 
 
-@pytest.mark.parametrize("cupti", OTHER_CUPTIS)
+@pytest.mark.skipif(not OTHER_CUPTIS, reason="OTHER_CUPTIS names no library")
+@pytest.mark.parametrize("cupti", OTHER_CUPTIS or [None])
 def test_other_version_of_cupti(trace, cuda_program, cupti):
     traced = trace([cuda_program("endings"), "capture"], env={"GPUINJECT_CUPTI": cupti}, timeout=30)
     assert traced.value("SELECT value FROM raw_fact WHERE name = 'cupti'") == cupti, traced.stderr

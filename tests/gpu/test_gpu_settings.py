@@ -7,7 +7,7 @@ import pytest
 from workloads import programs
 
 ROUNDS = 100
-CALLS = ("cudaGraphLaunch", "cuMemcpyDtoHAsync", "cudaStreamSynchronize")
+CALLS = ("cuMemcpyDtoHAsync", "cudaStreamSynchronize")
 # Starting CUDA can take seconds, and a delay or a duration counts from then.
 START_UP_MS = 4000
 # The flags, the program's arguments, the windows recorded, and how often the work outside them is.
@@ -25,9 +25,11 @@ CASES = [
     (["--capture", "profiler-api"], [], 3, 0),
     (["--capture", "profiler-api", "--graphs", "whole", "--api", "all"], [], 3, 0),
     (["--capture-range", "window"], [], 3, 0),
+    (["--capture-range", "window", "--graphs", "whole"], [], 3, 0),
     (["--capture-range", "window/2", "--stacks", "off"], [], 1, 0),
     (["--delay", f"{START_UP_MS}ms"], [START_UP_MS], 3, 4),
     (["--duration", f"{START_UP_MS}ms"], [0, START_UP_MS], 3, 4),
+    (["--duration", f"{START_UP_MS}ms", "--graphs", "whole"], [0, START_UP_MS], 3, 4),
 ]
 
 
@@ -37,14 +39,15 @@ def test_calls_and_work_are_exact(trace, cuda_program, binaries, flags, pauses, 
     calls = dict(traced.rows("SELECT name, count(*) FROM api_calls GROUP BY name"))
     assert [calls.get(name) for name in CALLS] == [windows * ROUNDS] * len(CALLS)
     assert calls.get("cudaMemsetAsync", 0) == outside
+    assert calls["cudaGraphLaunch"] == windows * ROUNDS + outside
     launched = """SELECT count(*) FROM (SELECT name, correlation_id FROM kernels UNION ALL
         SELECT 'inside', correlation_id FROM graph_runs) k JOIN api_calls USING (correlation_id) WHERE k.name LIKE ?"""
-    assert traced.value(launched, "inside%") == 2 * windows * ROUNDS
+    assert traced.value(launched, "inside%") == 2 * windows * ROUNDS + outside
     assert traced.value(launched, "outside%") == outside
     assert traced.value("SELECT count(*) FROM memcpys") == windows * ROUNDS
     assert traced.value("SELECT count(*) FROM synchronizations WHERE kind = 'stream'") == windows * ROUNDS
     traced.assert_nothing_lost()
-    assert "nothing lost" in traced.text("summary")
+    assert traced.report("summary")["warnings"] == []
 
 
 def test_no_setting_is_left_out(binaries):

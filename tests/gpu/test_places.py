@@ -10,11 +10,19 @@ def first_place(traced):
     return traced.report("summary")["findings"][0]["where"] or ""
 
 
-@pytest.mark.parametrize("case", ["item", "mask", "tensor", "empty_cache", "dataset"])
+@pytest.mark.parametrize("case", ["item", "mask", "tensor", "dataset"])
 def test_pytorch_line_comes_first(trace, needs, case):
     needs("torch")
     traced = trace([sys.executable, PROGRAMS / "planted.py", case])
     assert first_place(traced).startswith(marked_place("planted.py", case))
+
+
+def test_the_function_that_empties_the_cache_comes_first(trace, needs):
+    """Whether its allocations or its frees cost more depends on the machine."""
+    needs("torch")
+    traced = trace([sys.executable, PROGRAMS / "planted.py", "empty_cache"])
+    assert first_place(traced).endswith(" in releases")
+    assert marked_place("planted.py", "empty_cache") in traced.text("summary")
 
 
 def test_cupy_line_comes_first(trace, needs):

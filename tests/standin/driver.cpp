@@ -27,6 +27,11 @@ std::atomic<bool> started{false};
 std::atomic<uint32_t> next_correlation_id{1};
 std::atomic<uint64_t> gpu_busy_until{0};
 
+// CUPTI crashes when it traces a graph whole that was instantiated while it did not.
+std::atomic<bool> has_unprepared_graph{false};
+
+bool traces_whole_graphs() { return tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE); }
+
 template <class Record>
 void emit(const Record& record, InFlight in_flight = {}) {
   if (tool() != nullptr && tool()->wants(record.kind)) tool()->add_record(&record, sizeof(record), in_flight);
@@ -154,6 +159,8 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
   const bool recorded = cupti != nullptr && cupti->wants(function);
   const uint64_t start = now();
   if (body) body(id);
+  if (std::string_view(function.name).starts_with("cudaGraphInstantiate") && !traces_whole_graphs())
+    has_unprepared_graph = true;
   if (recorded) {
     thread_local const auto tid = static_cast<uint32_t>(gettid());
     const bool is_runtime = function.domain == CUPTI_CB_DOMAIN_RUNTIME_API;
@@ -175,7 +182,8 @@ void launch_graph(int kernels, int64_t duration_ns) {
   create_context();
   static const Function& launch = function_named("cudaGraphLaunch");
   call(launch, [&](uint32_t id) {
-    if (tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)) {
+    if (traces_whole_graphs()) {
+      if (has_unprepared_graph) std::abort();
       return enqueue(CUpti_ActivityGraphTrace2{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graphId = 1}, id,
                      kernels * duration_ns);
     }

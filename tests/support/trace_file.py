@@ -9,7 +9,8 @@ APPLICATION_ID = 0x47505549
 
 
 class TraceFile:
-    def __init__(self, origin_unix_ns=1_700_000_000_000_000_000):
+    def __init__(self, origin_unix_ns=1_700_000_000_000_000_000, version=1):
+        self.version = version
         self.origin_unix_ns = origin_unix_ns
         self.rows = defaultdict(list)
         self.ids = {}
@@ -36,11 +37,12 @@ class TraceFile:
     def save(self, path):
         database = sqlite3.connect(path)
         database.executescript(
-            f"PRAGMA synchronous = OFF; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1; BEGIN;"
+            f"PRAGMA synchronous = OFF; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {self.version}; BEGIN;"
             + "".join(
                 (ROOT / "schema" / "v1" / name).read_text()
                 for name in ("tables.sql", "views.sql", "stacks.sql")
             )
+            + ((ROOT / "schema" / "v2" / "records.sql").read_text() if self.version > 1 else "")
         )
         database.executemany(
             "INSERT INTO raw_byte VALUES (?, ?)", [(value, bytes([value])) for value in range(256)]

@@ -22,6 +22,14 @@ def test_a_capture_that_opens_after_cuda_has_started_keeps_its_runtime_calls(ben
     run.assert_whole()
 
 
+def test_a_graph_made_before_a_capture_can_be_traced_whole(bench):
+    env = {"GPUINJECT_CAPTURE": "profiler-api", "GPUINJECT_GRAPHS": "whole"}
+    window = ["call name=cuProfilerStart", "graph", "sync", "call name=cuProfilerStop"]
+    run = bench.run("call name=cudaGraphInstantiate", *["graph", *window] * 3, "graph", env=env)
+    assert run.value("SELECT count(*) FROM graph_runs") == 3
+    run.assert_whole()
+
+
 def test_a_delay_keeps_its_runtime_calls(bench):
     run = bench.start("init", "pause", "launch count=50", "sync", env={"GPUINJECT_DELAY": "1ms"})
     run.wait_until("SELECT count(*) FROM captures")

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
   const cudaGraphExec_t graph = capture_graph(stream, [&] { inside<<<1, 1, 0, stream>>>(counter); });
   const auto other_work = [&] {
     outside<<<1, 1, 0, stream>>>(counter);
+    CHECK(cudaGraphLaunch(graph, stream));
     CHECK(cudaMemsetAsync(counter, 0, sizeof(int), stream));
     CHECK(cudaDeviceSynchronize());
   };

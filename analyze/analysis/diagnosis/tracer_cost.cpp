@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include <set>
 #include "analyze/base/statistics.h"
 
 namespace gpuinject::analyze {
@@ -15,16 +16,35 @@ namespace {
 constexpr double kUsualUnitNs = 340;
 constexpr double kUsualHooksNs = 450;
 constexpr double kUsualRangeNs = 170;
-// Nsight Systems' cost of a range, and of a launch with cold caches against ours. torch.profiler costs more.
-constexpr double kOtherToolsRangeNs = 700;
-constexpr double kOtherToolsFactor = 1.6;
+// Nsight Systems has no hooks, and costs less for a call but more for a range and for cold caches.
+// torch.profiler costs at least as much.
+constexpr double kOtherToolsRangeNs = 700, kOtherToolsCalls = 0.6, kOtherToolsColdCaches = 6;
 
+// A cost that is a share of a recorded time, within limits in units.
+struct Share {
+  double share, least, most;
+
+  double of(double units) const { return std::clamp(share * units, least, most); }
+};
+constexpr Share kLaunch{0.35, 3, 12};
+constexpr Share kPoll{0.55, 2.5, 4.5};
+// Of the program's own time before a launch, beyond what leaves the caches warm. Its untraced getters, which
+// still pass through CUPTI, come with that time too.
+constexpr Share kColdCaches{0.25, 0, 18};
+constexpr Time kWarmGap = 4 * kMicrosecond;
 // In units.
-constexpr double kCall = 1.5, kPoll = 3.3, kWait = 4, kSubmission = 5;
-constexpr double kQuickestTracedLaunch = 16, kMostForLaunch = 24, kUntracedGraphLaunch = 24,
-                 kUntracedNode = 1.1;
+constexpr double kCall = 1.5, kWait = 4, kSubmission = 5, kUntracedGraphLaunch = 24, kUntracedNode = 1.1;
 // On the GPU, between two nodes of a graph.
 constexpr Time kGraphNodeNs = 500;
+
+// A core's speed changes with its neighbour's load, so the trials fall into groups, of which a median would
+// take one. Those far above the quick ones were disturbed.
+double usual_of(std::vector<double> trials) {
+  const double most = 1.5 * nth_smallest(trials, trials.size() / 4);
+  double sum = 0;
+  for (const double trial : trials) sum += std::clamp(trial, 1.0, std::max(most, 1.0));
+  return sum / static_cast<double>(trials.size());
+}
 
 class Costs {
  public:
@@ -32,14 +52,22 @@ class Costs {
     const Process& process = analysis.process;
     std::vector<double> units;
     std::array<Mean, kKinds> hooks;
+    std::set<Time> stretches;
     Mean nvtx;
     for (const TracerCost& cost : process.tracer_costs) {
       const double share = share_of(analysis.main_part.overlap(cost.time), cost.time.length());
       if (cost.kind == "callback") units.push_back(share_of(cost.total, cost.count));
-      if (cost.kind == "hooks") hooks[static_cast<size_t>(cost.call)].add(cost, share);
+      if (cost.kind == "hooks")
+        hooks[static_cast<size_t>(cost.call)].total += share * static_cast<double>(cost.total);
+      // A runtime call has hooks in the driver's call inside it too, so the calls are counted from their
+      // records.
+      if (cost.kind == "hooks" && share > 0 && stretches.insert(cost.time.start).second) {
+        for (const Call& call : process.calls_in(cost.time))
+          hooks[static_cast<size_t>(process.kind_of(call))].count += share * std::max<double>(call.polls, 1);
+      }
       if (cost.kind == "nvtx") nvtx.add(cost, share);
     }
-    unit_ = units.empty() ? kUsualUnitNs : median(units);
+    unit_ = units.empty() ? kUsualUnitNs : usual_of(units);
     for (size_t kind = 0; kind < kKinds; ++kind) {
       const bool is_guessed = units.empty() && is_ours_ && kind <= static_cast<size_t>(CallKind::kPoll);
       hooks_[kind] = hooks[kind].value_or(is_guessed ? kUsualHooksNs : 0);
@@ -50,23 +78,20 @@ class Costs {
   double of_range() const { return range_; }
   double of_hooks(CallKind kind) const { return hooks_[static_cast<size_t>(kind)]; }
 
-  // CUPTI's part.
-  double of_call(CallKind kind, Time own_time = 0, size_t nodes = 0) const {
-    const double units = static_cast<double>(own_time) / unit_;
+  // CUPTI's part. `time` is the call's own, and `nodes` are those of a graph that it launches.
+  double of_call(CallKind kind, Time time = 0, Time gap = 0, size_t nodes = 0) const {
+    const double units = static_cast<double>(time) / unit_;
     if (nodes > 0)
       return unit_ *
              std::max(units - kUntracedGraphLaunch - kUntracedNode * static_cast<double>(nodes), kSubmission);
-    // A launch is slower than the quickest where the program's other work has emptied the caches, and then
-    // CUPTI's code, before and after what the record shows, is the slower too.
-    if (kind <= CallKind::kGraphLaunch) {
-      const double cold =
-          std::min({kSubmission + 1.3 * (units - kQuickestTracedLaunch), 0.75 * units, kMostForLaunch});
-      return unit_ * std::max(kSubmission, is_ours_ ? cold : kOtherToolsFactor * cold);
-    }
-    return unit_ * (kind <= CallKind::kMemset       ? kSubmission
-                    : kind <= CallKind::kDeviceSync ? kWait
-                    : kind == CallKind::kPoll       ? kPoll
-                                                    : kCall);
+    const double cold =
+        kColdCaches.of(static_cast<double>(gap - kWarmGap) / unit_) * (is_ours_ ? 1 : kOtherToolsColdCaches);
+    const double cost = kind <= CallKind::kGraphLaunch  ? kLaunch.of(units) + cold
+                        : kind <= CallKind::kMemset     ? kSubmission
+                        : kind <= CallKind::kDeviceSync ? kWait
+                        : kind == CallKind::kPoll       ? kPoll.of(units)
+                                                        : kCall;
+    return unit_ * cost * (is_ours_ ? 1 : kOtherToolsCalls);
   }
 
  private:
@@ -122,15 +147,19 @@ TracerEffect estimate_tracer_effect(const ProcessAnalysis& analysis) {
   const double getters = cost_of_getters(analysis, costs);
   const double spread = spread_over_submissions(analysis, getters + cost_of_ranges(analysis, costs));
   Edits::Discounts discounts{BigVector<int32_t>(process.calls.size(), 0), kGraphNodeNs};
+  std::vector<Time> previous_ends(process.threads.size(), kForever);
   double all = 0, graphs = 0, stacks = 0;
   analysis.for_each_call([&](Index index, const Call& call) {
     const CallKind kind = process.kind_of(call);
     const bool submits = call.first_operation != kNone;
+    const Time time =
+        kind == CallKind::kPoll ? call.duration() / std::max<Time>(call.polls, 1) : analysis.own_time(index);
+    const Time gap = call.start - std::exchange(previous_ends[process.thread_of(call)], call.end);
     const bool is_graph = submits && process.operations[call.first_operation].in_graph;
     const double cost =
         std::max<double>(call.polls, 1) *
-            (costs.of_hooks(kind) + costs.of_call(kind, analysis.own_time(index),
-                                                  is_graph ? process.operations_of(call).size() : 0)) +
+            (costs.of_hooks(kind) +
+             costs.of_call(kind, time, gap, is_graph ? process.operations_of(call).size() : 0)) +
         (submits ? spread : 0);
     // All polls of a wait are one call to the replay.
     const Wait* wait = analysis.timeline.waits.find(index);
