@@ -228,6 +228,8 @@ void Session::set_recording(bool on) {
   // Waits start last and stop first, so that each has its call.
   if (!on) waits_.set_recording(false);
   if (flusher_.has_cupti()) coverage_->set_recording(on);
+  // A graph's next launch overwrites the times of its last recorded one, unless CUPTI has collected them.
+  if (!on && flusher_.has_cupti()) buffers_.flush(false);
   if (on) waits_.set_recording(true);
   if (stacks_ != nullptr) stacks_->set_paused(!on);
   // The capture is the stretch in which everything was enabled.

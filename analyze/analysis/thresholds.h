@@ -60,6 +60,30 @@ inline constexpr double kLeastExplainedByLoop = 0.5;
 // a loop around it.
 inline constexpr Time kShortestLikelyStep = 1 * kMillisecond;
 inline constexpr int64_t kFewestOperationsInStep = 8;
+// Launches, copies and waits in all, for each copy or wait of a loop of round trips.
+inline constexpr int64_t kOperationsInTrip = 3;
+// A step may skip its wait now and then, but most have one.
+inline constexpr double kShareThatExchange = 0.75;
+// A loop with more exchanges inside a model's forward pass than this, for each one outside, is the model's
+// layers.
+inline constexpr int64_t kMostExchangesInModel = 8;
+// Counts of repetitions within this factor are one loop cut in two ways; the next loop out has at most half
+// as many.
+inline constexpr double kSameLoop = 1.6;
+// Up to so many repetitions in each of an outer loop's are its unequal parts, if they explain less than the
+// next share of what it does.
+inline constexpr double kMostPartsOfStep = 8;
+inline constexpr double kExplainedByParts = 0.8;
+// A step is slow from this many times the median on.
+inline constexpr double kSlowStep = 1.5;
+// An early step that is slow by less than this share of the loop may pass for warm-up with no evidence.
+inline constexpr double kHarmlessWarmUp = 0.05;
+// Code is loaded for the first optimizer step or the first log within this share of the steps.
+inline constexpr double kFirstUsesShare = 0.125;
+// Work beside the loops is no start-up or shut-down if it computes this many times as much as they do.
+inline constexpr Time kFarMoreComputing = 2;
+// Steps stand for the main part if they take this much of it.
+inline constexpr double kMainLoopShare = 0.75;
 // A shorter loop beside the main one belongs to start-up or shut-down.
 inline constexpr size_t kFewestStepsOfPhase = 8;
 // A tuner tries each module that it has compiled for less long than this.

@@ -7,7 +7,8 @@
 namespace gpuinject::analyze {
 
 // What a call is for, told by its name. Whether it blocked is told by its timing: see
-// analysis/timeline/waits.h.
+// analysis/timeline/waits.h. The order matters: kinds that submit work, and those that wait, are tested as
+// ranges.
 enum class CallKind : uint8_t {
   kLaunch,  // of one kernel
   kGraphLaunch,

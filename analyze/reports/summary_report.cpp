@@ -106,7 +106,7 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
   Time in_steps = steps.is_main_loop ? diagnosis.main_part.overlap(steps.extent()) : 0;
   // The edges of a chosen range, or of other ranks' steps, are not worth a part of their own.
   if (share_of(main_part - in_steps, main_part) < kSmallestShare) in_steps = main_part;
-  const bool names_steps = in_steps > 0 && 4 * in_steps >= 3 * main_part;
+  const bool names_steps = steps.is_main_loop && share_of(in_steps, main_part) >= kMainLoopShare;
   if (main_part == 0 || (!names_steps && main_part == wall)) return;
   const std::string loop = names_steps ? fmt::format("{} of {}:", counted(count, "step"),
                                                      format_duration(in_steps / std::ssize(steps.steady())))
@@ -200,9 +200,12 @@ void add_tables(Report& report, const Run& run) {
   const Diagnosis& diagnosis = run.diagnosis();
   const AllTotals whole = totals_of(trace, nullptr);
   int64_t kernels = 0;
+  int64_t graphs = 0;
   int64_t launches = 0;
-  for (const Totals& row : whole.operations)
+  for (const Totals& row : whole.operations) {
     kernels += trace.operation_names[row.name].kind == OperationKind::kKernel ? row.count : 0;
+    graphs += trace.operation_names[row.name].kind == OperationKind::kGraph ? row.count : 0;
+  }
   for (const Totals& row : whole.calls) launches += trace.call_names[row.name].launches() ? row.count : 0;
   report.set("kernels_run", kernels);
   report.set("launch_calls", launches);
@@ -217,7 +220,8 @@ void add_tables(Report& report, const Run& run) {
     add_totals(calls, totals.calls, {}, [&](Index name) {
       return std::pair(trace.call_names[name].name, trace.call_names[name].name);
     });
-    work.sentence = fmt::format("{} ran, from {}.{}", counted(kernels, "kernel"),
+    work.sentence = fmt::format("{}{} ran, from {}.{}", counted(kernels, "kernel"),
+                                graphs > 0 ? " and " + counted(graphs, "whole graph") : "",
                                 counted(launches, "launch call"), is_part ? " In the main part:" : "");
     report.add(std::move(work));
     report.add(std::move(calls));

@@ -21,7 +21,7 @@ void CostLog::add(std::string_view kind, std::string_view name, int64_t count, i
 
 // The function itself does next to nothing, so its time is CUPTI's. The quickest burst is the one that was
 // not interrupted.
-void CostLog::try_calls(std::string_view kind) {
+void CostLog::try_calls() {
   constexpr int kBursts = 4;
   constexpr int kCalls = 24;
   int64_t quickest_ns = INT64_MAX;
@@ -30,7 +30,7 @@ void CostLog::try_calls(std::string_view kind) {
     for (int call = 0, version = 0; call < kCalls; ++call) cupti_.driver_get_version(&version);
     quickest_ns = std::min(quickest_ns, steady_ns() - start_ns);
   }
-  add(kind, {}, kCalls, quickest_ns);
+  add("callback", {}, kCalls, quickest_ns);
 }
 
 void CostLog::update(const Coverage& coverage, CUpti_SubscriberHandle subscriber, bool last) {
@@ -38,9 +38,8 @@ void CostLog::update(const Coverage& coverage, CUpti_SubscriberHandle subscriber
   now_unix_ns_ = unix_ns();
   if (!last && now_unix_ns_ - since_unix_ns_ < (since_unix_ns_ - tracer_.origin_unix_ns) / 4) return;
   if (const ApiFunction* probe = coverage.probe()) {
-    try_calls("record");
     cupti_.enable_callback(1, subscriber, probe->domain, probe->id);
-    try_calls("callback");
+    try_calls();
     cupti_.enable_callback(0, subscriber, probe->domain, probe->id);
   }
   for (const ApiFunction& function : coverage.functions()) {

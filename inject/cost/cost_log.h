@@ -22,7 +22,7 @@ class CostLog {
 
  private:
   void add(std::string_view kind, std::string_view name, int64_t count, int64_t total_ns);
-  void try_calls(std::string_view kind);
+  void try_calls();
 
   Tracer& tracer_;
   const Cupti& cupti_;

@@ -130,15 +130,17 @@ void Coverage::enable_descriptions() {
   }
 }
 
-// Calls start first and stop last, so that all work has its launch.
+// Calls start first and stop last, so that all work has its launch. Whole graphs come next, so that none is
+// recorded by its nodes.
 void Coverage::set_recording(bool on) {
   if (on) set_calls(true);
+  if (on && settings_.whole_graphs) need_whole_graphs(true);
   for (const Kind& kind : kActivities) set_kind(kind.kind, kind.what, on);
   for (const CUpti_ActivityKind kind : kWhereOffered) (on ? cupti_.enable : cupti_.disable)(kind);
   if (!cupti_.gives_stream_ids()) {
     for (const Kind& kind : kWaits) set_kind(kind.kind, kind.what, on);
   }
-  if (settings_.whole_graphs) need_whole_graphs(on);
+  if (!on && settings_.whole_graphs) need_whole_graphs(false);
   if (!on) set_calls(false);
 }
 

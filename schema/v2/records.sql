@@ -44,7 +44,7 @@ CREATE VIEW tracer_costs AS
 SELECT
   r.start_ns AS start_ns, -- The start of the stretch that the row is about.
   r.end_ns AS end_ns, -- Its end.
-  r.kind AS kind, -- record or callback: CUPTI's time for a call without and with callbacks, from trial calls. hooks or nvtx: the tracer's own time, scaled up from samples.
+  r.kind AS kind, -- callback: CUPTI's time for a call with callbacks, from trial calls. hooks or nvtx: the tracer's own time, scaled up from samples.
   r.name AS name, -- For hooks, the CUDA call.
   r.count AS count, -- How many calls or NVTX events.
   r.total_ns AS total_ns, -- What they cost together.

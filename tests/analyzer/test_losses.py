@@ -2,7 +2,7 @@
 
 import pytest
 from support.analyzer import report, run, text
-from support.simulator import MS, Program
+from support.simulator import MS, US, Program
 
 LOST_STEPS = range(10, 20)
 
@@ -60,3 +60,29 @@ def test_a_loss_is_told_gives_no_finding_and_passes_no_gate(tmp_path, spoil):
     assert result["wall_ns"] < 62 * MS
     assert "nothing lost" not in text(trace)
     run(trace, "check", "--max-stall-time", "10s", status=1)
+
+
+def captured_graphs():
+    program = Program()
+    program.call("cuDriverGetVersion")
+    program.work(1000 * MS)
+    start = program.now
+    for _ in range(20):
+        program.launch_graph([("node", 100 * US)] * 10)
+        program.sync(stream=7)
+    program.file.add("raw_capture", process_id=program.process, start_ns=start, end_ns=program.now)
+    return program
+
+
+def test_time_outside_a_capture_is_not_part_of_the_trace(tmp_path):
+    result = report(captured_graphs().save(tmp_path / "trace.db"))
+    assert (result["wall_ns"], result["warnings"]) == (pytest.approx(20 * MS, rel=0.05), [])
+
+
+def test_a_graph_that_ends_after_the_wait_for_it_has_no_valid_times(tmp_path):
+    program = captured_graphs()
+    for row in program.file.rows["raw_kernel"][-10:]:
+        row["duration_ns"] += 90 * MS
+    result = report(program.save(tmp_path / "trace.db"))
+    assert result["warnings"] == ["Recorded with no valid times: 10 of the GPU's operations."]
+    assert result["wall_ns"] == pytest.approx(20 * MS, rel=0.05)

@@ -197,3 +197,43 @@ def test_an_empty_range_is_refused(tmp_path):
     program = Program()
     program.launch("solve", 1 * MS)
     assert "--range" in error(program.save(tmp_path / "trace.db"), "--range", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_step"),
+    [
+        ("swarm_step", True),
+        ("playerIter", True),
+        ("timestep 3", True),
+        ("criterion", False),
+        ("warm_up_step", False),
+    ],
+)
+def test_a_name_is_read_by_its_words(analyse, name, is_step):
+    program = Program()
+    with program.range(name):
+        for _ in range(4):
+            layer(program)
+    assert analyse(program, "steps")["steps"] == (1 if is_step else 4)
+
+
+def test_a_loop_over_streams_is_inside_the_step(analyse):
+    program = Program()
+    for _ in range(20):
+        for stream in range(10, 14):
+            program.copy("HtoD", 20 << 20, host="pageable", stream=stream)
+            program.launch("filter", 1 * MS, stream=stream)
+        program.sync()
+    assert analyse(program, "steps")["steps"] == 20
+
+
+@pytest.mark.parametrize(("loading_step", "advice"), [(4, []), (25, ["nothing"])])
+def test_code_that_one_step_loads_is_no_fault(analyse, loading_step, advice):
+    program = Program()
+    for step in range(50):
+        for _ in range(5 if step == loading_step else 0):
+            program.call("cuLibraryLoadData", 20 * MS)
+            program.launch("adam", 10 * US)
+        layer(program, 400 * US)
+        program.sync()
+    assert [finding["advice"].split(",")[0] for finding in analyse(program)["findings"]] == advice

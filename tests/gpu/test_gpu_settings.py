@@ -46,6 +46,8 @@ def test_calls_and_work_are_exact(trace, cuda_program, binaries, flags, pauses, 
     assert traced.value(launched, "outside%") == outside
     assert traced.value("SELECT count(*) FROM memcpys") == windows * ROUNDS
     assert traced.value("SELECT count(*) FROM synchronizations WHERE kind = 'stream'") == windows * ROUNDS
+    last_wait = traced.value("SELECT max(end_ns) FROM api_calls WHERE name LIKE '%Synchronize'")
+    assert traced.value("SELECT max(end_ns) FROM kernels") < last_wait + 1_000_000
     traced.assert_nothing_lost()
     assert traced.report("summary")["warnings"] == []
 

@@ -84,6 +84,7 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return activity.enable(kind, true); }
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return activity.enable(kind, false); }
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+  standin::collect_graph_times();
   return activity.flush(flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 CUptiResult cuptiFinalize() { broken_rule("cuptiFinalize crashes programs"); }

@@ -29,6 +29,8 @@ std::atomic<uint64_t> gpu_busy_until{0};
 
 // CUPTI crashes when it traces a graph whole that was instantiated while it did not.
 std::atomic<bool> has_unprepared_graph{false};
+// A graph's launch that is not traced spoils the times of the last one that was, unless a flush came between.
+std::atomic<bool> has_uncollected_graph{false};
 
 bool traces_whole_graphs() { return tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE); }
 
@@ -178,6 +180,8 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
   if (cupti != nullptr) cupti->call_back(function.domain, function.id, &data);
 }
 
+void collect_graph_times() { has_uncollected_graph = false; }
+
 void launch_graph(int kernels, int64_t duration_ns) {
   create_context();
   static const Function& launch = function_named("cudaGraphLaunch");
@@ -187,6 +191,8 @@ void launch_graph(int kernels, int64_t duration_ns) {
       return enqueue(CUpti_ActivityGraphTrace2{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graphId = 1}, id,
                      kernels * duration_ns);
     }
+    const bool is_traced = tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (has_uncollected_graph.exchange(is_traced) && !is_traced) std::abort();
     CUpti_ActivityKernel10 kernel = kernel_record("node");
     kernel.graphId = 1;
     for (int node = 0; node < kernels; ++node) {

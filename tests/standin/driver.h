@@ -73,6 +73,7 @@ struct CallDetails {
 void call(const Function& function, const std::function<void(uint32_t)>& body = {}, uint32_t result = 0,
           const char* symbol = nullptr, const CallDetails& details = {});
 void launch_graph(int kernels, int64_t duration_ns);
+void collect_graph_times();
 
 }  // namespace standin
 

@@ -42,11 +42,11 @@ class Trainer:
 class Decoder:
     """Replays one graph for each token, and reads the token."""
 
-    @torch.no_grad()
     def __init__(self) -> None:
         width = 2048
         layer = torch.nn.TransformerEncoderLayer(width, 16, 2 * width, device="cuda", dtype=torch.bfloat16)
         self.model = torch.nn.TransformerEncoder(layer, 24, enable_nested_tensor=False).eval()
+        self.model.requires_grad_(False)
         self.state = torch.randn(1, 1, width, device="cuda", dtype=torch.bfloat16)
         self.model(self.state)
         self.graph = torch.cuda.CUDAGraph()

@@ -16,6 +16,18 @@ bool can_be_moved(const ProcessAnalysis& analysis, const Stall& stall) {
   return movable;
 }
 
+// The time that a stall spends in large copies of pageable memory, which belongs to that cause.
+Time pageable_time(const ProcessAnalysis& analysis, const Stall& stall) {
+  Time time = 0;
+  for_each_wait(analysis.timeline.waits, stall, [&](const Wait& wait) {
+    for (const Operation& copy : analysis.process.operations_of(analysis.process.calls[wait.call])) {
+      if (copy.is_pageable_copy() && copy.bytes >= kLargeCopyBytes)
+        time += std::clamp<Time>(wait.end - copy.start, 0, wait.duration());
+    }
+  });
+  return std::min(time, stall.waited);
+}
+
 std::string advice_for(const ProcessAnalysis& analysis, const Stall& stall) {
   if (analysis.timeline.waits.all[stall.first_wait].kind == WaitKind::kBlockingLaunch)
     return "unset CUDA_LAUNCH_BLOCKING";
@@ -46,7 +58,9 @@ std::optional<Candidate> find_early_wait(const ProcessAnalysis& analysis) {
   OverlapCursor launching(analysis.timeline.submitting.launching);
   Time first_wait = kForever;
 
-  const auto cost_of = [](const Stall& stall) { return std::min(stall.waited, stall.idle_after); };
+  const auto cost_of = [&](const Stall& stall) {
+    return std::min(stall.waited - pageable_time(analysis, stall), stall.idle_after);
+  };
   analysis.for_each_stall([&](const Stall& stall) {
     if (!can_be_moved(analysis, stall)) return;
     for_each_wait(analysis.timeline.waits, stall, [&](const Wait& wait) {

@@ -54,6 +54,8 @@ class SetupTracker {
 
   void end_episode() {
     if (maker_ != kNone) {
+      const Time made = analysis_.process.calls[maker_].start;
+      extent = {std::min(extent.start, made), made};
       episodes.add({episode_start_, episode_start_ + episode_cost_});
       places.with(figures_of(0, episode_cost_)).add_call(analysis_.process, maker_, episode_cost_);
     }
@@ -64,6 +66,7 @@ class SetupTracker {
   Edits fix;
   PlaceTally places;
   Instances episodes;
+  Interval extent{kForever, -kForever};
   Time graph_time = 0;
   Time module_time = 0;
   int64_t teardowns = 0;
@@ -115,6 +118,15 @@ std::optional<Candidate> find_repeated_setup(const ProcessAnalysis& analysis) {
   finding.verdict = Verdict::kDriverBound;
   finding.reason = graphs ? "the host builds its CUDA graphs again and again"
                           : "the host keeps compiling or loading code after warm-up";
+  const auto holds_all = [&](const Step& step) {
+    return step.host.start <= setup.extent.start && setup.extent.end <= step.host.end;
+  };
+  if (!graphs && std::ranges::any_of(steady, holds_all)) {
+    finding.standing = Standing::kRemark;
+    finding.title = "Code is compiled or loaded in one step after warm-up";
+    finding.advice = "nothing, if that step is the first to need it; or run such a step once during warm-up";
+    finding.verdict.reset();
+  }
   return Candidate{std::move(finding), std::move(setup.fix)};
 }
 

@@ -126,12 +126,12 @@ void explain_saving_above_idle_time(Finding& finding, Time idle) {
 
 std::string Diagnosis::gain_of(const Finding& finding) const {
   // What remains of a run that is nearly all saving is too uncertain to divide by.
-  constexpr double kLargestFactor = 20;
+  constexpr double kLargestFactor = 8, kSafeFactor = 5;
   const Time wall = steady.wall - tracer_cost;
   const double factor = share_of(wall, std::max<Time>(wall - finding.untraced_saving.value_or(0), 1));
-  if (factor > kLargestFactor) return fmt::format("over {}× faster", kLargestFactor);
+  if (factor > kLargestFactor) return fmt::format("over {}× faster", kSafeFactor);
   if (factor < 1.25) return fmt::format("about {:.0f}% faster", std::max(100 * (factor - 1), 1.0));
-  return fmt::format("about {:.{}f}× faster", factor, factor < 10 ? 1 : 0);
+  return fmt::format("about {:.1f}× faster", factor);
 }
 
 Diagnosis diagnose(const Run& run) {

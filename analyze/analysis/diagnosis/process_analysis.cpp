@@ -33,14 +33,8 @@ int64_t ProcessAnalysis::steps_in_main_part() const {
 }
 
 std::string ProcessAnalysis::per_step(int64_t count) const {
-  const double each = steps.is_main_loop ? share_of(count, steps_in_main_part()) : 0;
+  const double each = steps.is_main_loop && steps.all.size() > 1 ? share_of(count, steps_in_main_part()) : 0;
   return each < 1.5 ? "" : fmt::format(", {} a step", format_count(std::llround(each)));
-}
-
-Time ProcessAnalysis::own_time(Index call) const {
-  const Wait* wait = timeline.waits.find(call);
-  const Call& own = process.calls[call];
-  return wait == nullptr ? own.duration() : std::max<Time>(own.end - wait->end, 0);
 }
 
 }  // namespace gpuinject::analyze

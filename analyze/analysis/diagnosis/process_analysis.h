@@ -62,8 +62,7 @@ struct ProcessAnalysis {
     }
   }
 
-  // The time in a call that was not spent waiting for the GPU.
-  Time own_time(Index call) const;
+  Time own_time(Index call) const { return timeline.waits.own_time(process, call); }
 };
 
 }  // namespace gpuinject::analyze

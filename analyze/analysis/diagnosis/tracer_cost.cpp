@@ -12,7 +12,7 @@
 namespace gpuinject::analyze {
 namespace {
 
-// For traces that hold no measurements, as on a server with an H200.
+// A trace with no measurements gets these, which are from a server with an H200.
 constexpr double kUsualUnitNs = 340;
 constexpr double kUsualHooksNs = 450;
 constexpr double kUsualRangeNs = 170;

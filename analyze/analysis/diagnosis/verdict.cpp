@@ -83,24 +83,32 @@ void explain_idle_time(Diagnosis& diagnosis, std::string_view cause, const Insta
 Ruling by_idle_time(const Trace& trace, const Timeline& timeline, Diagnosis& diagnosis) {
   const IntervalSet& main_part = diagnosis.main_part;
   const std::vector<Index>& gpus = timeline.working_gpus;
-  std::array<Time, 4> idle{};
+  Gap idle;
   Instances gaps;
   for_each_gap(trace, timeline, [&](const Gap& gap) {
     const Time inside = main_part.overlap(gap.time);
     if (inside == 0 || !std::binary_search(gpus.begin(), gpus.end(), gap.gpu)) return;
     gaps.add({gap.time.end - inside, gap.time.end});
     if (2 * inside < gap.time.length()) return;
-    idle = {idle[0] + gap.outside_cuda, idle[1] + gap.launching, idle[2] + gap.waiting,
-            idle[3] + gap.other_calls};
+    for (Time Gap::*part : {&Gap::outside_cuda, &Gap::launching, &Gap::waiting, &Gap::other_calls})
+      idle.*part += gap.*part;
   });
-  const Ruling rulings[] = {{Verdict::kHostBound, "mostly while the host works outside CUDA"},
-                            {Verdict::kLaunchBound, "mostly while the host is launching"},
-                            {Verdict::kWaitBound, "mostly in the delays around waits"},
-                            {Verdict::kDriverBound, "mostly while the host is in the driver"}};
-  const auto most = std::max_element(idle.begin(), idle.end()) - idle.begin();
-  constexpr std::string_view kCauses[] = {"host_work", "tiny_launches", "early_wait", "slow_call"};
-  explain_idle_time(diagnosis, kCauses[most], gaps, rulings[most].second);
-  return rulings[most];
+  struct Activity {
+    Time idle;
+    Ruling ruling;
+    std::string_view cause;
+  };
+  const Activity most = std::ranges::max(
+      {Activity{
+           idle.outside_cuda, {Verdict::kHostBound, "mostly while the host works outside CUDA"}, "host_work"},
+       Activity{
+           idle.launching, {Verdict::kLaunchBound, "mostly while the host is launching"}, "tiny_launches"},
+       Activity{idle.waiting, {Verdict::kWaitBound, "mostly in the delays around waits"}, "early_wait"},
+       Activity{
+           idle.other_calls, {Verdict::kDriverBound, "mostly while the host is in the driver"}, "slow_call"}},
+      {}, &Activity::idle);
+  explain_idle_time(diagnosis, most.cause, gaps, most.ruling.second);
+  return most.ruling;
 }
 
 bool calls_failed(const Diagnosis& diagnosis) {

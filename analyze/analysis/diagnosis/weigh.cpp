@@ -62,8 +62,8 @@ std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const T
   for (Weighed& entry : find_candidates(analysis)) {
     Candidate& candidate = entry.candidate;
     if (candidate.fix) {
-      // What is normal in a healthy program is still the answer, if the GPU idles and nothing else explains
-      // it.
+      // A cause may ask for a large saving because healthy programs have it too. The first finding of an idle
+      // GPU need not have one.
       const double least_share = mostly_idle && saved == 0 ? kSmallestShare : candidate.least_share;
       if (share_of(entry.alone, analysis.wall) < least_share) continue;
       std::array both = {traced, untraced};

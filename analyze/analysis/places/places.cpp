@@ -122,7 +122,7 @@ void PlaceTally::add_host_time(const Process& process, Index thread, Interval ti
     const auto weight = static_cast<double>(sample->weight);
     add_stack(sample->stack, weight / length, weight);
   }
-  sampled_ = true;
+  sampled_ = of_host_time_ = true;
 
   const Key around{user_stack_of(process, call_after), user_stack_of(process, call_before)};
   if (around.first != kNone && around.second != kNone) between_[around] += weigh(1, length);
@@ -152,8 +152,10 @@ std::vector<Place> PlaceTally::places() const {
   for (const auto& entry : weights) total += entry.second;
   // Gaps too short to have their calls' stacks may be of another kind, so the others do not stand for them.
   const bool estimated = by_range ? items_by_range_ < items_ : has_user_frame_ && sampled_;
-  const double count_scale = estimated ? static_cast<double>(items_) / total.count : 1;
-  const double time_scale = estimated && total.time > 0 ? static_cast<double>(time_) / total.time : 1;
+  // Samples of host time miss the short stretches, so they do not stand for all.
+  const bool scales = estimated && (by_range || !of_host_time_);
+  const double count_scale = scales ? static_cast<double>(items_) / total.count : 1;
+  const double time_scale = scales && total.time > 0 ? static_cast<double>(time_) / total.time : 1;
 
   // Many stacks lead to one line; the costliest is shown for it.
   struct Sum {

@@ -104,6 +104,7 @@ class PlaceTally {
   Time time_ = 0;
   int64_t items_by_range_ = 0;
   bool sampled_ = false;
+  bool of_host_time_ = false;
   bool has_user_frame_ = false;
   // The first of these that has a place is used.
   std::map<Key, Weight> stacks_;

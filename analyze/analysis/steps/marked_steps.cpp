@@ -1,5 +1,6 @@
 #include "analyze/analysis/steps/marked_steps.h"
 
+#include <cctype>
 #include <cstring>
 #include <map>
 #include "analyze/analysis/thresholds.h"
@@ -14,9 +15,17 @@ std::string without_counter(const std::string& name) {
   return has_counter && end != std::string::npos ? name.substr(0, end + 1) : name;
 }
 
-bool has_any(const std::string& name, std::initializer_list<const char*> words) {
-  return std::ranges::any_of(words,
-                             [&](const char* word) { return strcasestr(name.c_str(), word) != nullptr; });
+// Whether a word of the name begins so: "iter" is in "train_iteration" and "runIter", but not in "criterion".
+bool has_any(const std::string& name, std::initializer_list<std::string_view> beginnings) {
+  const auto letter = [&](size_t index) { return static_cast<unsigned char>(name[index]); };
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (at > 0 && std::isalpha(letter(at - 1)) != 0 && std::isupper(letter(at)) == 0) continue;
+    const auto begins = [&](std::string_view word) {
+      return strncasecmp(&name[at], word.data(), word.size()) == 0;
+    };
+    if (std::ranges::any_of(beginnings, begins)) return true;
+  }
+  return false;
 }
 
 // A later one is more surely a step.
@@ -25,10 +34,14 @@ enum class Naming : uint8_t { kNoStep, kNone, kUnitOfWork, kStep };
 Naming naming_of(const std::string& label) {
   // XLA adds attributes, such as the name of the user's function.
   const std::string name = label.substr(0, label.find(":#"));
-  if (has_any(name, {"optimizer", "norm", "layer", "block", "compil", "warm"})) return Naming::kNoStep;
-  if (has_any(name, {"steps", "iters", "iterations", "batches", "requests"})) return Naming::kNone;
-  if (has_any(name, {"step", "iter"})) return Naming::kStep;
-  return has_any(name, {"batch", "request", "forward", "execute"}) ? Naming::kUnitOfWork : Naming::kNone;
+  if (has_any(name, {"optimizer", "norm", "batchnorm", "layer", "block", "compil", "warm"}))
+    return Naming::kNoStep;
+  if (has_any(name, {"steps", "timesteps", "iters", "iterations", "batches", "requests"}))
+    return Naming::kNone;
+  if (has_any(name, {"step", "timestep", "iter"})) return Naming::kStep;
+  return has_any(name, {"batch", "minibatch", "microbatch", "request", "forward", "execute"})
+             ? Naming::kUnitOfWork
+             : Naming::kNone;
 }
 
 // Only the outer levels of ranges can be steps, which spares a pass over millions of operators.

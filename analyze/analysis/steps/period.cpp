@@ -26,11 +26,6 @@ constexpr size_t kMostAnchors = 48;
 constexpr size_t kMostSamples = 41;
 constexpr Index kMostTokensOfSample = 20'000;
 
-// Launches, copies and waits for each copy or wait in a loop of round trips.
-constexpr int64_t kOperationsInTrip = 3;
-// For each exchange of the loop that calls it, a model that is a step makes no more than this many.
-constexpr int64_t kMostExchangesInModel = 8;
-
 using Weights = std::vector<int64_t>;  // by symbol
 
 struct Loop : Period {
@@ -38,7 +33,8 @@ struct Loop : Period {
   Weights core;
   int64_t core_weight = 0;
   double explained = 0;
-  bool is_slight = false;  // it repeats too little to be more than the inside of a step
+  bool is_inner =
+      false;  // it goes round the streams, or repeats too little to be more than the inside of a step
 };
 
 uint64_t pair_at(const BigVector<Token>& tokens, size_t index) {
@@ -108,7 +104,8 @@ std::optional<Loop> evaluate(const BigVector<Token>& tokens, size_t symbols, int
   std::vector<Weights> segments(samples, Weights(symbols));
   std::vector<size_t> lengths;
   std::vector<Time> times;
-  size_t exchanging = 0;
+  int64_t exchanging = 0;
+  size_t changing_stream = 0;
   std::array<int64_t, 4> exchanges{};
   for (size_t sample = 0; sample < samples; ++sample) {
     // The golden ratio spreads the samples evenly, and in step with no outer loop.
@@ -122,6 +119,7 @@ std::optional<Loop> evaluate(const BigVector<Token>& tokens, size_t symbols, int
       ++exchanges[static_cast<size_t>(token.exchange)];
     }
     lengths.push_back(to - from);
+    changing_stream += tokens[from].stream != tokens[to].stream ? 1 : 0;
     times.push_back(tokens[to].end - tokens[from].end);
     exchanging += std::any_of(&tokens[from], &tokens[to],
                               [](const Token& token) { return token.exchange != Exchange::kNone; })
@@ -130,15 +128,17 @@ std::optional<Loop> evaluate(const BigVector<Token>& tokens, size_t symbols, int
   }
   const auto [none, somewhere, inside, outside] = exchanges;
 
-  Loop loop{{std::move(cuts), 4 * exchanging >= 3 * samples && inside <= kMostExchangesInModel * outside},
+  Loop loop{{std::move(cuts), share_of(exchanging, std::ssize(lengths)) >= kShareThatExchange &&
+                                  inside <= kMostExchangesInModel * outside},
             median(lengths),
             core_of(segments)};
   loop.core_weight = std::reduce(loop.core.begin(), loop.core.end());
   const double unjudged = std::max(1.0, share_of(static_cast<int64_t>(loop.period), kMostTokensOfSample));
   loop.explained = std::min(1.0, unjudged * share_of(loop.core_weight * (std::ssize(evidence) + 1), total));
   const int64_t in_trips = kOperationsInTrip * (somewhere + inside + outside) / static_cast<int64_t>(samples);
-  loop.is_slight =
-      loop.core_weight < std::max(kFewestOperationsInStep, in_trips) && median(times) < kShortestLikelyStep;
+  loop.is_inner =
+      2 * changing_stream > samples ||
+      (loop.core_weight < std::max(kFewestOperationsInStep, in_trips) && median(times) < kShortestLikelyStep);
   if (loop.explained < kLeastExplainedByLoop) return {};
   return loop;
 }
@@ -165,11 +165,11 @@ std::vector<Loop> find_candidates(const BigVector<Token>& tokens, size_t symbols
 // repetitions. `other` explains at least as much.
 bool is_shadow_of(const Loop& inner, const Loop& other) {
   const double ratio = share_of(std::ssize(inner.cuts), std::ssize(other.cuts));
-  return (ratio > 1 / 1.6 && ratio < 1.6) ||
-         (ratio > 1 && ratio <= 8 && inner.explained < 0.8 * other.explained);
+  return (ratio > 1 / kSameLoop && ratio < kSameLoop) ||
+         (ratio > 1 && ratio <= kMostPartsOfStep && inner.explained < kExplainedByParts * other.explained);
 }
 
-// The innermost loop that exchanges something with the host and is not slight, else the outermost.
+// The innermost loop that exchanges something with the host and is no inner one, else the outermost.
 Loop& choose(std::vector<Loop>& candidates) {
   std::ranges::stable_sort(candidates, std::greater(), &Loop::explained);
   std::vector<Loop*> levels;
@@ -179,11 +179,12 @@ Loop& choose(std::vector<Loop>& candidates) {
   }
   std::ranges::sort(levels, std::greater(), &Loop::repetitions);
   const auto step =
-      std::ranges::find_if(levels, [](const Loop* level) { return level->exchanges && !level->is_slight; });
+      std::ranges::find_if(levels, [](const Loop* level) { return level->exchanges && !level->is_inner; });
   return **(step != levels.end() ? step : step - 1);
 }
 
-// `missing` is the loop's core before and after.
+// Whether a segment has at least half of the core. `missing` is a copy of the core to count down in, and is
+// restored.
 bool holds_core(std::span<const Token> segment, const Loop& loop, Weights& missing) {
   int64_t held = 0;
   for (const Token& token : segment) {

@@ -12,9 +12,10 @@ enum class Exchange : uint8_t { kNone, kSomewhere, kInsideModel, kOutsideModel }
 struct Token {
   Time end = 0;  // of its call
   uint32_t symbol = 0;
-  uint32_t weight : 29 = 1;  // a graph's launch weighs as much as its kernels
+  uint32_t weight : 21 = 1;  // a graph's launch weighs as much as its kernels
   Exchange exchange : 2 = Exchange::kNone;
   bool sets_up : 1 = false;  // it may be a trial of a compiler or a tuner, and so is no evidence of a loop
+  uint32_t stream : 8 = 0;   // enough of its index to tell neighbours apart
 };
 
 struct Period {

@@ -2,6 +2,7 @@
 
 #include "analyze/analysis/steps/period.h"
 #include "analyze/analysis/thresholds.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -18,6 +19,12 @@ std::vector<bool> stacks_in_forward_pass(const Trace& trace) {
   return inside;
 }
 
+struct FoundLoop {
+  BigVector<Interval> steps;
+  bool exchanges = false;
+  bool is_one_launch = false;
+};
+
 class LoopFinder {
  public:
   LoopFinder(const Trace& trace, const Process& process, const Waits& waits, Interval part)
@@ -27,19 +34,18 @@ class LoopFinder {
         part_(part),
         in_forward_(stacks_in_forward_pass(trace)) {}
 
-  BigVector<Interval> steps(const IntervalSet& set_up, Symbols symbols) {
+  FoundLoop find(const IntervalSet& set_up, Symbols symbols) const {
     const BigVector<Token> tokens = tokens_of(set_up, symbols);
     const Period period = find_period(tokens, symbol_count(symbols));
     const BigVector<Index>& cuts = period.cuts;
     if (cuts.empty()) return {};
-    exchanges = period.exchanges;
-    is_one_launch = cuts.back() - cuts.front() < 2 * period.repetitions();
+
     BigVector<Interval> steps;
     for (size_t index = 0; index < period.repetitions(); ++index) {
       const Time start = index > 0 ? steps.back().end : cuts[0] > 0 ? tokens[cuts[0] - 1].end : part_.start;
       steps.push_back({start, std::max(start, tokens[cuts[index + 1] - 1].end)});
     }
-    return steps;
+    return {std::move(steps), period.exchanges, cuts.back() - cuts.front() < 2 * period.repetitions()};
   }
 
   // A loop is a model's layers if a forward pass is under way from before it until after it.
@@ -55,10 +61,6 @@ class LoopFinder {
     }
     return false;
   }
-
-  // Of the loop found last.
-  bool exchanges = false;
-  bool is_one_launch = false;
 
  private:
   bool is_in_model(const Call& call) const {
@@ -105,6 +107,7 @@ class LoopFinder {
         const Operation& first = process_.operations[call.first_operation];
         token.symbol = symbol_of(first, symbols,
                                  tokens.empty() || call.start - tokens.back().end >= kShortestLikelyStep);
+        token.stream = first.stream;
         token.weight = process_.operations_of(call).size();
         if (first.crosses_bus()) token.exchange = place_of_exchange(call);
       }
@@ -144,19 +147,20 @@ IntervalSet set_up_time(const Trace& trace, const Process& process) {
 
 BigVector<Interval> periodic_steps(const Trace& trace, const Process& process, const Waits& waits,
                                    const IntervalSet& set_up, Interval part) {
-  LoopFinder finder(trace, process, waits, part);
-  BigVector<Interval> steps = finder.steps(set_up, Symbols::kNames);
+  const LoopFinder finder(trace, process, waits, part);
+  FoundLoop loop = finder.find(set_up, Symbols::kNames);
   // Loading may be what the loop does.
-  if (steps.empty() && set_up.overlap(part) > 0) steps = finder.steps({}, Symbols::kNames);
-  if (steps.empty()) return {};
+  if (loop.steps.empty() && set_up.overlap(part) > 0) loop = finder.find({}, Symbols::kNames);
+  if (loop.steps.empty()) return {};
   const auto try_outer_loop = [&](Symbols symbols) {
-    BigVector<Interval> outer = finder.steps(set_up, symbols);
-    if (!outer.empty() && 3 * outer.size() <= 2 * steps.size()) steps = std::move(outer);
+    FoundLoop outer = finder.find(set_up, symbols);
+    if (!outer.steps.empty() && share_of(std::ssize(loop.steps), std::ssize(outer.steps)) >= kSameLoop)
+      loop = std::move(outer);
   };
-  if (!finder.exchanges && trace.configs.size() > 1) try_outer_loop(Symbols::kConfigurations);
-  if (finder.is_one_launch) try_outer_loop(Symbols::kAfterHostWork);
-  if (finder.are_layers({steps.front().start, steps.back().end})) return {};
-  return steps;
+  if (!loop.exchanges && trace.configs.size() > 1) try_outer_loop(Symbols::kConfigurations);
+  if (loop.is_one_launch) try_outer_loop(Symbols::kAfterHostWork);
+  if (finder.are_layers({loop.steps.front().start, loop.steps.back().end})) return {};
+  return std::move(loop.steps);
 }
 
 }  // namespace gpuinject::analyze

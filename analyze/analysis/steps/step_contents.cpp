@@ -53,10 +53,9 @@ void StepComparer::add(const Step& step, double weight, Profile& profile) const 
   for (Index index = process_.first_call_from(step.host.start);
        index < process_.calls.size() && process_.calls[index].start < step.host.end; ++index) {
     const Call& call = process_.calls[index];
-    const Wait* wait = timeline_.waits.find(index);
+
     if (!process_.threads[process_.thread_of(call)].submits_work) continue;
-    count(trace_.name_of(process_, call).name,
-          wait == nullptr ? call.duration() : std::max<Time>(call.end - wait->end, 0), 1);
+    count(trace_.name_of(process_, call).name, timeline_.waits.own_time(process_, index), 1);
   }
   count("outside CUDA", time_outside_cuda(timeline_.submitting, step.host), 0);
 }

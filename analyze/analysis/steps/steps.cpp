@@ -4,6 +4,7 @@
 #include "analyze/analysis/steps/periodic_steps.h"
 #include "analyze/analysis/thresholds.h"
 #include "analyze/base/statistics.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -79,8 +80,8 @@ class StepFinder {
     }
     const Time in_loops = computing({first_step, work.end}, {});
     const Interval all = work_without_loop();
-    if (computing({-kForever, first_step}, set_up_) > 2 * in_loops) work.start = all.start;
-    if (computing({work.end, kForever}, set_up_) > 2 * in_loops) work.end = all.end;
+    if (computing({-kForever, first_step}, set_up_) > kFarMoreComputing * in_loops) work.start = all.start;
+    if (computing({work.end, kForever}, set_up_) > kFarMoreComputing * in_loops) work.end = all.end;
     return work;
   }
 
@@ -122,14 +123,16 @@ class StepFinder {
     return found;
   }
 
-  // Warm-up is the slow steps at the start that set something up, or are too slight to hide anything. A quick
-  // one among them, as when a compiler runs in the first and in the third, does not end it.
+  // Warm-up is the slow steps at the start that set something up, or whose excess is too small to matter.
   size_t count_warm_up(const BigVector<Step>& steps, bool marked) const {
     if (trace_.filter.limits_time()) return 0;
     const Time typical = std::max(median_duration({steps.begin() + steps.size() / 2, steps.end()}),
                                   median_duration({steps.begin(), std::min(steps.size(), kEarlySteps)}));
     // A profiler's window may begin with any of the marked steps.
     const bool has_first_step = !marked || (process_.info.source == "gpuinject" && process_.captures.empty());
+    const auto is_slow = [&](size_t index) {
+      return share_of(steps[index].time.length(), typical) > kSlowStep;
+    };
     const Time whole = typical * std::ssize(steps);
     std::vector<bool> seen(trace_.operation_names.size());
     size_t warm_up = 0;
@@ -137,18 +140,21 @@ class StepFinder {
          index < std::max<size_t>(steps.size() / 3, 1) && index < warm_up + kQuickStepsThatEndWarmUp;
          ++index) {
       const Time excess = steps[index].time.length() - typical;
-      const bool is_slight = excess < whole / 20;
+      const bool is_slight = share_of(excess, whole) < kHarmlessWarmUp;
       const bool has_reason =
           sets_up(steps[index], excess, seen) || (has_first_step && (index == 0 || is_slight));
-      if (has_reason && excess > typical / 2) warm_up = index + 1;
+      if (has_reason && is_slow(index)) warm_up = index + 1;
     }
     // Code that is first needed after some steps, as by a logger, is loaded once too.
-    const auto loads = [&](const Call& call) { return process_.kind_of(call) == CallKind::kModuleLoad; };
+    const auto loads = [&](const Call& call) {
+      return process_.kind_of(call) == CallKind::kModuleLoad && trace_.name_of(process_, call).loads_code();
+    };
     const std::span<const Call> calls = process_.calls_in({steps.front().host.start, steps.back().host.end});
     const auto last_load = std::find_if(calls.rbegin(), calls.rend(), loads);
-    for (size_t index = warm_up; last_load != calls.rend() && index < steps.size() / 50; ++index) {
-      if (steps[index].host.contains(last_load->start) && steps[index].time.length() > 2 * typical)
-        warm_up = index + 1;
+    for (size_t index = warm_up; last_load != calls.rend() &&
+                                 share_of(static_cast<int64_t>(index), std::ssize(steps)) < kFirstUsesShare;
+         ++index) {
+      if (steps[index].host.contains(last_load->start) && is_slow(index)) warm_up = index + 1;
     }
     return warm_up;
   }
@@ -189,7 +195,7 @@ Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeli
   steps.main_part = steps.main_part & recorded;
   if (trace.filter.limits_time() || steps.main_part.empty()) steps.main_part = recorded;
   const Time in_steps = steps.all.empty() ? 0 : steps.main_part.overlap(steps.extent());
-  steps.is_main_loop = in_steps > 0 && 4 * in_steps >= 3 * steps.main_part.length();
+  steps.is_main_loop = share_of(in_steps, steps.main_part.length()) >= kMainLoopShare;
   return steps;
 }
 

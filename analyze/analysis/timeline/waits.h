@@ -48,6 +48,12 @@ struct Waits {
   BigVector<Index> of_call;  // for each call, the wait that it is part of, or kNone
 
   const Wait* find(Index call) const { return of_call[call] == kNone ? nullptr : &all[of_call[call]]; }
+  // The time in a call that was not spent waiting for the GPU.
+  Time own_time(const Process& process, Index call) const {
+    const Wait* wait = find(call);
+    return wait == nullptr ? process.calls[call].duration()
+                           : std::max<Time>(process.calls[call].end - wait->end, 0);
+  }
 };
 
 Waits find_waits(const Trace& trace, const Process& process, const Completions& completions,

@@ -98,7 +98,7 @@ bool infer_polls(Process& process, BigVector<LooseSync>& syncs, CallFinder& find
   return process.calls.size() > recorded;
 }
 
-void link_operations(Process& process, CallFinder& finder) {
+void link_operations(Process& process, const BigVector<LooseSync>& syncs, CallFinder& finder) {
   for (BigVector<Operation>* operations : {&process.operations, &process.untimed}) {
     for (Operation& operation : *operations) {
       operation.call = finder.find(operation.correlation_id);
@@ -108,7 +108,7 @@ void link_operations(Process& process, CallFinder& finder) {
       process.threads[process.thread_of(call)].submits_work = true;
     }
   }
-  set_impossible_times_aside(process);
+  set_impossible_times_aside(process, syncs);
   sort_nearly_sorted(process.operations, [](const Operation& left, const Operation& right) {
     return std::tie(left.issued, left.call, left.start, left.stream, left.end, left.name) <
            std::tie(right.issued, right.call, right.start, right.stream, right.end, right.name);
@@ -162,7 +162,7 @@ BigVector<Interval> link_calls(Process& process, BigVector<LooseSync>& syncs) {
     sort_calls(process.calls);
     finder = CallFinder(process);
   }
-  link_operations(process, finder);
+  link_operations(process, syncs, finder);
   return link_details(process, syncs, finder);
 }
 
@@ -207,6 +207,14 @@ Interval span_of(const Process& process) {
   for (const Thread& thread : process.threads) {
     for (const Range& range : thread.ranges)
       cover(range.start, range.end == kForever ? range.start : range.end);
+  }
+  // Ranges that reach into a capture, and the one call that is always traced, say nothing of the time outside
+  // it.
+  if (!process.captures.empty()) {
+    Interval captured = process.captures.hull();
+    for (const Operation& operation : process.operations)
+      captured = {std::min(captured.start, operation.issued), std::max(captured.end, operation.end)};
+    span = {std::max(span.start, captured.start), std::min(span.end, captured.end)};
   }
   return span.start <= span.end ? span : Interval{};
 }

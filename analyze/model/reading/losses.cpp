@@ -1,4 +1,5 @@
 #include "analyze/model/reading/losses.h"
+#include <map>
 #include "analyze/model/launch_counts.h"
 
 namespace gpuinject::analyze {
@@ -58,6 +59,8 @@ int64_t add_work_without_launch(const Process& process, BigVector<Interval>& los
   return count;
 }
 
+constexpr Time kImpossibleEnd = kForever + 1;
+
 // A stream runs its work in order, and only lets a kernel overlap the next one or two. A graph's branches may
 // be shown on one stream.
 void forget_ends_that_outlast_later_work(Process& process) {
@@ -76,14 +79,37 @@ void forget_ends_that_outlast_later_work(Process& process) {
     if (longest.operation == nullptr || operation.end >= longest.operation->end) {
       longest = {&operation};
     } else if (operation.start > longest.operation->start && ++longest.outlasted > kMostOverlapped) {
-      std::exchange(longest, {}).operation->end = kForever + 1;
+      std::exchange(longest, {}).operation->end = kImpossibleEnd;
     }
+  }
+}
+
+// A graph's launch after a capture can overwrite the times of the last one inside it.
+void forget_ends_after_their_wait(Process& process, const BigVector<LooseSync>& syncs) {
+  constexpr Time kTolerance = 1 * kMillisecond;
+  std::vector<std::map<Time, Time>> waits(process.streams.size());
+  for (const LooseSync& sync : syncs) {
+    if (sync.end == kUnknown || sync.target.records_event) continue;
+    const Stream& target = process.streams[sync.target.stream];
+    for (Index stream = 0; stream < waits.size(); ++stream) {
+      const bool in_context =
+          sync.target.kind == schema::SyncKind::kContext && process.streams[stream].context == target.context;
+      if (in_context || (sync.target.kind == schema::SyncKind::kStream && stream == sync.target.stream))
+        waits[stream].emplace(sync.start, sync.end);
+    }
+  }
+  for (Operation& operation : process.operations) {
+    if (!operation.in_graph || operation.call == kNone) continue;
+    const auto wait = waits[operation.stream].lower_bound(process.calls[operation.call].end);
+    if (wait != waits[operation.stream].end() && operation.end > wait->second + kTolerance)
+      operation.end = kImpossibleEnd;
   }
 }
 
 }  // namespace
 
-void set_impossible_times_aside(Process& process) {
+void set_impossible_times_aside(Process& process, const BigVector<LooseSync>& syncs) {
+  if (!process.captures.empty()) forget_ends_after_their_wait(process, syncs);
   forget_ends_that_outlast_later_work(process);
   const bool knows_end = is_ours(process) && process.info.complete && process.info.end_ns != kUnknown;
   const Time latest = knows_end ? process.info.end_ns + kLargestClockError : kForever;

@@ -120,8 +120,14 @@ std::string predicted_and_measured(const Comparison& comparison, const Finding* 
   const double scale =
       comparison.per_step ? comparison.time.before / static_cast<double>(comparison.before->steady.wall) : 1;
   const double gain = -comparison.time.difference();
-  return fmt::format(" It was to save {}{}, and the time {} by {}.",
+  const auto is_gone = [](const FindingChange& change) {
+    return change.after == nullptr && change.before->saving;
+  };
+  return fmt::format(" It was to save {}{}, and {} {} by {}.",
                      duration(static_cast<double>(*went->saving) * scale), a_step(comparison),
+                     std::ranges::count_if(comparison.findings, is_gone) > 1
+                         ? "with the other changes the time"
+                         : "the time",
                      gain < 0 ? "rose" : "fell", duration(std::abs(gain)));
 }
 

@@ -261,7 +261,7 @@ RunProfile profile_run(const Trace& trace) {
   run.is_one_range =
       !trace.filter.range.empty() && trace.processes[analysed.main_process()].selection.size() == 1;
   add_stall_times(trace, timeline, run);
-  const Slices whole = Slices::of_run(trace, diagnosis.main_part.hull().start);
+  const Slices whole = Slices::of_run(trace, diagnosis.main_part.hull());
   run.per_run =
       profile_of(trace, timeline, analysed.main_process(), [&](Index) -> const Slices& { return whole; });
 

@@ -17,7 +17,7 @@ Slices Slices::of_steps(const Steps& steps) {
   return slices;
 }
 
-Slices Slices::of_run(const Trace& trace, Time start_up_end) {
+Slices Slices::of_run(const Trace& trace, Interval main_part) {
   Interval work{kForever, -kForever};
   Time first_issued = kForever;
   for (const Process& process : trace.processes) {
@@ -28,7 +28,8 @@ Slices Slices::of_run(const Trace& trace, Time start_up_end) {
       first_issued = std::min(first_issued, operation.issued);
     }
   }
-  if (start_up_end > work.start && start_up_end < work.end) work.start = first_issued = start_up_end;
+  if (work.contains(main_part.start)) work.start = first_issued = main_part.start;
+  if (main_part.end > work.start) work.end = std::min(work.end, main_part.end);
   const bool trimmed = !trace.filter.limits_time() && work.start < work.end;
   const Interval time = trimmed ? work : trace.window.hull();
   Slices slices;

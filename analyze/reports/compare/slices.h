@@ -13,9 +13,8 @@ class Slices {
  public:
   // The steady steps.
   static Slices of_steps(const Steps& steps);
-  // One slice: what the filters select or, if they leave the time open, from the end of start-up to the last
-  // GPU work.
-  static Slices of_run(const Trace& trace, Time start_up_end);
+  // One slice: what the filters select or, if they leave the time open, the GPU work of the main part.
+  static Slices of_run(const Trace& trace, Interval main_part);
 
   size_t size() const { return host_.size() - 1; }
   double mean(int64_t total) const { return static_cast<double>(total) / static_cast<double>(size()); }
