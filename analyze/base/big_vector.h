@@ -41,7 +41,7 @@ class BigVector {
   const Element& back() const { return end()[-1]; }
   const Element& front() const { return *begin(); }
 
-  void reserve(size_t size) { block_.grow(size * sizeof(Element)); }
+  void reserve(size_t size) { block_.grow(size * kElementBytes); }
   void push_back(Element element) {
     make_room(1);
     begin()[size_++] = element;
@@ -59,9 +59,12 @@ class BigVector {
   void clear() { size_ = 0; }
 
  private:
+  static constexpr size_t kElementBytes =
+      sizeof(Element);  // NOLINT(bugprone-sizeof-expression): may be a pointer
+
   void make_room(size_t more) {
     constexpr size_t kLeastGrowth = 16;
-    if ((size_ + more) * sizeof(Element) > block_.size()) reserve(size_ + more + size_ / 2 + kLeastGrowth);
+    if ((size_ + more) * kElementBytes > block_.size()) reserve(size_ + more + size_ / 2 + kLeastGrowth);
   }
 
   BigBlock block_;

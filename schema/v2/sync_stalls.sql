@@ -18,22 +18,24 @@ SELECT process_id, start_ns, end_ns, correlation_id FROM (
 WHERE end_ns IS NOT NULL;
 
 -- The calls that launch, copy or synchronise. Of the copies between host and GPU, those block that are not
--- asynchronous or that use pageable memory, except an upload that is staged within 50 µs.
+-- asynchronous or that use pageable memory, except an upload that is staged within 50 µs. A copy within the host
+-- blocks too; the asynchronous kind is a hidden wait.
 CREATE VIEW raw_call_role AS
 WITH copies AS (
   SELECT process_id, correlation_id, max(bytes) <= 65536 AS is_small, max(direction GLOB 'H*') AS uploads,
+    min(direction = 'HtoH') AS stays_on_host,
     max('pageable' IN (src_kind, dst_kind)) AS is_pageable, max('unknown' IN (src_kind, dst_kind)) AS is_unknown,
     max(end_ns) AS end_ns
   FROM memcpys
-  WHERE direction IN ('HtoD', 'DtoH', 'HtoA', 'AtoH') AND end_ns IS NOT NULL
+  WHERE direction IN ('HtoD', 'DtoH', 'HtoA', 'AtoH', 'HtoH') AND end_ns IS NOT NULL
   GROUP BY 1, 2)
-SELECT a.*, coalesce(c.is_small, 0) AS copies_little,
+SELECT a.*, coalesce(c.is_small AND NOT c.stays_on_host, 0) AS copies_little,
   CASE
     WHEN a.name GLOB 'cu*Synchronize' THEN 'sync'
     WHEN a.name GLOB 'cu*Launch*' AND a.name NOT GLOB '*HostFunc*' THEN 'launch'
     WHEN a.name NOT GLOB 'cu*Memcpy*' OR c.end_ns IS NULL THEN NULL
     WHEN a.name NOT GLOB '*Async' THEN 'blocking_copy'
-    WHEN c.uploads AND a.end_ns - a.start_ns < 50000 THEN 'copy'
+    WHEN c.stays_on_host OR (c.uploads AND a.end_ns - a.start_ns < 50000) THEN 'copy'
     WHEN c.is_pageable OR (c.is_unknown AND c.end_ns <= a.end_ns) THEN 'blocking_copy'
     ELSE 'copy'
   END AS role

@@ -309,7 +309,7 @@ def test_a_wait_that_empties_the_queue_is_charged_with_the_idle_time_up_to_the_n
     assert finding["cause"] == "early_wait"
     later_ms = float(re.search(r"and ([\d.]+) ms more before the next wait", finding["evidence"])[1])
     assert later_ms * MS * STEPS == pytest.approx(result["gpu_idle_ns"], rel=0.05)
-    share = finding["saving_ns"] / result["wall_ns"]
+    share = finding["untraced_saving_ns"] / (result["wall_ns"] - result["tracer_cost_ns"])
     assert result["verdict"]["sentence"].endswith(f"though the fixes below are worth {share:.0%}.")
 
 

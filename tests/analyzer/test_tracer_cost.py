@@ -8,12 +8,12 @@ from support.trace_file import TraceFile
 LAUNCHES = 2000
 
 
-def launching(tmp_path, unit, hooks):
+def launching(tmp_path, unit, hooks, call_time=3 * US, gap=12 * US):
     program = Program(TraceFile(version=2))
     with program.range("run"):
         for _ in range(LAUNCHES):
-            program.launch("scale", 1 * US, call_time=3 * US)
-            program.work(12 * US)
+            program.launch("scale", 1 * US, call_time=call_time)
+            program.work(gap)
         program.sync()
     stretch = {"process_id": program.process, "start_ns": 0, "end_ns": program.now + 1 * MS}
     program.file.add("raw_tracer_cost", kind="callback", count=10, total_ns=10 * unit, **stretch)
@@ -25,7 +25,7 @@ def launching(tmp_path, unit, hooks):
         total_ns=LAUNCHES * hooks,
         **stretch,
     )
-    return program.save(tmp_path / f"{unit}-{hooks}.db")
+    return program.save(tmp_path / f"{unit}-{hooks}-{call_time}.db")
 
 
 def cost(path):
@@ -34,7 +34,9 @@ def cost(path):
 
 def test_the_cost_grows_with_what_was_measured(tmp_path):
     usual = cost(launching(tmp_path, 300, 0))
-    assert cost(launching(tmp_path, 600, 0)) == pytest.approx(2 * usual, rel=0.02)
+    assert cost(launching(tmp_path, 600, 0)) > 1.2 * usual
+    # A host of half the speed. The first 4 µs of a gap cost nothing on any host.
+    assert cost(launching(tmp_path, 600, 0, 6 * US, 20 * US)) == pytest.approx(2 * usual, rel=0.02)
     assert cost(launching(tmp_path, 300, 2 * US)) == pytest.approx(usual + LAUNCHES * 2 * US, rel=0.02)
 
 

@@ -31,8 +31,8 @@ def test_a_graph_made_before_a_capture_can_be_traced_whole(bench):
 
 
 def test_a_graph_that_is_launched_again_after_a_capture_keeps_its_times(bench):
-    window = ["call name=cuProfilerStart", "graph", "sync", "call name=cuProfilerStop"]
-    run = bench.run(*[*window, "graph"] * 3, env={"GPUINJECT_CAPTURE": "profiler-api"})
+    window = ["call name=cuProfilerStart", "graph kernels=2", "sync", "call name=cuProfilerStop"]
+    run = bench.run(*[*window, "graph kernels=2"] * 3, env={"GPUINJECT_CAPTURE": "profiler-api"})
     assert run.value("SELECT count(DISTINCT correlation_id) FROM kernels") == 3
     run.assert_whole()
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "analyze/analysis/diagnosis/cause.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {

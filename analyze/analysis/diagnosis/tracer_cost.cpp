@@ -5,9 +5,10 @@
 
 #include <array>
 #include <cmath>
-
 #include <set>
+
 #include "analyze/base/statistics.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "analyze/analysis/diagnosis/cause.h"
 #include "analyze/analysis/diagnosis/job.h"
 #include "analyze/analysis/timeline/gaps.h"
@@ -59,7 +61,10 @@ void explain_idle_time(Diagnosis& diagnosis, std::string_view cause, const Insta
                        const std::string& when) {
   const auto later = std::ranges::find_if(
       diagnosis.findings, [](const Finding& finding) { return finding.standing != Standing::kError; });
-  const bool is_explained = later != diagnosis.findings.end() && later->standing == Standing::kSlowdown;
+  const bool is_explained = std::any_of(later, diagnosis.findings.end(), [&](const Finding& finding) {
+    return finding.standing == Standing::kSlowdown ||
+           2 * finding.saving.value_or(0) > diagnosis.steady.gpu_idle;
+  });
   if (is_explained || gaps.count() == 0 || diagnosis.steady.gpu_idle <= diagnosis.steady.gpu_busy) return;
   Finding finding{
       .cause = find_cause(cause),
@@ -99,13 +104,16 @@ Ruling by_idle_time(const Trace& trace, const Timeline& timeline, Diagnosis& dia
     std::string_view cause;
   };
   const Activity most = std::ranges::max(
-      {Activity{
-           idle.outside_cuda, {Verdict::kHostBound, "mostly while the host works outside CUDA"}, "host_work"},
-       Activity{
-           idle.launching, {Verdict::kLaunchBound, "mostly while the host is launching"}, "tiny_launches"},
-       Activity{idle.waiting, {Verdict::kWaitBound, "mostly in the delays around waits"}, "early_wait"},
-       Activity{
-           idle.other_calls, {Verdict::kDriverBound, "mostly while the host is in the driver"}, "slow_call"}},
+      std::array{
+          Activity{idle.outside_cuda,
+                   {Verdict::kHostBound, "mostly while the host works outside CUDA"},
+                   "host_work"},
+          Activity{
+              idle.launching, {Verdict::kLaunchBound, "mostly while the host is launching"}, "tiny_launches"},
+          Activity{idle.waiting, {Verdict::kWaitBound, "mostly in the delays around waits"}, "early_wait"},
+          Activity{idle.other_calls,
+                   {Verdict::kDriverBound, "mostly while the host is in the driver"},
+                   "slow_call"}},
       {}, &Activity::idle);
   explain_idle_time(diagnosis, most.cause, gaps, most.ruling.second);
   return most.ruling;
