@@ -28,15 +28,15 @@ void check_version(schema::Database& database) {
 
 class SourceTraceFile : public TraceFile {
  public:
-  SourceTraceFile(std::string path, SqliteSource source)
-      : path_(std::move(path)), source_(std::move(source)) {
-    schema::Database database = source_.connect();
-    check_version(database);
-    upgrade_ = schema::upgrade_script(database);
-  }
+  SourceTraceFile(std::string path, SqliteSource source, std::string upgrade, int64_t origin_unix_ns)
+      : path_(std::move(path)),
+        source_(std::move(source)),
+        upgrade_(std::move(upgrade)),
+        origin_unix_ns_(origin_unix_ns) {}
 
   const std::string& path() const override { return path_; }
   bool is_live() const override { return source_.live; }
+  int64_t origin_unix_ns() const override { return origin_unix_ns_; }
   schema::Database connect() const override {
     schema::Database database = source_.connect();
     database.execute(upgrade_);
@@ -47,6 +47,7 @@ class SourceTraceFile : public TraceFile {
   std::string path_;
   SqliteSource source_;
   std::string upgrade_;
+  int64_t origin_unix_ns_;
 };
 
 std::optional<std::string> read_output_pattern(schema::Database& database) {
@@ -141,10 +142,13 @@ std::string describe_failure(const std::string& path, const schema::DatabaseErro
 
 LoadedTrace load_file(const std::string& path, Progress& progress) {
   try {
-    auto file = std::make_shared<SourceTraceFile>(path, open_source(path, progress));
-    schema::Database database = file->connect();
-
-    return {.file = std::move(file), .identity = read_identity(database)};
+    const SqliteSource source = open_source(path, progress);
+    schema::Database database = source.connect();
+    check_version(database);
+    const std::string upgrade = schema::upgrade_script(database);
+    const TraceIdentity identity = read_identity(database);
+    return {.file = std::make_shared<SourceTraceFile>(path, source, upgrade, identity.origin_unix_ns),
+            .identity = identity};
   } catch (const BadFile& error) {
     return {.problem = path + " " + error.what()};
   } catch (const schema::DatabaseError& error) {

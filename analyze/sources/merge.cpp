@@ -107,7 +107,7 @@ void append_trace(const TraceFile& file, Database& target, const IdOffsets& offs
   Database source = reading(file, [&] { return file.connect(); });
   // One transaction gives one moment of a file that is still growing.
   source.execute("BEGIN");
-  const int64_t shift_ns = reading(file, [&] { return origin_of(source); }) - origin_of(target);
+  const int64_t shift_ns = file.origin_unix_ns() - origin_of(target);
   for (const TableLayout& table : record_tables()) {
     if (is_needed && !table.columns[0].is_key && !is_needed(table.name)) continue;
     Statement rows =
@@ -125,10 +125,7 @@ void remove_rows_after(Database& target, const IdOffsets& offsets) {
 
 int64_t earliest_origin(const TraceFiles& files) {
   int64_t origin = std::numeric_limits<int64_t>::max();
-  for (const auto& file : files.files) {
-    Database source = file->connect();
-    origin = std::min(origin, origin_of(source));
-  }
+  for (const auto& file : files.files) origin = std::min(origin, file->origin_unix_ns());
   return origin;
 }
 

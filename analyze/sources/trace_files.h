@@ -19,7 +19,9 @@ class TraceFile {
   virtual const std::string& path() const = 0;
   // Whether a process is still writing it. If so, two connections may see different amounts of it.
   virtual bool is_live() const = 0;
-  // A new read-only connection, on which the file has today's format. Safe from any thread.
+  virtual int64_t origin_unix_ns() const = 0;
+  // A new read-only connection, on which the file has today's format. Safe from any thread. It parses the
+  // whole schema, which takes longer than reading a small file.
   virtual schema::Database connect() const = 0;
 };
 

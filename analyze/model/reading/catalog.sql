@@ -1,8 +1,5 @@
 -- The small tables that records refer to.
 
--- name: origin
-SELECT origin_unix_ns FROM raw_trace;
-
 -- name: record_count
 SELECT (SELECT coalesce(max(rowid), 0) FROM raw_call) + (SELECT coalesce(max(rowid), 0) FROM raw_call_run)
   + (SELECT coalesce(max(rowid), 0) FROM raw_kernel) + (SELECT coalesce(max(rowid), 0) FROM raw_memcpy)

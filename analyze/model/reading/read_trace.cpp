@@ -14,6 +14,9 @@
 namespace gpuinject::analyze {
 namespace {
 
+// Fewer are read in about the time that it takes to connect.
+constexpr int64_t kRecordsWorthMoreConnections = 20'000;
+
 struct FileLoad {
   const TraceFile* file = nullptr;
   int64_t origin_unix_ns = 0;
@@ -44,11 +47,8 @@ std::vector<FileLoad> read_catalogs(const TraceFiles& files, Trace& trace) {
   for (size_t index = 0; index < loads.size(); ++index) {
     FileLoad& load = loads[index];
     load.file = files.files[index].get();
-    load.attempt([&](schema::Database& database) {
-      load.origin_unix_ns =
-          std::clamp<int64_t>(database.query_integer(named_query("catalog.sql", "origin")), 0, kForever);
-      trace.origin_unix_ns = std::min(trace.origin_unix_ns, load.origin_unix_ns);
-    });
+    load.origin_unix_ns = std::clamp<int64_t>(load.file->origin_unix_ns(), 0, kForever);
+    trace.origin_unix_ns = std::min(trace.origin_unix_ns, load.origin_unix_ns);
   }
   CatalogReader reader(trace);
   for (FileLoad& load : loads) {
@@ -72,13 +72,14 @@ std::vector<BigVector<LooseSync>> read_all_records(std::vector<FileLoad>& loads,
     if (trace.filter.limits_processes() &&
         std::none_of(load.catalog.own_processes.begin(), load.catalog.own_processes.end(), wanted))
       return;
-    for (size_t part = 0; part < kRecordParts; ++part) {
-      // One task reads all of a snapshot, since a connection serves one thread.
-      if (task % kRecordParts != (load.snapshot ? 0 : part)) continue;
-      load.attempt([&](schema::Database& database) {
+    // A connection serves one thread, so the first task reads all of a snapshot, and of a small file.
+    const bool at_once = load.snapshot || load.catalog.records < kRecordsWorthMoreConnections;
+    const size_t first = task % kRecordParts;
+    if (at_once && first > 0) return;
+    load.attempt([&](schema::Database& database) {
+      for (size_t part = first; part < (at_once ? kRecordParts : first + 1); ++part)
         read_records(static_cast<RecordPart>(part), database, load.catalog, trace, syncs, progress);
-      });
-    }
+    });
   });
   return syncs;
 }
