@@ -72,8 +72,11 @@ def test_threads_forks_and_collections(python, tmp_path):
         "SELECT count(DISTINCT tid) FROM call_stacks WHERE stack_id IN "
         "(SELECT stack_id FROM stacks WHERE function = 'descend')"
     ) == [(32,)]
-    # Freed code must never lend its line to the code that takes its address.
-    made = traced.rows("SELECT DISTINCT file, line FROM stacks WHERE file LIKE '<made%' AND line > 0")
+    # Freed code must never lend its line to the code that takes its address. Only a call's stack can
+    # promise that: a host sample reads a thread that is running.
+    made = traced.rows(
+        "SELECT DISTINCT file, line FROM call_stacks JOIN stacks USING (stack_id) WHERE file LIKE '<made%' AND line > 0"
+    )
     assert sorted(made) == [(f"<made {number}>", number + 1) for number in range(7)]
 
 
