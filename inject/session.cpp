@@ -31,7 +31,8 @@ Session::Session(Tracer& tracer, Cupti cupti)
       writer_(tracer, cupti_, buffers_, ending_),
       flusher_(tracer, cupti_, buffers_, writer_, ending_),
       waits_(cupti_, tracer.thread_logs),
-      costs_(tracer, cupti_) {}
+      costs_(tracer, cupti_),
+ gpus_(tracer, cupti_, writer_, ending_) {}
 
 void Session::start() {
   Tracer* tracer = Tracer::get();
@@ -152,7 +153,8 @@ void Session::attach() {
   coverage_->enable_descriptions();
   tracer_.capture.start([this](bool on) { set_recording(on); });
   flusher_.start(coverage_->probe() != nullptr,
-                 [this](bool last) { costs_.update(*coverage_, subscriber_, last); });
+                 [this](bool last) { costs_.update(*coverage_, subscriber_, last);
+ if (last) gpus_.finish(); });
 }
 
 Session::Action Session::action_for(std::string_view function) const {
@@ -232,6 +234,7 @@ void Session::set_recording(bool on) {
   if (!on && flusher_.has_cupti()) buffers_.flush(false);
   if (on) waits_.set_recording(true);
   if (stacks_ != nullptr) stacks_->set_paused(!on);
+  gpus_.set_recording(on);
   // The capture is the stretch in which everything was enabled.
   tracer_.queue.post(
       [on, time = on ? unix_ns() : before_unix_ns](Recorder& recorder) { recorder.set_capturing(on, time); });
@@ -256,7 +259,9 @@ void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resourc
     coverage_->enable_unified_memory();
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     waits_.streams().context_created();
-    if (ending_.reason() == nullptr) writer_.start();
+    if (ending_.reason() != nullptr) return;
+    writer_.start();
+    gpus_.watch(resource->context);
   } else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED) {
     waits_.streams().created(resource->resourceHandle.stream, resource->context);
   } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {

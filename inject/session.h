@@ -1,4 +1,4 @@
-// Tracing in a process that has started CUDA: attaches to CUPTI, starts the two threads and answers
+// Tracing in a process that has started CUDA: attaches to CUPTI, starts the threads and answers
 // callbacks.
 #pragma once
 
@@ -11,6 +11,7 @@
 #include "inject/cupti/buffers.h"
 #include "inject/cupti/coverage.h"
 #include "inject/cupti/flusher.h"
+#include "inject/hardware/gpu_monitor.h"
 #include "inject/life/ending.h"
 #include "inject/stacks/stack_recorder.h"
 #include "inject/store/writer_thread.h"
@@ -64,6 +65,7 @@ class Session {
   Flusher flusher_;
   WaitWatcher waits_;
   CostLog costs_;
+  GpuMonitor gpus_;
   std::optional<Coverage> coverage_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   StackRecorder* stacks_ = nullptr;

@@ -3,6 +3,7 @@
 // A type with `kTable` and `row()`, which gives the table's columns in order, needs no code in the writer.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -358,6 +359,53 @@ struct TracerCost {
 
   static constexpr const char* kTable = "raw_tracer_cost";
   auto row() const { return std::tuple(process, start_ns, end_ns, ExactText{kind}, name, count, total_ns); }
+};
+
+// The parts of a GPU whose counters are sampled, in the order of their columns.
+enum GpuUnit : uint8_t {
+  kDramRead,
+  kDramWrite,
+  kInstructions,
+  kTensorCores,
+  kL2,
+  kL1,
+  kFloat64,
+  kSpecialFunctions,
+  kWarps,
+  kGpuUnits
+};
+
+struct CounterSample {
+  ProcessId process{};
+  int64_t device = 0;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  std::array<int64_t, kGpuUnits> per_mille{};  // of each unit's peak
+
+  static constexpr const char* kTable = "raw_counter_sample";
+  auto row() const {
+    return std::tuple_cat(std::tuple(process, device, start_ns, duration(start_ns, end_ns)), per_mille);
+  }
+};
+
+struct GpuState {
+  ProcessId process{};
+  int64_t device = 0;
+  int64_t time_ns = 0;
+  int64_t sm_mhz = kUnknown;
+  int64_t max_sm_mhz = kUnknown;
+  int64_t memory_mhz = kUnknown;
+  int64_t power_mw = kUnknown;
+  int64_t power_limit_mw = kUnknown;
+  int64_t default_power_limit_mw = kUnknown;
+  int64_t celsius = kUnknown;
+  int64_t reasons = kUnknown;
+
+  static constexpr const char* kTable = "raw_gpu_state";
+  auto row() const {
+    return std::tuple(process, device, time_ns, sm_mhz, max_sm_mhz, memory_mhz, power_mw, power_limit_mw,
+                      default_power_limit_mw, celsius, reasons);
+  }
 };
 
 struct ClockReading {

@@ -98,6 +98,11 @@ constexpr Setting kSettings[] = {
     {"GPUINJECT_UNIFIED_MEMORY", "--unified-memory", "off|on",
      "Record the faults and migrations of managed memory, which is costly.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.unified_memory); }},
+    {"GPUINJECT_COUNTERS", "--counters", "off|on",
+     "Sample the GPU's hardware counters, to tell what limits each kernel. One tool at a time can use them.",
+     [](std::string_view value, Settings& to) { return set_switch(value, to.counters); }},
+    {"GPUINJECT_CLOCKS", "--clocks", "on|off", "Whether to sample the GPU's clocks, power and temperature.",
+     [](std::string_view value, Settings& to) { return set_switch(value, to.clocks); }},
     {"GPUINJECT_CAPTURE", "--capture", "all|profiler-api",
      "With profiler-api, record only between cudaProfilerStart and cudaProfilerStop.",
      [](std::string_view value, Settings& to) {

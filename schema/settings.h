@@ -18,6 +18,8 @@ struct Settings {
   std::string stacks = "sampled";
   bool whole_graphs = false;
   bool unified_memory = false;
+  bool counters = false;
+  bool clocks = true;
   bool capture_by_profiler_api = false;
   std::string capture_range;
   int64_t capture_occurrence = 0;  // from 1; 0 stands for all

@@ -49,7 +49,7 @@ Decoder::Site Decoder::new_site(const CUpti_ActivityAPI& record) {
 }
 
 void Decoder::call(const CUpti_ActivityAPI& record) {
-  if (record.threadId == own_tid_) return;
+  if (is_own(record.threadId)) return;
   const std::array key{int64_t{record.kind} << 32 | record.cbid,
                        static_cast<int64_t>(uint64_t{record.threadId} << 32 | record.returnValue)};
   RecentSite& recent =
@@ -122,7 +122,7 @@ void Decoder::overhead(const CUpti_ActivityOverhead3& record) {
     std::free(record.overheadData);
   }
   const uint32_t tid = record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? record.objectId.pt.threadId : 0;
-  if (tid != 0 && tid == own_tid_) return;
+  if (is_own(tid)) return;
   const auto description = describe(record.overheadKind);
   writer().add(schema::Overhead{recorder_.thread(tid), time(record.start), time(record.end),
                                 has_later_fields ? recorder_.correlation(record.correlationId) : kUnknown,

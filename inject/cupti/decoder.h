@@ -25,7 +25,7 @@ class Decoder {
   // Returns the time from the first GPU work in the buffer to the last, if it has any.
   std::optional<int64_t> decode(const Buffer& buffer);
   // Calls and overheads on this thread are the tracer's own doing.
-  void ignore_thread(uint32_t tid) { own_tid_ = tid; }
+  void ignore_thread(uint32_t tid) { own_tids_.push_back(tid); }
   // Marks the stretch in which work that a forced flush delivered without times may have run.
   void account_for_unfinished_work();
 
@@ -84,7 +84,8 @@ class Decoder {
 
   const Cupti& cupti_;
   Recorder& recorder_;
-  uint32_t own_tid_ = 0;
+  bool is_own(uint32_t tid) const { return std::ranges::find(own_tids_, tid) != own_tids_.end(); }
+  std::vector<uint32_t> own_tids_;
 
   // Nine records in ten can be calls, so a small table spares most of them the hash map.
   std::array<RecentSite, 64> recent_sites_{};

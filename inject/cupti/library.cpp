@@ -30,6 +30,7 @@ bool find_cupti_functions(void* library, Cupti& cupti) {
   find(library, "cuptiActivityEnableDeviceGraph", cupti.enable_device_graphs);
   find(library, "cuptiGetTimestamp", cupti.get_timestamp);
   find(library, "cuptiGetContextId", cupti.get_context_id);
+  find(library, "cuptiGetDeviceId", cupti.get_device_id);
   find(library, "cuptiGetStreamIdEx", cupti.get_stream_id);
   decltype(&cuptiGetVersion) get_version = nullptr;
   return find(library, "cuptiGetVersion", get_version) && get_version(&cupti.version) == CUPTI_SUCCESS &&
@@ -90,6 +91,7 @@ Cupti load_cupti(const std::string& chosen) {
                       "program for CUDA 12 or later, or point GPUINJECT_CUPTI at a newer libcupti.",
                       candidate));
     }
+    cupti.handle = library;
     cupti.path = path_of(cupti);
     return cupti;
   }

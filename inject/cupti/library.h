@@ -28,6 +28,7 @@ inline constexpr uint32_t kCupti13_0 = 130000;
 
 struct Cupti {
   std::string path;
+  void* handle = nullptr;
   uint32_t version = 0;
   int driver_version = 0;
 
@@ -54,6 +55,7 @@ struct Cupti {
   decltype(&cuptiActivityEnableDeviceGraph) enable_device_graphs = nullptr;
   decltype(&cuptiGetTimestamp) get_timestamp = nullptr;
   decltype(&cuptiGetContextId) get_context_id = nullptr;
+  decltype(&cuptiGetDeviceId) get_device_id = nullptr;
   decltype(&cuptiGetStreamIdEx) get_stream_id = nullptr;
   decltype(&cuDriverGetVersion) driver_get_version = nullptr;
   decltype(&cuStreamGetCtx) stream_get_context = nullptr;

@@ -8,8 +8,8 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +42,28 @@ CUDA_TWINS = SHARED_TWINS | {
     "page_faults": "page_faults",
 }
 TORCH_TWINS = SHARED_TWINS | {"small_uploads": "round_trips"}
+MODEL_TWINS = {
+    "vit_float32": "no_tensor_cores",
+    "vgg_float32": "no_tensor_cores",
+    "llama_odd_width": "misaligned_shapes",
+    "llama_even_width": "misaligned_shapes",
+    "llama_attention": "unfused_attention",
+    "vit_attention": "unfused_attention",
+    "bert_attention_float32": "unfused_attention",
+    "vgg_layout": "layout_conversion",
+    "darknet_layout": "layout_conversion",
+    "gelu_by_hand": "unfused_kernels",
+    "graph_convolution": "repeated_preparation",
+    "filter_on_host": "needless_transfers",
+}
+ARRAY_TWINS = {
+    "option_prices": "unfused_kernels",
+    "spectrum_on_host": "needless_transfers",
+    "jax_highest": "no_tensor_cores",
+    "jax_attention": "unfused_attention",
+    "particles": "memory_access",
+}
+SETTINGS = {"page_faults": {"GPUINJECT_UNIFIED_MEMORY": "on"}, "memory_access": {"GPUINJECT_COUNTERS": "on"}}
 QUESTION_TWINS = {"question1": "round_trips", "question2": "early_wait"}
 QUESTIONS = {"question3.failed": "failed_calls", "question4": "low_occupancy", "question5": "full_queue"}
 
@@ -67,8 +89,7 @@ class Run:
     def __init__(self, command: Sequence[str], cases: Sequence[Case], top: Path, traced: bool) -> None:
         self.folder = Path(tempfile.mkdtemp(dir=top))
         variables = programs.injected(programs.built("libgpuinject.so")) if traced else {}
-        if traced and cases[0].cause == "page_faults":
-            variables["GPUINJECT_UNIFIED_MEMORY"] = "on"
+        variables |= SETTINGS.get(cases[0].cause, {})
         self.child = subprocess.Popen(
             [*command, *(case.argument for case in cases)],
             cwd=self.folder,
@@ -120,31 +141,42 @@ def store(run: Run, target: Path) -> None:
     compress(path, target)
 
 
-def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -> list[list[str]]:
-    if not cases:
-        return []
-    takes_turns = "--wait" in command
-    plans = [(cases, False), *(([case], True) for case in cases)]
-    started = [Run(command, chosen, scratch, traced) for chosen, traced in plans] if takes_turns else []
-    for run in started:
-        run.read_line()
-    runs = (
-        iter(started) if takes_turns else (Run(command, chosen, scratch, traced) for chosen, traced in plans)
-    )
+def time_untraced(run: Run, cases: list[Case]) -> list[str]:
+    run.go()
+    times = [run.run_ms() for _ in cases]
+    run.child.wait()
+    return times
 
-    untraced = next(runs)
-    untraced.go()
-    rows = [[case.trace, case.cause, untraced.run_ms()] for case in cases]
+
+def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -> list[list[str]]:
+    """A case that fails is told of and left out, since the others have cost GPU time."""
+    # Tracing does not slow a program that keeps the GPU busy, so those get no untraced run.
+    timed = [case for case in cases if not case.trace.startswith(("model-", "array-"))]
+    plans = [(timed, False)] * bool(timed) + [([case], True) for case in cases]
+    runs: Iterator[Run] = (Run(command, chosen, scratch, traced) for chosen, traced in plans)
+    if "--wait" in command:
+        started = list(runs)
+        for run in started:
+            run.read_line()
+        runs = iter(started)
+    untraced = dict(zip(timed, time_untraced(next(runs), timed), strict=True)) if timed else {}
+    rows = []
+    stored: list[Future[None]] = []
     with ThreadPoolExecutor() as pool:
-        stored = []
-        for row, run in zip(rows, runs, strict=True):
+        for case in cases:
+            if case.cause == "memory_access":
+                wait(stored)  # the counters would include a process that is still ending
+            run = next(runs)
             run.go()
-            row.append(run.run_ms())
-            stored.append(pool.submit(store, run, folder / f"{row[0]}.db.gz"))
-            print(*row, flush=True)
+            try:
+                rows.append([case.trace, case.cause, untraced.get(case, "-"), run.run_ms()])
+            except SetupError as error:
+                print(error, file=sys.stderr)
+                continue
+            stored.append(pool.submit(store, run, folder / f"{case.trace}.db.gz"))
+            print(*rows[-1], flush=True)
     for future in stored:
         future.result()
-    untraced.child.wait()
     return rows
 
 
@@ -163,7 +195,10 @@ def main(folder: Path, pattern: str) -> None:
     for command, cases in (
         ([str(programs.cuda_program("questions"))], questions),
         ([str(programs.cuda_program("twins"))], twins("cuda-", CUDA_TWINS)),
+        ([str(programs.cuda_program("limits"))], twins("cuda-", {"strided": "memory_access"})),
         ([*programs.python_program("torch_twins"), "--wait"], twins("torch-", TORCH_TWINS)),
+        ([*programs.python_program("model_twins"), "--wait"], twins("model-", MODEL_TWINS)),
+        ([*programs.python_program("array_twins"), "--wait"], twins("array-", ARRAY_TWINS)),
     ):
         chosen = [case for case in cases if re.search(pattern, case.trace)]
         with tempfile.TemporaryDirectory() as scratch:

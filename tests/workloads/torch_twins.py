@@ -1,16 +1,10 @@
-"""Slow PyTorch programs and their fixed twins: torch_twins.py [--wait] NAME.slow|NAME.fixed ...
+"""Slow PyTorch programs and their fixed twins. twin_runner has the usage."""
 
-With --wait it prints `ready` and reads a line before it starts CUDA, so that many can import PyTorch at once
-and still have the GPU to themselves.
-"""
-
-import sys
 import time
 from collections.abc import Callable
 
 import torch
-
-Step = Callable[[], object]
+from twin_runner import Step, run_twins
 
 
 def python_work(milliseconds: float) -> None:
@@ -177,46 +171,23 @@ def full_queue(fixed: bool) -> tuple[int, Step]:
     return 6, step
 
 
-TWINS = {
-    twin.__name__: twin
-    for twin in (
-        round_trips,
-        small_uploads,
-        early_wait,
-        pageable_copy,
-        allocation_churn,
-        tiny_launches,
-        host_work,
-        graph_rebuild,
-        slow_call,
-        small_grid,
-        full_queue,
-    )
-}
-
-
-def run(case: str) -> None:
-    name, _, variant = case.partition(".")
-    if name not in TWINS or variant not in ("slow", "fixed"):
-        sys.exit(f"{case} is not NAME.slow or NAME.fixed, with a NAME among {', '.join(TWINS)}")
-    torch.cuda.empty_cache()
-    steps, step = TWINS[name](variant == "fixed")
-    step()
-    step()
-    torch.cuda.synchronize()
-    with torch.cuda.nvtx.range("run"):
-        start = time.monotonic_ns()
-        for _ in range(steps):
-            step()
-        torch.cuda.synchronize()
-        end = time.monotonic_ns()
-    print("run_ns", end - start, flush=True)
-
-
 if __name__ == "__main__":
-    for argument in sys.argv[1:]:
-        if argument == "--wait":
-            print("ready", flush=True)
-            sys.stdin.readline()
-        else:
-            run(argument)
+    run_twins(
+        [
+            round_trips,
+            small_uploads,
+            early_wait,
+            pageable_copy,
+            allocation_churn,
+            tiny_launches,
+            host_work,
+            graph_rebuild,
+            slow_call,
+            small_grid,
+            full_queue,
+        ],
+        torch.cuda.synchronize,
+        torch.cuda.nvtx.range_push,
+        torch.cuda.nvtx.range_pop,
+        torch.cuda.empty_cache,
+    )
