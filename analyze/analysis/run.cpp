@@ -56,6 +56,10 @@ const Ranks& Run::ranks() const {
   return ranks_.get([&] { return compare_ranks_of(trace, steps()); });
 }
 
+const std::vector<std::optional<KernelLimit>>& Run::kernel_limits() const {
+  return kernel_limits_.get([&] { return measure_kernel_limits(trace); });
+}
+
 const Diagnosis& Run::diagnosis() const {
   return diagnosis_.get([&] { return diagnose(*this); });
 }

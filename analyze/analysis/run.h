@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "analyze/analysis/diagnosis/diagnosis.h"
+#include "analyze/analysis/kernel_limits.h"
 #include "analyze/analysis/ranks/trace_ranks.h"
 #include "analyze/analysis/steps/steps.h"
 #include "analyze/sources/trace_files.h"
@@ -27,6 +28,7 @@ class Run {
   Index main_process() const;
   const Steps& main_steps() const;
   const Ranks& ranks() const;
+  const std::vector<std::optional<KernelLimit>>& kernel_limits() const;
   const Diagnosis& diagnosis() const;
 
  private:
@@ -49,6 +51,7 @@ class Run {
   mutable Lazy<std::vector<Steps>> steps_;
   mutable Lazy<Index> main_process_;
   mutable Lazy<Ranks> ranks_;
+  mutable Lazy<std::vector<std::optional<KernelLimit>>> kernel_limits_;
   mutable Lazy<Diagnosis> diagnosis_;
 };
 

@@ -150,12 +150,31 @@ inline constexpr Time kNegligibleWorkRatio = 50;
 // saves two fifths as much. The small steps between the weights only set an order: a loop of round trips
 // or of captures holds allocations, an allocation is a slow call, and moving a wait is less work than a
 // graph, which is less than a rewrite.
+// A change of algorithm comes before all of these, and before a quicker way to do the work that it would remove.
+inline constexpr double kFixOfAlgorithm = 6;
 inline constexpr double kFixOfWholeLoop = 2.6;
 inline constexpr double kSpecificFix = 2.5;
 inline constexpr double kFixOfOneCall = 2.2;
 inline constexpr double kFixByReordering = 1.25;
 inline constexpr double kFixByGraph = 1.2;
 inline constexpr double kGeneralFix = 1;
+
+// A root is told before a cause that overlaps it, unless that is worth this many times as much.
+inline constexpr Time kWorthBeforeRoot = 3;
+
+// ---- Hardware counters
+
+// A kernel's rates are given once its launches tell as much as this many samples of it alone.
+inline constexpr double kFewestCounterSamples = 2;
+// A rate further outside 0 to 1 shows that the kernel's neighbours were not told apart from it.
+inline constexpr double kCounterTolerance = 0.1;
+// SAXPY reaches this share of the memory's bandwidth. Little is left to gain from the next on, and below the last
+// no unit is what holds a kernel back.
+inline constexpr double kReachableRoof = 0.9;
+inline constexpr double kAtRoof = 0.75;
+inline constexpr double kFarFromRoof = 0.4;
+// A kernel that sleeps, or waits at barriers, stays far below this share of the L2 cache's peak.
+inline constexpr double kSomeCacheTraffic = 0.05;
 
 // ---- Causes
 
@@ -173,6 +192,21 @@ inline constexpr double kDominantShare = 0.25;
 // low_occupancy: less local memory, or fewer registers, mean a call's stack or an indexed array, not spills.
 inline constexpr int64_t kSpillBytes = 256;
 inline constexpr int64_t kRegistersWhenSpilling = 64;
+// memory_access: the gain is uncertain, so the kernel must take this much of the time; and it is taken to use at
+// least the next share of some roof.
+inline constexpr double kLeastShareOfScatteredKernel = 0.1;
+inline constexpr double kLeastUseOfRoof = 0.04;
+// needless_transfers: a host that spends more of an exchange outside CUDA does something with the data.
+inline constexpr double kMostHostWorkInExchange = 0.25;
+// no_tensor_cores, misaligned_shapes: a product takes this long on any cores.
+inline constexpr Time kShortestProduct = 8 * kMicrosecond;
+// no_tensor_cores: with this share of a role's time in TF32, the program has allowed it.
+inline constexpr double kShareThatShowsTf32 = 0.1;
+// no_tensor_cores: a library takes tiles this narrow for thin matrices, whose products mostly wait for memory.
+// They get the next share of a large product's gain, and convolutions, which then need transposes, the last.
+inline constexpr int kNarrowTile = 32;
+inline constexpr double kGainOfNarrowProducts = 0.2;
+inline constexpr double kGainOfConvolutions = 0.55;
 // pageable_copy: below this, a copy's duration says little about the bus.
 inline constexpr int64_t kLargeCopyBytes = 1 << 20;
 // repeated_setup: host time this long just before a module is loaded is taken for compiling it.
@@ -205,6 +239,10 @@ inline constexpr Time kLongKernel = 100 * kMicrosecond;
 inline constexpr double kMostOfGpuUsed = 0.25;
 // small_grid: the gain is uncertain, so such kernels must take this much of the time.
 inline constexpr double kSmallGridShare = 0.1;
+// throttled: a GPU's clock moves by a few percent all the time. It must fall below this share of the full one, for
+// the next share of the time.
+inline constexpr double kThrottledClock = 0.9;
+inline constexpr double kLeastShareThrottled = 0.1;
 // tiny_launches: a graph's own launch costs as much as two others.
 inline constexpr size_t kShortestChain = 3;
 // tiny_launches: where the host keeps ahead on the whole, a graph still closes the small gaps between
@@ -213,5 +251,22 @@ inline constexpr double kLeastShareWhenHostIsAhead = 0.1;
 // tiny_launches: a call this quick between two launches, such as the recording of an event, would become part
 // of the graph.
 inline constexpr Time kLongestCallInGraph = 20 * kMicrosecond;
+// unfused_attention: scaling, masks, casts and dropout come to fewer kernels than this.
+inline constexpr size_t kMostKernelsInAttention = 16;
+// unfused_attention: a fused kernel's time over that of the two products alone, by their kind, on an H200. The
+// products write and read the whole matrix; in float32 the fused kernel has no TF32.
+inline constexpr double kFusedOverHalf = 0.55;
+inline constexpr double kFusedOverMisaligned = 0.25;
+inline constexpr double kFusedOverFloat32 = 1.1;
+inline constexpr double kFusedOverTf32 = 3;
+// unfused_kernels: a shorter kernel is mostly latency, and its data stays in the cache.
+inline constexpr Time kShortestArrayPass = 8 * kMicrosecond;
+// unfused_kernels: a residual sum and its activation are no chain, and a compiler splits a very long one.
+inline constexpr size_t kFewestKernelsFused = 3;
+inline constexpr size_t kMostKernelsFused = 12;
+// unfused_kernels: Adam makes 7 passes over the parameters' size when fused, and about 21 when not.
+inline constexpr double kFusedOptimizerShare = 1.0 / 3;
+// unfused_kernels: every eager model has some chains, so fusing them must save this much.
+inline constexpr double kLeastShareOfFusion = 0.05;
 
 }  // namespace gpuinject::analyze

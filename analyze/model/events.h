@@ -148,6 +148,13 @@ struct UnifiedMemoryEvent {
   schema::UnifiedMemoryKind kind{};
 };
 
+// A row of gpu_counters.
+struct CounterSample {
+  Interval time;
+  int64_t device = 0;
+  std::array<float, schema::kGpuUnits> shares{};  // NaN for a unit that was not counted
+};
+
 struct StackSample {
   int64_t correlation_id = 0;
   Index stack = 0;  // in Trace::stacks

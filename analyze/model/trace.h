@@ -73,6 +73,8 @@ struct Process {
   BigVector<Overhead> overheads;       // by start
   BigVector<UnifiedMemoryEvent> unified_memory;
   BigVector<HostFunction> host_functions;  // where the source recorded them
+  BigVector<CounterSample> counter_samples;  // these two by device, then by time
+  BigVector<schema::GpuState> gpu_states;
   BigVector<StackSample> stack_samples;
   BigVector<HostSample> host_samples;  // by time
 

@@ -26,11 +26,20 @@ void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosi
   };
   const bool in_full = number <= kFindingsInFull || whole_stacks;
   if (in_full || number == kFindingsInFull + 1) report.say("");
+  // With nothing to gain, a remark is no finding to number, and needs no room beside real ones.
+  if (finding.standing == Standing::kRemark && !finding.saving) {
+    const bool is_alone = diagnosis.findings[0].standing == Standing::kRemark;
+    report.add({is_alone || whole_stacks ? fmt::format("{}: {}. To do: {}.", finding.title, finding.evidence, finding.advice)
+                                         : finding.title + ".",
+                Style::kPlain, "Note   "});
+    return;
+  }
   report.add({finding.title, Style::kStrong, fmt::format("{:<3}", number), worth_of(diagnosis, finding)});
   if (!in_full) return;
   detail("where", describe_places(finding.places, kPlacesNamed));
   if (!finding.places.empty()) {
     detail("", finding.places[0].source_line, Style::kFaint);
+    detail("inside", finding.places[0].inside);
     if (whole_stacks) add_stack_lines(report, trace, finding.places[0].stack, "            ");
   }
   detail("each", finding.evidence);
@@ -44,7 +53,7 @@ void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosi
 std::string describe_saving(const Finding& finding) {
   if (!finding.saving) return "";
   const Time untraced = finding.untraced_saving.value_or(0);
-  return fmt::format("saves about {}{}{}", format_duration(*finding.saving),
+  return fmt::format("saves {} {}{}{}", finding.how_sure(), format_duration(*finding.saving),
                      untraced < *finding.saving * 19 / 20
                          ? fmt::format(" here and {} untraced", format_duration(untraced))
                          : "",
@@ -68,7 +77,10 @@ Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
                           {"instance_end_ns", ""},
                           {"root", ""},
                           {"untraced_saving_ns", ""},
-                          {"note", ""}},
+                          {"note", ""},
+{"saving_kind", ""},
+{"inside", ""},
+{"remark", ""}},
               .text_rows = 0};
   for (const Finding& finding : findings) {
     table.rows.push_back(
@@ -76,7 +88,9 @@ Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
          first_place(finding.places), finding.places.empty() ? Value() : known(finding.places[0].source_line),
          finding.title, finding.evidence, finding.advice, known(finding.assumption),
          trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end,
-         finding.cause->name, finding.untraced_saving, known(finding.note)});
+         finding.cause->name, finding.untraced_saving, known(finding.note),
+ finding.saving ? Value(finding.is_floor ? "at_least" : "estimate") : Value(),
+ finding.places.empty() ? Value() : known(finding.places[0].inside), finding.standing == Standing::kRemark});
   }
   return table;
 }
@@ -88,6 +102,12 @@ void add_findings(Report& report, const Trace& trace, const Diagnosis& diagnosis
     add_paragraph(report, trace, diagnosis, index + 1, whole_stacks);
   if (findings.size() > kFindingsInFull && !whole_stacks)
     report.add({"summary --stacks gives all findings in full", Style::kFaint, "   "});
+  report.set("longest_kernel", known(diagnosis.longest_kernel));
+  report.set("checked", known(diagnosis.checked));
+  if (!diagnosis.longest_kernel.empty() || !diagnosis.checked.empty()) report.say("");
+  for (const std::string& sentence : {diagnosis.longest_kernel, diagnosis.checked}) {
+    if (!sentence.empty()) report.say(sentence);
+  }
 }
 
 }  // namespace gpuinject::analyze

@@ -6,6 +6,7 @@
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
 #include "analyze/reports/kernel_groups.h"
+#include "analyze/reports/kernel_roles.h"
 #include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
@@ -216,8 +217,10 @@ Report kernels_report(const Trace& trace, KernelsBy by) {
   Report report = start_report(trace);
   std::vector<KernelGroup> groups = kernels_by_name(trace);
   introduce(report, trace, groups);
-  if (by == KernelsBy::kName || by == KernelsBy::kLaunch)
-    report.add(names_table(trace, groups, by == KernelsBy::kLaunch));
+  if (by == KernelsBy::kName || by == KernelsBy::kLaunch) {
+    Table& names = report.add(names_table(trace, groups, by == KernelsBy::kLaunch));
+    add_roles_and_limits(report, names, trace, groups, by == KernelsBy::kName);
+  }
   if (by == KernelsBy::kLaunch) {
     note_missing_calls(report, sum_of(groups));
     return report;

@@ -9,6 +9,7 @@
 #include "analyze/base/units.h"
 #include "analyze/model/totals.h"
 #include "analyze/reports/finding_lines.h"
+#include "analyze/reports/kernel_roles.h"
 #include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze {
@@ -194,11 +195,14 @@ AllTotals totals_of(const Trace& trace, const IntervalSet* within) {
   return totals;
 }
 
+bool judges_a_part(const Diagnosis& diagnosis) {
+  return diagnosis.verdict < Verdict::kNoGpuWork && diagnosis.steady.wall < diagnosis.budgets.wall;
+}
+
 // Text shows the main part, as the rest of the screen does. The tables with keys hold the whole selection.
-void add_tables(Report& report, const Run& run) {
+void add_tables(Report& report, const Run& run, const AllTotals& whole, const AllTotals& judged) {
   const Trace& trace = run.trace;
   const Diagnosis& diagnosis = run.diagnosis();
-  const AllTotals whole = totals_of(trace, nullptr);
   int64_t kernels = 0;
   int64_t graphs = 0;
   int64_t launches = 0;
@@ -210,8 +214,7 @@ void add_tables(Report& report, const Run& run) {
   report.set("kernels_run", kernels);
   report.set("launch_calls", launches);
 
-  const bool is_part =
-      diagnosis.verdict < Verdict::kNoGpuWork && diagnosis.steady.wall < diagnosis.budgets.wall;
+  const bool is_part = judges_a_part(diagnosis);
   const std::vector<double> per_step = operations_per_step(run);
   const auto add = [&](const AllTotals& totals, Table work, Table calls) {
     add_totals(work, totals.operations, per_step, [&](Index name) {
@@ -229,7 +232,7 @@ void add_tables(Report& report, const Run& run) {
   add(whole, totals_table("gpu_work", "GPU work", 0), totals_table("calls", "CUDA call", 0));
   // The screen has about 40 lines, and findings come first.
   const bool crowded = diagnosis.findings.size() > 1;
-  add(is_part ? totals_of(trace, &diagnosis.main_part) : whole,
+  add(judged,
       totals_table("", "GPU work",
                    crowded                      ? 3
                    : diagnosis.findings.empty() ? 10
@@ -249,9 +252,13 @@ Report summary_report(const Run& run, bool whole_stacks) {
   add_heading(report, run);
   add_phases(report, diagnosis, run.main_steps());
   add_budgets(report, diagnosis);
+  const AllTotals whole = totals_of(trace, nullptr);
+  const AllTotals judged = judges_a_part(diagnosis) ? totals_of(trace, &diagnosis.main_part) : whole;
+  add_roles_line(report, trace, judged.operations);
   add_tracer_cost(report, diagnosis);
   add_findings(report, trace, diagnosis, whole_stacks);
-  add_tables(report, run);
+  add_tables(report, run, whole, judged);
+  report.add(roles_table(trace, whole.operations)).text_rows = 0;
   return report;
 }
 

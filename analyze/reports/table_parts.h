@@ -8,10 +8,10 @@
 
 namespace gpuinject::analyze {
 
-inline void append(Row& row, std::initializer_list<Value> more) { row.insert(row.end(), more); }
+inline void append(Row& row, const Row& more) { row.insert(row.end(), more.begin(), more.end()); }
 
-inline void append(std::vector<Column>& columns, std::initializer_list<Column> more) {
-  columns.insert(columns.end(), more);
+inline void append(std::vector<Column>& columns, const std::vector<Column>& more) {
+  columns.insert(columns.end(), more.begin(), more.end());
 }
 
 // Keeps the columns from `first` on out of text, except those with these keys.

@@ -1,7 +1,6 @@
 // Registers, shared memory or spills limit a dominant kernel.
 #include <fmt/core.h>
 
-#include <cstring>
 #include <map>
 
 #include "analyze/analysis/diagnosis/cause.h"
@@ -10,17 +9,6 @@
 
 namespace gpuinject::analyze {
 namespace {
-
-// Tiled kernels from these libraries trade occupancy for registers on purpose, and the user cannot change
-// them.
-bool is_tuned_library_kernel(const std::string& name) {
-  constexpr const char* kLibraries[] = {"gemm",  "gemv",       "cutlass",    "cublas",   "cudnn",
-                                        "xmma",  "nvjet",      "flash",      "fmha",     "attention",
-                                        "attn",  "nccl",       "fft",        "cusparse", "cusolver",
-                                        "magma", "triton_tem", "at::native", "cub::",    "winograd"};
-  return std::any_of(std::begin(kLibraries), std::end(kLibraries),
-                     [&](const char* word) { return strcasestr(name.c_str(), word) != nullptr; });
-}
 
 bool spills(const KernelConfig& config) {
   return config.launch.local_bytes >= kSpillBytes && config.launch.registers >= kRegistersWhenSpilling;
@@ -69,8 +57,10 @@ std::optional<Candidate> find_low_occupancy(const ProcessAnalysis& analysis) {
   for (auto& [time, kernel] : by_config) {
     if (kernel == nullptr) continue;
     const KernelConfig& config = analysis.trace.configs[kernel->config];
+    // A library's kernel trades occupancy for registers on purpose, and more warps cannot lift a kernel above a roof.
+    const std::optional<KernelLimit>& counted = analysis.limits[kernel->name];
     if (is_limited(config, theoretical_occupancy(config, analysis.device_of(*kernel))) &&
-        !is_tuned_library_kernel(analysis.trace.name_of(*kernel).name)) {
+        analysis.facts.of(*kernel).library == nullptr && !(counted && counted->is_at_roof())) {
       limited_time[kernel->name] += time;
     } else {
       time = 0;
@@ -112,6 +102,6 @@ std::optional<Candidate> find_low_occupancy(const ProcessAnalysis& analysis) {
 
 }  // namespace
 
-Cause low_occupancy_cause() { return {.name = "low_occupancy", .in_process = find_low_occupancy}; }
+Cause low_occupancy_cause() { return {.name = "low_occupancy", .in_process = find_low_occupancy, .checks = "occupancy"}; }
 
 }  // namespace gpuinject::analyze

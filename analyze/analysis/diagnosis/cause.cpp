@@ -47,8 +47,17 @@ Interval Instances::typical() const {
   return sorted.empty() ? Interval{} : sorted[sorted.size() / 2];
 }
 
+void Instances::describe(Finding& finding, const ProcessAnalysis& analysis) const {
+  finding.count = count_;
+  finding.concerned = total_;
+  finding.process = analysis.index;
+  finding.instance = typical();
+}
+
 Finding Instances::finding(const ProcessAnalysis& analysis) const {
-  return {.count = count_, .concerned = total_, .process = analysis.index, .instance = typical()};
+  Finding finding;
+  describe(finding, analysis);
+  return finding;
 }
 
 }  // namespace gpuinject::analyze

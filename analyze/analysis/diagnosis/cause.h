@@ -29,6 +29,7 @@ class Instances {
   // The instance that an average nanosecond of the total falls in.
   Interval typical() const;
   // Sets the finding's count, concerned time and instance.
+  void describe(Finding& finding, const ProcessAnalysis& analysis) const;
   Finding finding(const ProcessAnalysis& analysis) const;
 
  private:

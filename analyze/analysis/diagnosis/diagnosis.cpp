@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyze/analysis/diagnosis/job.h"
+#include "analyze/analysis/diagnosis/outlook.h"
 #include "analyze/analysis/diagnosis/tracer_cost.h"
 #include "analyze/analysis/diagnosis/verdict.h"
 #include "analyze/analysis/diagnosis/weigh.h"
@@ -111,6 +112,13 @@ std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Candidate>
     return std::pair(left.standing, -worth_untraced(left)) <
            std::pair(right.standing, -worth_untraced(right));
   });
+  for (auto root = findings.begin(); root != findings.end(); ++root) {
+    const auto symptom = std::find_if(findings.begin(), root, [&](const Finding& other) {
+      return std::ranges::count(root->cause->precedes, other.cause->name) > 0 &&
+             worth_untraced(other) < kWorthBeforeRoot * worth_untraced(*root);
+    });
+    std::rotate(symptom, root, std::next(root));
+  }
   return findings;
 }
 
@@ -130,8 +138,8 @@ std::string Diagnosis::gain_of(const Finding& finding) const {
   const Time wall = steady.wall - tracer_cost;
   const double factor = share_of(wall, std::max<Time>(wall - finding.untraced_saving.value_or(0), 1));
   if (factor > kLargestFactor) return fmt::format("over {}× faster", kSafeFactor);
-  if (factor < 1.25) return fmt::format("about {:.0f}% faster", std::max(100 * (factor - 1), 1.0));
-  return fmt::format("about {:.1f}× faster", factor);
+  if (factor < 1.25) return fmt::format("{} {:.0f}% faster", finding.how_sure(), std::max(100 * (factor - 1), 1.0));
+  return fmt::format("{} {:.1f}× faster", finding.how_sure(), factor);
 }
 
 Diagnosis diagnose(const Run& run) {
@@ -168,7 +176,7 @@ Diagnosis diagnose(const Run& run) {
   for (Finding& finding : diagnosis.findings)
     explain_saving_above_idle_time(finding, diagnosis.steady.gpu_idle);
   decide_verdict(trace, timeline, diagnosis);
-
+  if (diagnosis.verdict == Verdict::kGpuBound) add_outlook(*job.analyses()[main_process], diagnosis);
   return diagnosis;
 }
 

@@ -42,6 +42,11 @@ struct Cause {
   double preference = kGeneralFix;
   // Other causes that are only its symptoms, and are dropped if it stands.
   std::vector<std::string_view> explains;
+  // Other causes that often show in the same work. It is told before them, unless they are worth far more.
+  std::vector<std::string_view> precedes;
+  // What a program with no findings is told that it has been checked for.
+  std::string_view checks;
+  bool needs_roles = false;  // it sees only the kernels of known libraries
   // The program's results may be wrong, so it is told however little time it concerns.
   bool is_error = false;
   // It is a quick loop of its own, which can pass for the program's steps.
@@ -67,6 +72,7 @@ struct Finding {
   int64_t count = 0;
   std::optional<Time> saving;           // empty where the trace gives no honest estimate
   std::optional<Time> untraced_saving;  // what is left of it with no tracer
+  bool is_floor = false;  // the fix may well save more
   std::string note;                     // why the saving is more than the GPU's idle time, if it is
   bool shortens_gpu_work = false;
   Time concerned = 0;  // the time that it is about
@@ -83,6 +89,8 @@ struct Finding {
 
   Index process = 0;  // where a typical instance is
   Interval instance;
+
+  const char* how_sure() const { return is_floor ? "at least" : "about"; }
 };
 
 struct Diagnosis {
@@ -97,6 +105,10 @@ struct Diagnosis {
   Time shut_down = 0;
   Time tracer_cost = 0;  // an estimate of how much tracing lengthened the steady part
   std::string cheaper_setting;
+  // Sentences for a busy GPU, each of which may be empty: what limits its longest kernel or how to find out, and
+  // what was checked in vain.
+  std::string longest_kernel;
+  std::string checked;
 
   // "about 1.8× faster": the gain with no tracer. The finding must have a saving.
   std::string gain_of(const Finding& finding) const;

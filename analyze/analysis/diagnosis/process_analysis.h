@@ -14,6 +14,8 @@ struct ProcessAnalysis {
   const Trace& trace;
   const Timeline& whole;
   const Places& places;
+  const ProgramFacts& facts;
+  const std::vector<std::optional<KernelLimit>>& limits;
   const Index index;
   const Process& process;
   const ProcessTimeline& timeline;
@@ -21,6 +23,7 @@ struct ProcessAnalysis {
   const IntervalSet& main_part;
   const Time wall;  // its length
   Replay replay;
+  std::vector<Time> time_by_name;  // of the operations in the main part
 
   bool matters(Time time) const {
     return time > 0 && static_cast<double>(time) >= kSmallestShare * static_cast<double>(wall);
@@ -30,6 +33,26 @@ struct ProcessAnalysis {
   int64_t steps_in_main_part() const;
   // ", 300 a step", or nothing where the count is not several for each step.
   std::string per_step(int64_t count) const;
+  // "83 ms a step", or the whole where there are no steps.
+  std::string time_per_step(Time time) const;
+  // For the first of `places`.
+  std::string advice(std::initializer_list<std::string_view> topics, const std::vector<Place>& places) const {
+    return facts.advice(topics, places.empty() ? kNone : places[0].stack);
+  }
+  // `operation` may be kNone.
+  KernelFacts facts_of(Index operation) const {
+    return operation == kNone ? KernelFacts{} : facts.of(process.operations[operation]);
+  }
+  // The operation before it in its stream, or kNone.
+  Index before(Index operation) const { return replay.dependencies()[operation].in_stream; }
+  // The time in the main part of the kernels for whose facts `counts` holds.
+  template <class Counts>
+  Time time_of(Counts counts) const {
+    Time time = 0;
+    for (Index name = 0; name < time_by_name.size(); ++name)
+      time += counts(facts.of_kernel(name)) ? time_by_name[name] : 0;
+    return time;
+  }
   const schema::Device& device_of(const Operation& operation) const {
     return trace.gpus[process.streams[operation.stream].gpu].properties;
   }

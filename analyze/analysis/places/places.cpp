@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analyze/analysis/knowledge/frame_origin.h"
 #include "analyze/analysis/places/user_code.h"
 #include "analyze/base/units.h"
 
@@ -19,10 +20,26 @@ bool is_operator(const RangeName& range) {
 
 }  // namespace
 
-Places::Places(const Trace& trace) : trace_(trace), user_frames_(first_user_frames(trace)) {
+Places::Places(const Trace& trace) : trace_(trace), facts_(trace), user_frames_(first_user_frames(trace)) {
   for (const Process& process : trace.processes) {
     for (const HostSample& sample : process.host_samples) sampled_threads_.emplace(&process, sample.thread);
   }
+}
+
+// A model's own line says more than the framework's operator under it, but that says more than nothing.
+Index Places::library_frame(Index stack) const {
+  const Index user = user_frame(stack);
+  Index in_framework = kNone;
+  for (; stack != kNone && trace_.stacks[stack].frame != user; stack = trace_.stacks[stack].caller) {
+    const Index index = trace_.stacks[stack].frame;
+    const schema::Frame& frame = trace_.frames[index];
+    const uint16_t activities = facts_.of_frame(index);
+    if ((activities & kInBackward) != 0) return kNone;
+    if (frame.language != "python" || (activities & kOnlyWraps) != 0) continue;
+    if ((activities & kNamesItsWork) != 0 || origin_of(frame) == FrameOrigin::kPackage) return index;
+    if (facts_.is_in_library(index)) in_framework = index;
+  }
+  return in_framework;
 }
 
 Index Places::python_thread(const Process& process, Index thread) const {
@@ -142,7 +159,7 @@ Place PlaceTally::range_place(Key ranges) const {
   const std::vector<RangeName>& names = places_->trace().range_names;
   if (ranges.first == kNone) return {names[ranges.second].name};
   if (ranges.second == kNone) return {"range " + names[ranges.first].name};
-  return {fmt::format("{} in range {}", names[ranges.second].name, names[ranges.first].name)};
+  return {.label = fmt::format("{} in range {}", names[ranges.second].name, names[ranges.first].name)};
 }
 
 std::vector<Place> PlaceTally::places() const {
@@ -162,6 +179,7 @@ std::vector<Place> PlaceTally::places() const {
     Place place;
     Weight weight;
     double costliest = -1;
+    std::map<Index, double> inside;
   };
   std::map<std::string, Sum> by_label;
   for (const auto& [key, weight] : weights) {
@@ -169,13 +187,19 @@ std::vector<Place> PlaceTally::places() const {
     if (place.label.empty()) continue;
     Sum& sum = by_label[place.label];
     sum.weight += weight;
-    if (weight.time > sum.costliest) sum = {place, sum.weight, weight.time};
+    if (has_user_frame_) sum.inside[places_->library_frame(key.first)] += weight.time;
+    if (weight.time <= sum.costliest) continue;
+    sum.place = place;
+    sum.costliest = weight.time;
   }
   std::vector<Place> places;
   for (auto& [label, sum] : by_label) {
     sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
     sum.place.time = std::llround(sum.weight.time * time_scale);
     sum.place.estimated = estimated;
+    const auto inside = std::ranges::max_element(sum.inside, {}, [](const auto& entry) { return entry.second; });
+    if (inside != sum.inside.end() && inside->first != kNone)
+      sum.place.inside = frame_label(places_->trace().frames[inside->first]);
     sum.place.typical = sum.weight.means();
     places.push_back(std::move(sum.place));
   }

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cmath>
+#include "analyze/analysis/knowledge/program_facts.h"
 #include "analyze/analysis/timeline/timeline.h"
 
 namespace gpuinject::analyze {
@@ -33,6 +34,7 @@ struct Place {
   int64_t count = 0;
   Time time = 0;
   bool estimated = false;  // count and time are scaled up from samples
+  std::string inside;  // the library's line, or the operator, in which most of the time goes
   Figures typical;         // the means of its items, and the costliest of them
 };
 
@@ -42,6 +44,9 @@ class Places {
   explicit Places(const Trace& trace);
 
   const Trace& trace() const { return trace_; }
+  const ProgramFacts& facts() const { return facts_; }
+  // The innermost frame of a library below the user's own that says something, or kNone.
+  Index library_frame(Index stack) const;
   Index user_frame(Index stack) const { return user_frames_[stack]; }
   // Whose host samples tell what `thread` was waiting for: its own, or the main thread's if it runs no
   // Python.
@@ -49,6 +54,7 @@ class Places {
 
  private:
   const Trace& trace_;
+  ProgramFacts facts_;
   std::vector<Index> user_frames_;
   std::set<std::pair<const Process*, Index>> sampled_threads_;
 };

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyze/analysis/places/frame_origin.h"
+#include "analyze/analysis/knowledge/frame_origin.h"
 #include "analyze/model/names/name_tree.h"
 
 namespace gpuinject::analyze {

@@ -6,11 +6,11 @@ void Edits::add(const Edits& other) {
   for (Index call = 0; call < other.calls_.size(); ++call) {
     if (other.calls_[call] != 0) edit_call(call, other.calls_[call]);
   }
-  for (Index operation = 0; operation < other.operations_.size(); ++operation) {
-    if (other.operations_[operation] != 0) edit_operation(operation, other.operations_[operation]);
-  }
-  for (Index operation = 0; operation < other.factors_.size(); ++operation) {
-    scale_operation(operation, other.factors_[operation]);
+  for (Index operation = 0; operation < std::max(other.operations_.size(), other.factors_.size()); ++operation) {
+    const uint8_t edits = other.operation_edits(operation);
+    if ((edits & operation_edits(operation) & kRewritten) != 0) continue;
+    if (edits != 0) edit_operation(operation, edits);
+    if (!other.factors_.empty()) scale_operation(operation, other.factors_[operation]);
   }
   remove_host_time(other.host_time_);
 }

@@ -20,6 +20,7 @@ class Edits {
     kPrompt = 2,  // it starts as soon as it can
     kFreeOfLegacyStream = 4,
     kInGraph = 8,  // the same as kPrompt, unless it was so late that something unknown must have held it
+    kRewritten = 16,  // a fix has replaced it, so a later such fix finds nothing to speed up
   };
 
   // Time taken out of each call with the gap before it, and from between the nodes of a graph.

@@ -2,6 +2,7 @@
 
 #include "analyze/model/memory_space.h"
 
+#include <cmath>
 #include <map>
 #include <queue>
 
@@ -45,6 +46,31 @@ void for_each_memory_level(const Process& process,
     const int64_t bytes = std::max<int64_t>(block->bytes, 0);
     visit(space, allocation.time, levels[space] += allocation.is_free ? -bytes : bytes);
   }
+}
+
+std::vector<HardwareTrack> hardware_tracks(const Process& process) {
+  std::vector<HardwareTrack> tracks;
+  const auto add = [&](int64_t device, std::string_view name, std::string_view unit, Time time, double level) {
+    if (std::isnan(level) || level < 0 || !process.window.contains(time)) return;
+    auto track = std::ranges::find_if(tracks, [&](const auto& one) { return one.device == device && one.name == name; });
+    if (track == tracks.end()) track = tracks.insert(track, {device, name, unit});
+    if (track->levels.empty() || track->levels.back().value != level) track->levels.push_back({time, level});
+  };
+  for (const CounterSample& sample : process.counter_samples) {
+    const auto& shares = sample.shares;
+    for (const auto& [name, share] : {std::pair{"memory bandwidth", shares[schema::kDramRead] + shares[schema::kDramWrite]},
+                                      {"instructions", shares[schema::kInstructions]},
+                                      {"tensor cores", shares[schema::kTensorCores]},
+                                      {"L2 cache", shares[schema::kL2]},
+                                      {"occupancy", shares[schema::kWarps]}})
+      add(sample.device, name, "%", sample.time.start, std::round(100 * share));
+  }
+  for (const schema::GpuState& state : process.gpu_states) {
+    add(state.device, "clock", "MHz", state.time_ns, static_cast<double>(state.sm_mhz));
+    add(state.device, "power", "W", state.time_ns, std::round(static_cast<double>(state.power_mw) / 1000));
+    add(state.device, "temperature", "°C", state.time_ns, static_cast<double>(state.celsius));
+  }
+  return tracks;
 }
 
 }  // namespace gpuinject::analyze

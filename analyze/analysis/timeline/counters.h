@@ -18,4 +18,18 @@ void for_each_memory_level(
     const Process& process,
     const std::function<void(const std::string& space, Time time, int64_t bytes)>& visit);
 
+struct HardwareTrack {
+  int64_t device = 0;
+  std::string_view name;  // such as "tensor cores"
+  std::string_view unit;  // "%" of a peak, "MHz", "W" or "°C"
+  struct Level {
+ Time from = 0;
+ double value = 0;
+};
+  BigVector<Level> levels;  // each holds until the next
+};
+
+// The counters and clocks that were sampled in the process's window.
+std::vector<HardwareTrack> hardware_tracks(const Process& process);
+
 }  // namespace gpuinject::analyze

@@ -1,5 +1,7 @@
 #include "analyze/model/reading/record_reader.h"
 
+#include <cmath>
+
 #include "analyze/model/reading/queries.h"
 #include "analyze/model/reading/row_visitor.h"
 #include "schema/call_run.h"
@@ -134,6 +136,23 @@ class RecordReader {
     });
   }
 
+  void read_hardware() {
+    visit("counter_samples", [&](VisitedRow row) {
+      CounterSample sample{interval(row), row[3]};
+      for (int unit = 0; unit < schema::kGpuUnits; ++unit) {
+        const int64_t per_mille = row[4 + unit];
+        sample.shares[unit] = per_mille == kUnknown ? NAN : static_cast<float>(per_mille) / 1000;
+      }
+      if (sample.time.end != kUnknown) trace_.processes[catalog_.processes[row[0]]].counter_samples.push_back(sample);
+    });
+    visit("gpu_states", [&](VisitedRow row) {
+      const Time time = catalog_.time(row[2]);
+      if (time == kUnknown) return;
+      trace_.processes[catalog_.processes[row[0]]].gpu_states.push_back(
+          {{}, row[1], time, row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10]});
+    });
+  }
+
  private:
   template <class Visit>
   void visit(std::string_view query, Visit visit_row) {
@@ -182,6 +201,7 @@ void read_records(RecordPart part, schema::Database& database, const FileCatalog
     case RecordPart::kRest:
       reader.read_syncs(loose_syncs);
       reader.read_memory();
+      reader.read_hardware();
       return reader.read_thread_details();
   }
 }

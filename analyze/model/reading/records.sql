@@ -51,3 +51,13 @@ SELECT visit(thread_id, time_ns, stack_id, weight_ns) FROM raw_host_sample;
 
 -- name: host_functions
 SELECT visit(stream_id, start_ns, duration_ns, correlation_id) FROM raw_host_function;
+
+-- name: counter_samples
+SELECT visit(process_id, start_ns, duration_ns, device, dram_read, dram_write, instructions, tensor_cores, l2, l1, float64,
+             special_functions, warps)
+FROM raw_counter_sample;
+
+-- name: gpu_states
+SELECT visit(process_id, device, time_ns, sm_mhz, max_sm_mhz, memory_mhz, power_mw, power_limit_mw, default_power_limit_mw,
+             celsius, reasons)
+FROM raw_gpu_state;

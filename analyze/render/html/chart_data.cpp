@@ -1,5 +1,8 @@
 #include "analyze/render/html/chart_data.h"
 
+#include <fmt/core.h>
+
+#include <cmath>
 #include <map>
 
 #include "analyze/analysis/timeline/counters.h"
@@ -73,6 +76,40 @@ Json step_chart(const Run& run) {
                       {"median", to_json(steps.median)},
                       {"range", to_json(steps.range_name)},
                       {"bars", json_array(bars)}});
+}
+
+Json hardware_charts(const Trace& trace) {
+  constexpr size_t kMostTracks = 16;
+  constexpr size_t kMostLevels = 24'000;
+  std::vector<std::pair<const Process*, HardwareTrack>> tracks;
+  for (const Process& process : trace.processes) {
+    for (HardwareTrack& track : hardware_tracks(process)) {
+      if (tracks.size() < kMostTracks) tracks.emplace_back(&process, std::move(track));
+    }
+  }
+  size_t all_levels = 0;
+  for (const auto& entry : tracks) all_levels += entry.second.levels.size();
+  const size_t joined = all_levels / kMostLevels + 1;
+  return json_array(tracks, [&](const auto& entry) {
+    const auto& [process, track] = entry;
+    std::vector<Json> starts, means;
+    for (size_t first = 0; first < track.levels.size(); first += joined) {
+      const auto time_at = [&, &levels = track.levels, end = process->window.hull().end](size_t index) {
+        return index < levels.size() ? levels[index].from : end;
+      };
+      double sum = 0;
+      for (size_t index = first; index < std::min(first + joined, track.levels.size()); ++index)
+        sum += track.levels[index].value * static_cast<double>(time_at(index + 1) - time_at(index));
+      starts.push_back(to_json(time_at(first)));
+      means.push_back(to_json(std::llround(sum / static_cast<double>(std::max<Time>(time_at(first + joined) - time_at(first), 1)))));
+    }
+    const std::string owner = trace.processes.size() > 1 ? process->label() + " · " : "";
+    return json_object({{"name", to_json(fmt::format("{}GPU {} {}", owner, track.device, track.name))},
+                        {"unit", to_json(track.unit)},
+                        {"end", to_json(process->window.hull().end)},
+                        {"starts", json_array(starts)},
+                        {"levels", json_array(means)}});
+  });
 }
 
 Json memory_chart(const Trace& trace) {

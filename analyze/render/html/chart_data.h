@@ -9,5 +9,7 @@ namespace gpuinject::analyze::html {
 // Of the main process; null without steps.
 Json step_chart(const Run& run);
 Json memory_chart(const Trace& trace);
+// The counters and clocks, as tracks under the timeline.
+Json hardware_charts(const Trace& trace);
 
 }  // namespace gpuinject::analyze::html

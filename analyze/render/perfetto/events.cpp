@@ -163,6 +163,12 @@ class ProcessEvents {
       if (!process_.window.contains(time) && !process_.window.contains(time - 1)) return;
       writer_.counter(device_pid(device), R"("queue depth")", time, JsonObject().number("operations", depth));
     });
+    for (const HardwareTrack& track : hardware_tracks(process_)) {
+      for (const auto& [time, level] : track.levels) {
+        writer_.counter(device_pid(track.device), json_string(track.name).text, time,
+                        JsonObject().number(track.unit, static_cast<int64_t>(level)));
+      }
+    }
     const Interval shown = process_.window.hull();
     std::map<std::string, int64_t> at_start;
     const auto write_level = [&](const std::string& space, Time time, int64_t bytes) {

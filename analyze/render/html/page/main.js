@@ -15,7 +15,7 @@ function followTheme(onChange) {
 }
 
 function buildPage(data) {
-  const timeline = new Timeline(data.timeline);
+  const timeline = new Timeline(data.timeline, data.tracks);
   followTheme(() => timeline.redraw());
   addTimelineInput(timeline);
   showVerdict(data);

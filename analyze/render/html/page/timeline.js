@@ -16,7 +16,8 @@ const TONE_NAMES = {
 };
 
 class Timeline {
-  constructor(data) {
+  constructor(data, tracks) {
+    this.tracks = tracks;
     this.model = new TimelineModel(data);
     this.box = byId("lanes-box");
     this.view = this.model.whole;

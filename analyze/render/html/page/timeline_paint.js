@@ -1,8 +1,9 @@
-// Draws the timeline's three canvases: the overview, the ruler and the lanes.
+// Draws the timeline's canvases: the overview, the ruler, the lanes and the hardware's tracks.
 "use strict";
 
 const OVERVIEW_HEIGHT = 38;
 const RULER_HEIGHT = 22;
+const TRACK_HEIGHT = 26;
 const MOST_LINKS_DRAWN = 200;
 
 class TimelinePainter {
@@ -18,6 +19,26 @@ class TimelinePainter {
     this.paintOverview(this.clear("overview", OVERVIEW_HEIGHT));
     this.paintRuler(this.clear("ruler", RULER_HEIGHT));
     this.paintLanes(this.clear("lanes", this.model.height));
+    const { tracks } = this.timeline;
+    const context = this.clear("tracks", tracks.length * TRACK_HEIGHT);
+    tracks.forEach((track, index) => this.paintTrack(context, track, index * TRACK_HEIGHT));
+  }
+
+  // A share is drawn against its peak, and anything else against its own highest level.
+  paintTrack(context, { name, unit, starts, levels, end }, top) {
+    const highest = levels.reduce((most, level) => Math.max(most, level), unit === "%" ? 100 : 1);
+    let [area, width] = [0, 0];
+    levels.forEach((level, index) => {
+      const left = this.x(starts[index]);
+      const wide = this.x(starts[index + 1] ?? end) - left;
+      const height = (level / highest) * (TRACK_HEIGHT - 4);
+      if (wide > 0) this.box(context, "kernel", 0.45, left, top + TRACK_HEIGHT - height, wide, height);
+      [area, width] = [area + level * wide, width + wide];
+    });
+    const middle = top + TRACK_HEIGHT / 2;
+    this.box(context, "line", 1, 0, top, this.width, 1);
+    this.text(context, "faint", name, 10, middle, this.gutter - 16);
+    if (width > 0) this.text(context, "text", `mean ${Math.round(area / width)} ${unit}`, this.gutter + 6, middle, 150);
   }
 
   colour(name) {

@@ -8,6 +8,7 @@ function showVerdict(data) {
   byId("warnings").append(...data.warnings.map((text) => element("p", { class: "warning" }, text)));
   byId("verdict-kind").textContent = data.verdict.replaceAll("_", " ").replace("gpu", "GPU");
   byId("sentence").textContent = data.sentence;
+  byId("verdict").append(...data.outlook.filter(Boolean).map((text) => element("p", {}, text)));
 }
 
 function findingCard(finding, number, follow) {
@@ -33,6 +34,7 @@ function findingCard(finding, number, follow) {
       {},
       entry("where", finding.where),
       entry("line", finding.source && element("code", {}, finding.source)),
+      entry("inside", finding.inside),
       entry("each", finding.evidence),
       entry("try", finding.advice),
       entry("gain", finding.saving),

@@ -1,4 +1,4 @@
-#include "analyze/analysis/places/frame_origin.h"
+#include "analyze/analysis/knowledge/frame_origin.h"
 
 #include <algorithm>
 #include <span>

@@ -1,0 +1,53 @@
+#include "analyze/analysis/diagnosis/outlook.h"
+
+#include <fmt/core.h>
+
+#include "analyze/base/safe_text.h"
+#include "analyze/base/units.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+std::string describe_longest_kernel(const ProcessAnalysis& analysis) {
+  const auto longest = std::ranges::max_element(analysis.time_by_name);
+  if (longest == analysis.time_by_name.end()) return "";
+  const auto index = static_cast<Index>(longest - analysis.time_by_name.begin());
+  const OperationName& name = analysis.trace.operation_names[index];
+  const double share = std::min(share_of(*longest, analysis.wall), 1.0);
+  if (name.kind != OperationKind::kKernel || name.communicates) return "";
+  const std::string subject = fmt::format("{} ({} of the time)", name.short_name, format_share(share));
+  if (const std::optional<KernelLimit>& limit = analysis.limits[index]) {
+    const std::string use = fmt::format("{} of the GPU's {}", format_share(limit->nearest), limit->busiest);
+    if (limit->is_at_roof()) return fmt::format("{} is at its roof: it uses {}, so only less work can shorten it.", subject, use);
+    if (limit->nearest >= kFarFromRoof) return fmt::format("{} uses {}, the most of any unit.", subject, use);
+    return fmt::format("{} is far from every roof, at {} occupancy: it waits, {}.", subject,
+                       format_share(limit->shares[schema::kWarps]),
+                       limit->has_poor_access() ? "for scattered memory accesses" : "as for barriers, atomics or earlier results");
+  }
+  const bool asked = has_counters(analysis.trace) || std::ranges::count(analysis.process.notes, "counters_unavailable", &Note::code) > 0;
+  if (asked || share < kDominantShare || analysis.facts.of_kernel(index).role != Role::kOther) return "";
+  return fmt::format("To see what limits {}, run again with: gpuanalyze run --counters", subject);
+}
+
+}  // namespace
+
+void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
+  const std::vector<Finding>& findings = diagnosis.findings;
+  const auto is_slowdown = [](const Finding& finding) { return finding.standing == Standing::kSlowdown; };
+  const auto explains_the_run = [&](const Finding& finding) {
+    return is_slowdown(finding) && share_of(finding.saving.value_or(0), analysis.wall) >= kDecisiveShare;
+  };
+  if (std::ranges::none_of(findings, explains_the_run)) diagnosis.longest_kernel = describe_longest_kernel(analysis);
+  if (std::ranges::any_of(findings, is_slowdown)) return;
+  // Libraries' kernels are judged by their names, which tell nothing of the user's own.
+  const bool has_known_kernels = analysis.matters(analysis.time_of([](const KernelFacts& one) { return one.role != Role::kOther; }));
+  std::vector<std::string> checks;
+  for (const Cause& cause : causes()) {
+    if (!cause.checks.empty() && (has_known_kernels || !cause.needs_roles)) checks.emplace_back(cause.checks);
+  }
+  if (!analysis.process.counter_samples.empty()) checks.emplace_back("memory accesses");
+  if (!analysis.process.gpu_states.empty()) checks.emplace_back("clocks");
+  diagnosis.checked = fmt::format("Checked, with little to gain: {}.", joined(checks, ", "));
+}
+
+}  // namespace gpuinject::analyze

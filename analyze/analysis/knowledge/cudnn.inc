@@ -1,0 +1,15 @@
+{.name = "cuDNN",
+ .wrappers = "cutlass*_cudnn*::Kernel*",
+ .kernels = {
+     {"cudnn_generated*sdpa*", kAttention},
+     {"cudnn::*n[cdhw][cdhw]*ToN[cdhw][cdhw]* nchwToNhwc* nhwcToNchw*", kLayoutChange, kForConvolution},
+     {"cudnn::*bn_* cudnn::*batchnorm* cudnn::*layer_norm* *nhwc_batch_norm*", kNormalisation},
+     {"cudnn::*softmax_fw*", kNormalisation},
+     {"cudnn::*pooling*", kReduction},
+     {"fft[12]d_[rc]2[rc]* DSE::*fft* cudnn::winograd* *flip_filter", kConvolution, kForConvolution},
+     {"cudnn::*grouped_direct* *conv2d_c1_k1* *grad2d_c1_k1* *grad2d_grouped_direct* cask*cudnn*::*", kConvolution,
+      kAuxiliary},
+     {"*xmma_fprop* *xmma_?grad* cutlass_*fprop* cutlass_*[dw]grad* cutlass*::conv::kernel::* *_[shi]*cudnn_* "
+      "*plicit_convolve*_?gemm cudnn::*[dw]grad* xmma_cudnn::*", kConvolution},
+     {"cudnn::* cudnn_*", kOther},
+ }},

@@ -1,0 +1,5 @@
+{.name = "MPI",
+ .frames = {{"libmpi*", "*MPI_All* *MPI_Barrier *MPI_Bcast *MPI_Reduce* *MPI_Gather* *MPI_Scatter* *MPI_Wait* *MPI_Recv "
+                        "*MPI_Sendrecv", kInCollective}},
+ .ranges = {{"MPI_All* MPI_Barrier MPI_Bcast MPI_Reduce* MPI_Gather* MPI_Scatter* MPI_Wait* MPI_Recv MPI_Sendrecv",
+             kInCollective}}},

@@ -1,0 +1,84 @@
+#include "analyze/analysis/knowledge/program_facts.h"
+
+#include <map>
+
+namespace gpuinject::analyze {
+namespace {
+
+bool path_ends_in(Patterns patterns, std::string_view path) {
+  for (size_t start = 0; !patterns.empty(); start = path.find('/', start) + 1) {
+    if (matches(patterns, path.substr(start))) return true;
+    if (path.find('/', start) == std::string_view::npos) break;
+  }
+  return false;
+}
+
+struct FileFacts {
+  uint32_t libraries = 0;
+  std::vector<const FrameRule*> rules;
+};
+
+uint32_t bit_of(const Library& library) { return 1U << (&library - libraries().data()); }
+
+FileFacts read_path(std::string_view path) {
+  FileFacts facts;
+  for (const Library& library : libraries()) {
+    if (path_ends_in(library.files, path)) facts.libraries |= bit_of(library);
+    for (const FrameRule& rule : library.frames) {
+      if (path_ends_in(rule.file, path)) facts.rules.push_back(&rule);
+    }
+  }
+  return facts;
+}
+
+}  // namespace
+
+ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace)) {
+  for (const KernelFacts& kernel : kernels_)
+    libraries_of_kernels_ |= kernel.library != nullptr ? bit_of(*kernel.library) : 0;
+
+  std::map<std::string_view, FileFacts> files;
+  for (const schema::Frame& frame : trace.frames) {
+    const std::string_view path = frame.language == "native" ? frame.module : frame.file;
+    const auto [file, is_new] = files.try_emplace(path);
+    if (is_new) file->second = read_path(path);
+    uint16_t activities = 0;
+    for (const FrameRule* rule : file->second.rules)
+      activities |= matches(rule->function, frame.function) ? rule->activities : 0;
+    frames_.push_back({activities, file->second.libraries});
+    libraries_of_frames_ |= file->second.libraries;
+  }
+  for (const StackNode& node : trace.stacks) {
+    StackFacts facts = node.caller == kNone ? StackFacts{} : stacks_[node.caller];
+    facts.activities |= frames_[node.frame].activities;
+    facts.libraries |= frames_[node.frame].libraries;
+    stacks_.push_back(facts);
+  }
+  for (const RangeName& range : trace.range_names) {
+    uint16_t& activities = ranges_.emplace_back();
+    for (const Library& library : libraries()) {
+      for (const RangeRule& rule : library.ranges) {
+        if (!matches(rule.name, range.name)) continue;
+        activities |= rule.activities;
+        libraries_of_frames_ |= bit_of(library);
+      }
+    }
+  }
+}
+
+std::string ProgramFacts::advice(std::initializer_list<std::string_view> topics, Index stack) const {
+  const uint32_t plain = bit_of(libraries().back());
+  const uint32_t on_stack = stack == kNone ? 0 : stacks_[stack].libraries;
+  const uint32_t elsewhere = on_stack != 0 ? 0 : libraries_of_kernels_ & ~plain;
+  for (const uint32_t chosen : {on_stack, elsewhere, on_stack != 0 ? 0 : libraries_of_frames_, plain}) {
+    for (const std::string_view topic : topics) {
+      for (const Library& library : libraries()) {
+        const auto found = std::ranges::find(library.advice, topic, &Advice::topic);
+        if ((chosen & bit_of(library)) != 0 && found != library.advice.end()) return std::string(found->text);
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace gpuinject::analyze

@@ -1,0 +1,42 @@
+// What the known libraries tell about one trace: its kernels, what its stacks and ranges are doing, and advice.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "analyze/analysis/knowledge/kernel_facts.h"
+
+namespace gpuinject::analyze {
+
+class ProgramFacts {
+ public:
+  explicit ProgramFacts(const Trace& trace);
+
+  const KernelFacts& of(const Operation& operation) const { return kernels_[operation.name]; }
+  const KernelFacts& of_kernel(Index name) const { return kernels_[name]; }
+  // These give bits of Activity. A stack has those of all its frames, and may be kNone.
+  uint16_t of_frame(Index frame) const { return frames_[frame].activities; }
+  uint16_t of_stack(Index stack) const { return stack == kNone ? 0 : stacks_[stack].activities; }
+  uint16_t of_range(Index name) const { return ranges_[name]; }
+  bool is_in_library(Index frame) const { return frames_[frame].libraries != 0; }
+
+  // In the terms of the libraries on `stack`, else of those in the trace, else of plain CUDA. Of `topics`, the
+  // first that such a library knows is taken.
+  std::string advice(std::initializer_list<std::string_view> topics, Index stack) const;
+
+ private:
+  struct StackFacts {
+    uint16_t activities = 0;
+    uint32_t libraries = 0;  // a bit for each
+  };
+
+  std::vector<KernelFacts> kernels_;
+  std::vector<StackFacts> frames_;
+  std::vector<StackFacts> stacks_;
+  std::vector<uint16_t> ranges_;
+  uint32_t libraries_of_kernels_ = 0;
+  uint32_t libraries_of_frames_ = 0;
+};
+
+}  // namespace gpuinject::analyze
