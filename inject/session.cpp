@@ -182,7 +182,7 @@ Session::Hooks Session::hooks_for(const ApiFunction& function) const {
 void Session::enable_callbacks() {
   const StackMode mode = parse_stack_mode(tracer_.settings.stacks).value_or(StackMode::kSampled);
   if (mode != StackMode::kOff) {
-    stacks_ = new StackRecorder(mode, [origin = tracer_.origin_unix_ns] { return unix_ns() - origin; });
+    stacks_ = new StackRecorder(mode, tracer_.settings.thread_states, [origin = tracer_.origin_unix_ns] { return unix_ns() - origin; });
     stacks_->set_paused(true);
     writer_.post_stacks(stacks_);
   }

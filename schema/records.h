@@ -408,6 +408,35 @@ struct GpuState {
   }
 };
 
+// The numbers are part of the format.
+enum class HostState : uint8_t { kRunning, kGil, kGc, kLock, kFile, kSocket, kSleep, kChild };
+
+struct ThreadState {
+  ThreadId thread{};
+  int64_t time_ns = 0;
+  int64_t weight_ns = 0;
+  HostState state{};
+  ThreadId holder{kUnknown};
+
+  static constexpr const char* kTable = "raw_thread_state";
+  auto row() const { return std::tuple(thread, time_ns, weight_ns, state, holder); }
+};
+
+struct CoreWait {
+  ThreadId thread{};
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t waited_ns = 0;
+  int64_t cores = kUnknown;
+  int64_t quota_millicores = kUnknown;
+  int64_t threads = kUnknown;
+
+  static constexpr const char* kTable = "raw_core_wait";
+  auto row() const {
+    return std::tuple(thread, start_ns, duration(start_ns, end_ns), waited_ns, cores, quota_millicores, threads);
+  }
+};
+
 struct ClockReading {
   ProcessId process{};
   int64_t time_ns = 0;

@@ -90,6 +90,9 @@ constexpr Setting kSettings[] = {
        return set_choice(value, "default", "all", to.trace_getters);
      }},
     {"GPUINJECT_STACKS", "--stacks", "sampled|all|off", "Which calls get a call stack.", set_stacks},
+    {"GPUINJECT_THREAD_STATES", "--thread-states", "on|off",
+     "Whether to sample why a thread is not calling CUDA: the GIL, the collector, a lock, a file or no core.",
+     [](std::string_view value, Settings& to) { return set_switch(value, to.thread_states); }},
     {"GPUINJECT_GRAPHS", "--graphs", "nodes|whole",
      "Whether to record each kernel in a CUDA graph, or one cheaper record for each launch of the graph.",
      [](std::string_view value, Settings& to) {

@@ -20,6 +20,7 @@ struct Settings {
   bool unified_memory = false;
   bool counters = false;
   bool clocks = true;
+  bool thread_states = true;
   bool capture_by_profiler_api = false;
   std::string capture_range;
   int64_t capture_occurrence = 0;  // from 1; 0 stands for all

@@ -80,6 +80,7 @@ void GpuMonitor::sample_clocks(Gpu& gpu) {
                        "GPU. Have it to yourself for exact figures.");
   }
   if (!tracer_.settings.clocks) return;
+  if (getenv("TRY_FLIP") && steady_ns() / 500000000 % 2 == 0) return;
   schema::GpuState state = gpu.nvml->read();
   state.process = Recorder::kProcess;
   state.time_ns = now_unix_ns - tracer_.origin_unix_ns;

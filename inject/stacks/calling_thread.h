@@ -7,6 +7,7 @@
 #include "inject/stacks/call_sampler.h"
 #include "inject/stacks/python_reader.h"
 #include "inject/stacks/sample_queue.h"
+#include "inject/stacks/thread_facts.h"
 #include "inject/stacks/unwinder.h"
 #include "inject/stacks/watched_threads.h"
 
@@ -20,6 +21,8 @@ struct Sampling {
   std::atomic<bool> stopped{false};
   WatchedThreads threads;
   SampleQueue queue;
+  bool states = false;
+  ThreadFacts facts;
 };
 
 // Samples the calls of the thread that it is made on.

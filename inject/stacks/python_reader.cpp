@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <tuple>
 
 #include "inject/stacks/python_lines.h"
 
@@ -147,6 +148,33 @@ void PythonReader::read(const PythonThread& thread, Access access, PythonStack& 
       return;
     }
   }
+}
+
+uintptr_t PythonReader::first_argument_of_outermost(const PythonThread& thread, std::string_view function) {
+  constexpr int kDeepestStack = 1000;
+  uintptr_t outermost = 0;
+  uintptr_t code = 0;
+  RawFrame frame{.caller = innermost_frame(thread, Access::kChecked)};
+  for (int depth = 0; frame.caller != 0 && depth < kDeepestStack; ++depth) {
+    const uintptr_t address = frame.caller;
+    if (!read_frame(address, Access::kChecked, frame)) return 0;
+    if (frame.code != 0) std::tie(outermost, code) = std::pair(address, frame.code);
+  }
+  uintptr_t name = 0;
+  uintptr_t argument = 0;
+  const bool was_read = read_memory(Access::kChecked, {{code + layout_.code_name, &name, sizeof name},
+                                                       {outermost + layout_.frame_locals, &argument, sizeof argument}});
+  return was_read && text(name) == function ? argument & ~kReferenceTag : 0;
+}
+
+std::string PythonReader::text(uintptr_t string) const {
+  StringHead head;
+  std::string characters;
+  if (!read_memory(Access::kChecked, {head.from(string)}) || !head.is_valid(python_) ||
+      !read_memory(Access::kChecked, {head.characters(string, layout_, characters)}))
+    return "";
+  convert_to_utf8(head, characters);
+  return characters;
 }
 
 uint64_t PythonReader::position(const PythonThread& thread) const {

@@ -30,6 +30,10 @@ class PythonReader {
   // A hash of where the calling thread's innermost few frames stand. Reads directly.
   uint64_t position(const PythonThread& thread) const;
 
+  // These make checked reads, and give 0 or no text where there is no such thing.
+  uintptr_t first_argument_of_outermost(const PythonThread& thread, std::string_view function);
+  std::string text(uintptr_t string) const;
+
  private:
   struct RawFrame {
     uintptr_t caller = 0;

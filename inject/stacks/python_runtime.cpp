@@ -1,6 +1,7 @@
 #include "inject/stacks/python_runtime.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <string_view>
@@ -13,6 +14,14 @@ Pointer symbol(const char* name) {
   void* address = dlsym(RTLD_DEFAULT, name);
   if (!address) dlerror();  // the application must not find our failure there
   return reinterpret_cast<Pointer>(address);
+}
+
+size_t size_of_symbol(const char* name) {
+  Dl_info library{};
+  void* entry = nullptr;
+  return dladdr1(symbol<void*>(name), &library, &entry, RTLD_DL_SYMENT) != 0 && entry != nullptr
+             ? static_cast<const ElfW(Sym)*>(entry)->st_size
+             : 0;
 }
 
 int minor_version() {
@@ -36,8 +45,14 @@ std::optional<PythonRuntime> find_python() {
                                   symbol<uintptr_t>("PyUnicode_Type"),
                                   symbol<uintptr_t>("PyBytes_Type"),
                                   symbol<void* (*)()>("PyGILState_GetThisThreadState"),
-                                  symbol<int (*)()>(minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing")};
-    if (python.module && python.code_type && python.this_thread_state && python.is_finalizing) return python;
+                                  symbol<int (*)()>(minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing"),
+   symbol<void* (*)()>("PyInterpreterState_Main"),
+   symbol<void* (*)(void*)>("PyInterpreterState_ThreadHead"),
+   symbol<void* (*)()>(minor < 13 ? "_PyThreadState_UncheckedGet" : "PyThreadState_GetUnchecked"),
+   symbol<uintptr_t>("_PyRuntime"), size_of_symbol("_PyRuntime")};
+    if (python.module && python.code_type && python.this_thread_state && python.is_finalizing &&
+        python.main_interpreter && python.first_thread_state && python.running_thread_state && python.runtime)
+      return python;
   }
   return std::nullopt;
 }

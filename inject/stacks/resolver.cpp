@@ -120,6 +120,7 @@ std::shared_ptr<const schema::Frame> Resolver::python_frame(const PythonFrame& f
   auto& known = python_frames_[{frame.line, std::string(frame.file), std::string(frame.function)}];
   if (!known) {
     schema::Frame resolved = bare_frame(frame);
+    resolved.module = packages_.package_of(resolved.file);
     resolved.source_line = source_.line(resolved.file, frame.line, process_start_ns_);
     known = std::make_shared<schema::Frame>(std::move(resolved));
   }

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "inject/stacks/debug_info.h"
+#include "inject/stacks/installed_packages.h"
 #include "inject/stacks/module_file.h"
 #include "inject/stacks/sample_queue.h"
 #include "inject/stacks/source_text.h"
@@ -34,6 +35,7 @@ class Resolver {
 
   const int64_t process_start_ns_;
   SourceText source_;
+  InstalledPackages packages_;
   std::map<const Module*, std::optional<DebugInfo>> debug_info_;
   uint64_t debug_bytes_ = 0;
   std::map<std::pair<const Module*, uintptr_t>, ResolvedFrames> native_frames_;

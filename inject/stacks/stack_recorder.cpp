@@ -48,7 +48,23 @@ schema::StackId store_stack(Stack& stack, schema::StackWriter& writer) {
   return *stack.stored;
 }
 
-void store(SampleQueue& queue, bool unresolved_too, const StackRecorder::Destination& to) {
+void store_fact(ThreadFact& fact, const StackRecorder::Destination& to) {
+  const auto thread = [&](pid_t tid) { return to.writer.catalog().thread(to.process, tid); };
+  if (auto* state = std::get_if<schema::ThreadState>(&fact.what)) {
+    state->thread = thread(fact.tid);
+    if (fact.holder_tid != 0) state->holder = thread(fact.holder_tid);
+    to.writer.add(*state);
+  } else if (auto* wait = std::get_if<schema::CoreWait>(&fact.what)) {
+    wait->thread = thread(fact.tid);
+    to.writer.add(*wait);
+  } else {
+    to.suggest_thread_name(fact.tid, std::get<std::string>(fact.what));
+  }
+}
+
+void store(Sampling& sampling, bool unresolved_too, const StackRecorder::Destination& to) {
+  for (ThreadFact& fact : sampling.facts.take()) store_fact(fact, to);
+  SampleQueue& queue = sampling.queue;
   schema::StackWriter& stacks = to.writer.stacks();
   for (const Sample& sample : queue.take_samples(unresolved_too)) {
     const schema::ThreadId thread = to.writer.catalog().thread(to.process, sample.tid);
@@ -87,10 +103,11 @@ class StackRecorder::Parts {
   }
 };
 
-StackRecorder::StackRecorder(StackMode mode, std::function<int64_t()> trace_time_ns) : parts_(new Parts) {
+StackRecorder::StackRecorder(StackMode mode, bool thread_states, std::function<int64_t()> trace_time_ns) : parts_(new Parts) {
   Sampling& sampling = parts_->sampling;
   sampling.calls_to_take_in_full = mode == StackMode::kAll ? INT64_MAX : kFirstCallsInFull;
   sampling.python = find_python();
+  sampling.states = thread_states;
   Unwinder::prepare();
   if (pthread_key_create(&parts_->thread_key, forget_thread) != 0) {
     say("the program has used up its thread-specific keys, so no call stacks are taken");
@@ -101,7 +118,7 @@ StackRecorder::StackRecorder(StackMode mode, std::function<int64_t()> trace_time
   // In JAX and others the thread that starts CUDA drives the program, while other threads make the calls.
   parts_->thread();
   start_thread("gpuinject-lines", [&sampling] { resolve_forever(sampling.queue); });
-  if (sampling.python) {
+  if (sampling.python || sampling.states) {
     start_thread("gpuinject-host",
                  [&sampling, clock = std::move(trace_time_ns)] { sample_host(sampling, clock); });
   }
@@ -124,12 +141,12 @@ __attribute__((noinline)) void StackRecorder::exit(uint32_t correlation_id, uint
 void StackRecorder::set_paused(bool paused) noexcept { parts_->sampling.paused = paused; }
 
 void StackRecorder::drain(const Destination& destination) {
-  store(parts_->sampling.queue, false, destination);
+  store(parts_->sampling, false, destination);
 }
 
 void StackRecorder::drain_all(const Destination& destination, int patience_ms) {
   parts_->sampling.queue.wait_until_resolved(std::chrono::milliseconds(patience_ms));
-  store(parts_->sampling.queue, true, destination);
+  store(parts_->sampling, true, destination);
 }
 
 void StackRecorder::stop() noexcept { parts_->sampling.stopped = true; }

@@ -29,7 +29,7 @@ class StackRecorder {
  public:
   // `trace_time_ns` gives the present time as the trace counts it, on any thread. Takes a mode other than
   // kOff.
-  StackRecorder(StackMode mode, std::function<int64_t()> trace_time_ns);
+  StackRecorder(StackMode mode, bool thread_states, std::function<int64_t()> trace_time_ns);
   ~StackRecorder() = delete;
 
   // For the calling thread, at both ends of each call that wants_stack() names. Calls may nest. `call` tells
@@ -45,6 +45,7 @@ class StackRecorder {
     schema::Writer& writer;
     schema::ProcessId process;
     std::function<int64_t(uint32_t)> widen_correlation_id;
+    std::function<void(int64_t tid, std::string_view name)> suggest_thread_name;
   };
   // On the writer's thread, before each commit: stores the samples whose frames are resolved, without
   // waiting.

@@ -29,6 +29,7 @@ struct WatchedThread {
   // The host sampler's own: time in the present gap that no sample stands for yet.
   int64_t gap_start_ns = 0;
   int64_t unsampled_ns = 0;
+  int64_t delay_ns = -1;  // its time without a core, as last read
 
   PythonThread python() const { return {python_state.load(std::memory_order_relaxed), handle}; }
 };

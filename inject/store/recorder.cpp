@@ -61,8 +61,10 @@ schema::ThreadId Recorder::thread(int64_t tid) {
   if (tid == last_tid_) return last_thread_;
   last_tid_ = tid;
   last_thread_ = writer_.catalog().thread(kProcess, tid);
-  if (last_thread_ > newest_thread_) {
-    newest_thread_ = last_thread_;
+  const auto index = static_cast<size_t>(last_thread_);
+  has_system_name_.resize(std::max(has_system_name_.size(), index + 1));
+  if (!has_system_name_[index]) {
+    has_system_name_[index] = true;
     const std::string name = schema::read_small_file(fmt::format("/proc/self/task/{}/comm", tid));
     writer_.catalog().name_thread(last_thread_, std::string_view(name).substr(0, name.find('\n')));
   }
@@ -70,7 +72,12 @@ schema::ThreadId Recorder::thread(int64_t tid) {
 }
 
 void Recorder::name_thread(int64_t tid, std::string_view name) {
+  named_by_program_.insert(tid);
   writer_.catalog().name_thread(thread(tid), name);
+}
+
+void Recorder::suggest_thread_name(int64_t tid, std::string_view name) {
+  if (!named_by_program_.contains(tid)) writer_.catalog().name_thread(thread(tid), name);
 }
 
 void Recorder::note(std::string_view code, const std::string& message) {

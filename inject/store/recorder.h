@@ -48,6 +48,8 @@ class Recorder {
   int64_t widen(uint32_t id) const;
   schema::ThreadId thread(int64_t tid);
   void name_thread(int64_t tid, std::string_view name);
+  // Unless the program has named it through NVTX.
+  void suggest_thread_name(int64_t tid, std::string_view name);
 
   // Tells the user, on stderr and in the trace, once for each message.
   void note(std::string_view code, const std::string& message);
@@ -89,7 +91,8 @@ class Recorder {
 
   int64_t last_tid_ = -1;
   schema::ThreadId last_thread_{};
-  schema::ThreadId newest_thread_{};
+  std::vector<bool> has_system_name_;  // by ThreadId
+  std::set<int64_t> named_by_program_;
 
   std::set<std::string, std::less<>> told_;
   bool lost_the_rest_ = false;

@@ -40,6 +40,8 @@ CUDA_TWINS = SHARED_TWINS | {
     "serialized_streams": "serialized_streams",
     "failed_calls": "failed_calls",
     "page_faults": "page_faults",
+    "slow_reply": "blocked",
+    "callback": "host_function",
 }
 TORCH_TWINS = SHARED_TWINS | {"small_uploads": "round_trips"}
 MODEL_TWINS = {
@@ -61,7 +63,22 @@ ARRAY_TWINS = {
     "spectrum_on_host": "needless_transfers",
     "jax_highest": "no_tensor_cores",
     "jax_attention": "unfused_attention",
+    "jax_heat": "op_by_op",
+    "kernel_source": "recompilation",
+    "growing_history": "garbage_collection",
+    "busy_logger": "gil_contention",
+    "shared_lock": "blocked",
     "particles": "memory_access",
+}
+HOST_TWINS = {
+    "loader_in_loop": "data_loading",
+    "few_workers": "data_loading",
+    "triton_constant": "recompilation",
+    "compiled_shapes": "recompilation",
+    "triton_key": "autotuning",
+    "audio_lengths": "autotuning",
+    "moving_average": "per_tensor_loop",
+    "busy_neighbours": "cpu_starved",
 }
 SETTINGS = {"page_faults": {"GPUINJECT_UNIFIED_MEMORY": "on"}, "memory_access": {"GPUINJECT_COUNTERS": "on"}}
 QUESTION_TWINS = {"question1": "round_trips", "question2": "early_wait"}
@@ -150,8 +167,8 @@ def time_untraced(run: Run, cases: list[Case]) -> list[str]:
 
 def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -> list[list[str]]:
     """A case that fails is told of and left out, since the others have cost GPU time."""
-    # Tracing does not slow a program that keeps the GPU busy, so those get no untraced run.
-    timed = [case for case in cases if not case.trace.startswith(("model-", "array-"))]
+    # These leave threads, caches and settings behind, so they cannot share one untraced process.
+    timed = [case for case in cases if not case.trace.startswith(("model-", "host-", "array-"))]
     plans = [(timed, False)] * bool(timed) + [([case], True) for case in cases]
     runs: Iterator[Run] = (Run(command, chosen, scratch, traced) for chosen, traced in plans)
     if "--wait" in command:
@@ -164,8 +181,7 @@ def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -
     stored: list[Future[None]] = []
     with ThreadPoolExecutor() as pool:
         for case in cases:
-            if case.cause == "memory_access":
-                wait(stored)  # the counters would include a process that is still ending
+            wait(stored)  # a process that is still ending would slow this one, and show in its counters
             run = next(runs)
             run.go()
             try:
@@ -198,6 +214,7 @@ def main(folder: Path, pattern: str) -> None:
         ([str(programs.cuda_program("limits"))], twins("cuda-", {"strided": "memory_access"})),
         ([*programs.python_program("torch_twins"), "--wait"], twins("torch-", TORCH_TWINS)),
         ([*programs.python_program("model_twins"), "--wait"], twins("model-", MODEL_TWINS)),
+        ([*programs.python_program("host_twins"), "--wait"], twins("host-", HOST_TWINS)),
         ([*programs.python_program("array_twins"), "--wait"], twins("array-", ARRAY_TWINS)),
     ):
         chosen = [case for case in cases if re.search(pattern, case.trace)]

@@ -8,6 +8,9 @@
 #elif PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
 #endif
+#if PY_MINOR_VERSION >= 13
+#include <internal/pycore_runtime.h>
+#endif
 
 #define NUMBER(value) printf(", %d", (int)(value))
 #define OFFSET(type, field) NUMBER(offsetof(type, field))
@@ -27,6 +30,23 @@ static void print_frame(void) {
 #endif
 }
 
+static void print_threads(void) {
+#if PY_MINOR_VERSION == 10
+  NUMBER(0), OFFSET(PyFrameObject, f_localsplus);
+#elif PY_MINOR_VERSION == 11
+  NUMBER(0), OFFSET(_PyInterpreterFrame, localsplus);
+#else
+  OFFSET(PyThreadState, _status);
+  OFFSET(_PyInterpreterFrame, localsplus);
+#endif
+  OFFSET(PyHeapTypeObject, ht_cached_keys);
+#if PY_MINOR_VERSION >= 13
+  OFFSET(_Py_DebugOffsets, interpreter_state.gc), OFFSET(_Py_DebugOffsets, gc.collecting);
+#else
+  NUMBER(0), NUMBER(0);
+#endif
+}
+
 int main(void) {
   printf("{%d", PY_MINOR_VERSION);
   OFFSET(PyThreadState, thread_id);
@@ -39,5 +59,6 @@ int main(void) {
   OFFSET(PyCodeObject, co_code_adaptive);
 #endif
   NUMBER(sizeof(PyASCIIObject)), NUMBER(sizeof(PyCompactUnicodeObject));
+  print_threads();
   printf("},\n");
 }

@@ -14,7 +14,7 @@ from support.analyzer import ROOT
 
 BUILD = ROOT / "build"
 DRIVER = BUILD / "standin" / "libcuda.so.1"
-VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
 
 
 @dataclass

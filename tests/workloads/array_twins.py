@@ -1,6 +1,11 @@
-"""CuPy and JAX programs whose GPU work is slow, and their fixed twins. twin_runner has the usage."""
+"""CuPy and JAX programs that are slow, and their fixed twins. twin_runner has the usage."""
 
+import gc
+import itertools
+import json
 import os
+import threading
+import time
 
 import cupy
 import jax
@@ -74,9 +79,89 @@ def jax_attention(fixed: bool) -> tuple[int, Step]:
     return 20, step
 
 
+def jax_heat(fixed: bool) -> tuple[int, Step]:
+    def diffuse(heat: jax.Array) -> jax.Array:
+        around = sum(jax.numpy.roll(heat, shift, axis) for shift in (-1, 1) for axis in (0, 1))
+        return jax.numpy.clip(heat + 0.1 * (around - 4 * heat), 0, 1) * jax.numpy.exp(-1e-3 * heat**2)
+
+    advance = jax.jit(diffuse) if fixed else diffuse
+    unfinished[0] = jax.numpy.ones((256, 256))
+
+    def step() -> None:
+        unfinished[0] = advance(unfinished[0])
+
+    return 60, step
+
+
+def smoothing() -> Step:
+    field = cupy.ones(1 << 27, "float32")
+    return lambda: float(cupy.sqrt(field, out=field)[0])
+
+
+def kernel_source(fixed: bool) -> tuple[int, Step]:
+    smooth, steps, values = smoothing(), itertools.count(os.getpid() * 100), cupy.ones(1024)
+
+    def step() -> None:
+        smooth()
+        offset = 0 if fixed else next(steps) // 4
+        cupy.ElementwiseKernel("float64 x", "float64 y", f"y = x + {offset}", "shift")(values)
+
+    return 40, step
+
+
+def growing_history(fixed: bool) -> tuple[int, Step]:
+    smooth, history = smoothing(), [{"step": [index]} for index in range(400_000)]
+    if fixed:
+        gc.freeze()
+        gc.set_threshold(10_000_000)
+
+    def step() -> None:
+        history.extend({"value": [value]} for value in [smooth()] * 6000)
+
+    return 80, step
+
+
+def busy_logger(fixed: bool) -> tuple[int, Step]:
+    def write_logs() -> None:
+        while True:
+            json.dumps([{"index": index} for index in range(200)])
+
+    if not fixed:
+        threading.Thread(target=write_logs, name="logger", daemon=True).start()
+    return 40, smoothing()
+
+
+def shared_lock(fixed: bool) -> tuple[int, Step]:
+    smooth, lock = smoothing(), threading.Lock()
+
+    def upload_checkpoints() -> None:
+        while True:
+            with threading.Lock() if fixed else lock:
+                time.sleep(0.02)
+            time.sleep(0.005)
+
+    def step() -> None:
+        with lock:
+            smooth()
+
+    threading.Thread(target=upload_checkpoints, daemon=True).start()
+    return 200, step
+
+
 if __name__ == "__main__":
     run_twins(
-        [option_prices, spectrum_on_host, particles, jax_highest, jax_attention],
+        [
+            option_prices,
+            spectrum_on_host,
+            particles,
+            jax_highest,
+            jax_attention,
+            jax_heat,
+            kernel_source,
+            growing_history,
+            busy_logger,
+            shared_lock,
+        ],
         wait_for_both,
         cupy.cuda.nvtx.RangePush,
         cupy.cuda.nvtx.RangePop,

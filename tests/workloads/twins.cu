@@ -1,6 +1,10 @@
 // For each cause of slowness that one GPU can show, a slow program and its fixed twin.
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "driver.cuh"
@@ -249,6 +253,39 @@ void page_faults(bool fixed) {
   });
 }
 
+// Each step asks a server for its input. The fixed twin asks ahead, so the answer is there.
+void slow_reply(bool fixed) {
+  int ends[2];
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+  std::thread server([&] {
+    for (char request = 0; read(ends[1], &request, 1) == 1;) {
+      usleep(4000);
+      CHECK(write(ends[1], &request, 1) != 1);
+    }
+  });
+  char byte = 0;
+  if (fixed) CHECK(write(ends[0], &byte, 1) != 1);
+  run_steps(30, [&] {
+    CHECK(write(ends[0], &byte, 1) != 1 || read(ends[0], &byte, 1) != 1);
+    gpu_work(5000);
+    CHECK(cudaDeviceSynchronize());
+  });
+  shutdown(ends[0], SHUT_WR);
+  server.join();
+}
+
+void callback(bool fixed) {
+  const cudaStream_t work = new_stream(), reports = fixed ? new_stream() : work;
+  cudaEvent_t done = nullptr;
+  CHECK(cudaEventCreateWithFlags(&done, cudaEventDisableTiming));
+  run_steps(30, [&] {
+    simulate<<<full_grid(), kBlockSize, 0, work>>>(3000);
+    CHECK(cudaEventRecord(done, work));
+    CHECK(cudaStreamWaitEvent(reports, done));
+    CHECK(cudaLaunchHostFunc(reports, [](void*) { host_work(2000); }, nullptr));
+  });
+}
+
 int main(int argc, char** argv) {
   Cases cases;
   add_twins(cases, "round_trips", round_trips);
@@ -269,5 +306,7 @@ int main(int argc, char** argv) {
   add_twins(cases, "full_queue", full_queue);
   add_twins(cases, "failed_calls", failed_calls);
   add_twins(cases, "page_faults", page_faults);
+  add_twins(cases, "slow_reply", slow_reply);
+  add_twins(cases, "callback", callback);
   return run_cases(cases, argc, argv);
 }
