@@ -103,13 +103,18 @@ KernelLimit judge(const Rates& shares) {
                            Roof{shares[schema::kSpecialFunctions], "transcendentals", "special-function units"},
                            Roof{shares[schema::kL1], "cache", "L1 and shared-memory bandwidth"},
                            Roof{shares[schema::kL2], "cache", "L2 bandwidth"}}) {
-    if (roof.share > limit.nearest) limit = {shares, roof.word, roof.unit, roof.share};
+    // Busy tensor cores keep shared memory as busy, and it is they that the user can act on.
+    const bool only_feeds = roof.word == "cache" && limit.nearest >= kAtRoof;
+    if (roof.share > limit.nearest && !only_feeds) limit = {shares, roof.word, roof.unit, roof.share};
   }
-  if (limit.nearest >= kFarFromRoof) return limit;
   // With many warps and traffic in the L2 cache, what they wait for is scattered accesses.
   const bool waits_for_memory = shares[schema::kWarps] >= kLowOccupancy && shares[schema::kL2] >= kSomeCacheTraffic &&
                                 shares[schema::kL2] > limit.memory();
-  limit.word = waits_for_memory ? "access" : "latency";
+  if (waits_for_memory && limit.nearest < (limit.word == "cache" ? kBusyCache : kFarFromRoof)) {
+    limit.word = "access";
+  } else if (limit.nearest < kFarFromRoof) {
+    limit.word = "latency";
+  }
   return limit;
 }
 

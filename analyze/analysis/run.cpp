@@ -35,11 +35,26 @@ const Timeline& Run::timeline() const {
 const std::vector<Steps>& Run::steps() const {
   return steps_.get([&] {
     const Timeline& swept = timeline();
+    const ProgramFacts& facts = places().facts();
     std::vector<Steps> steps(trace.processes.size());
     parallel_for(steps.size(), [&](size_t index) {
-      steps[index] = find_steps(trace, trace.processes[index], swept.processes[index]);
+      steps[index] = find_steps(trace, facts, trace.processes[index], swept.processes[index]);
     });
     return steps;
+  });
+}
+
+const Places& Run::places() const {
+  return places_.get([&] { return Places(trace); });
+}
+
+const std::vector<HostSpans>& Run::host_spans() const {
+  return host_spans_.get([&, &swept = timeline(), &known = places()] {
+    std::vector<HostSpans> spans(trace.processes.size());
+    parallel_for(spans.size(), [&](size_t index) {
+      spans[index] = find_host_spans(known, trace.processes[index], swept.processes[index]);
+    });
+    return spans;
   });
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "analyze/analysis/diagnosis/diagnosis.h"
+#include "analyze/analysis/host/host_spans.h"
 #include "analyze/analysis/kernel_limits.h"
 #include "analyze/analysis/ranks/trace_ranks.h"
 #include "analyze/analysis/steps/steps.h"
@@ -23,7 +24,9 @@ class Run {
 
   const Trace& trace;
   const Timeline& timeline() const;
-  const std::vector<Steps>& steps() const;  // as in Trace::processes
+  const Places& places() const;
+  const std::vector<Steps>& steps() const;  // these two as in Trace::processes
+  const std::vector<HostSpans>& host_spans() const;
   // The process whose steps stand for the run: the one with the most GPU work, collectives aside.
   Index main_process() const;
   const Steps& main_steps() const;
@@ -38,7 +41,7 @@ class Run {
     template <class Make>
     const Value& get(Make make) {
       const std::lock_guard lock(mutex_);
-      if (!value_) value_ = make();
+      if (!value_) value_.emplace(make());
       return *value_;
     }
 
@@ -49,6 +52,8 @@ class Run {
 
   mutable Lazy<Timeline> timeline_;
   mutable Lazy<std::vector<Steps>> steps_;
+  mutable Lazy<Places> places_;
+  mutable Lazy<std::vector<HostSpans>> host_spans_;
   mutable Lazy<Index> main_process_;
   mutable Lazy<Ranks> ranks_;
   mutable Lazy<std::vector<std::optional<KernelLimit>>> kernel_limits_;

@@ -50,6 +50,16 @@ inline constexpr Time kLongestHandOff = 5 * kMillisecond;
 // A thread that makes a call this soon after a helper's wait has ended was woken by it.
 inline constexpr Time kPromptResumption = 200 * kMicrosecond;
 
+// A library that is woken by a host function is back at work within this time.
+inline constexpr Time kLongestWakeUp = 1 * kMillisecond;
+
+// ---- The host outside CUDA
+
+// Samples of a long stretch come ever more seldom, but at least this often.
+inline constexpr Time kLongestPauseInEpisode = 250 * kMillisecond;
+// A backward pass that launches nothing for this long is not working out its next launch.
+inline constexpr Time kShortestWaitForRanks = 2 * kMillisecond;
+
 // ---- Steps
 
 // Fewer repetitions are no loop.
@@ -173,6 +183,8 @@ inline constexpr double kCounterTolerance = 0.1;
 inline constexpr double kReachableRoof = 0.9;
 inline constexpr double kAtRoof = 0.75;
 inline constexpr double kFarFromRoof = 0.4;
+// Scattered accesses fetch whole sectors for single values, which keeps a cache up to this busy.
+inline constexpr double kBusyCache = 0.6;
 // A kernel that sleeps, or waits at barriers, stays far below this share of the L2 cache's peak.
 inline constexpr double kSomeCacheTraffic = 0.05;
 
@@ -180,6 +192,10 @@ inline constexpr double kSomeCacheTraffic = 0.05;
 
 // allocation_churn: fewer allocations are set-up.
 inline constexpr int64_t kFewestChurnAllocations = 4;
+// autotuning: fewer timed kernels in a row are the program's own.
+inline constexpr size_t kFewestTrials = 3;
+// cpu_starved: any thread on a busy host waits for a core for a few percent of the time.
+inline constexpr double kLeastShareStarved = 0.1;
 // early_wait: nearly every program waits once a step and then launches the next, which is worth telling only
 // if it costs this much.
 inline constexpr double kLeastShareWithoutHostWork = 0.3;
@@ -207,8 +223,26 @@ inline constexpr double kShareThatShowsTf32 = 0.1;
 inline constexpr int kNarrowTile = 32;
 inline constexpr double kGainOfNarrowProducts = 0.2;
 inline constexpr double kGainOfConvolutions = 0.55;
+// op_by_op: a jitted step calls a few small functions beside its main one, and an operator is a kernel or two.
+inline constexpr int64_t kFewestModulesInStep = 8;
+inline constexpr int64_t kFewestModulesInAll = 100;
+inline constexpr int64_t kMostKernelsInOperator = 3;
+// op_by_op: with few modules, tracing must take this much of the time.
+inline constexpr double kLeastShareInterpreting = 0.2;
+// op_by_op: a longer stretch with no frame of JAX is the user's own work, which jit does not remove.
+inline constexpr Time kLongestDispatch = 5 * kMillisecond;
 // pageable_copy: below this, a copy's duration says little about the bus.
 inline constexpr int64_t kLargeCopyBytes = 1 << 20;
+// per_tensor_loop: a layer has fewer elementwise kernels in a row, and an update fewer kinds of them.
+inline constexpr size_t kFewestLaunchesInTensorLoop = 48;
+inline constexpr size_t kMostOperatorsInTensorLoop = 20;
+// per_tensor_loop: weights and biases differ this much in size, and the slices of a stencil's one array do not.
+inline constexpr size_t kFewestTensorSizes = 3;
+inline constexpr int64_t kSpreadOfTensorSizes = 8;
+// per_tensor_loop: about how many tensors PyTorch fits into the arguments of one launch.
+inline constexpr int64_t kTensorsInOneLaunch = 48;
+// recompilation: one compile after warm-up is that code's first use.
+inline constexpr int64_t kFewestRecompilations = 2;
 // repeated_setup: host time this long just before a module is loaded is taken for compiling it.
 inline constexpr Time kShortestCompile = 1 * kMillisecond;
 // repeated_setup: PyTorch fills the state of its random numbers between emptying its cache and a capture.

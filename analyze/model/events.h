@@ -161,6 +161,25 @@ struct StackSample {
   uint32_t weight = 1;
 };
 
+// A row of thread_states.
+struct ThreadState {
+  Time time = 0;
+  Time weight = 0;
+  Index thread = 0;
+  Index holder = kNone;
+  schema::HostState state{};
+};
+
+// A row of core_waits.
+struct CoreWait {
+  Interval time;
+  Time waited = 0;
+  Index thread = 0;
+  int64_t cores = kUnknown;
+  int64_t quota_millicores = kUnknown;
+  int64_t threads = kUnknown;
+};
+
 struct HostSample {
   Time time = 0;
   Time weight = 0;

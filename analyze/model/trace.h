@@ -76,7 +76,9 @@ struct Process {
   BigVector<CounterSample> counter_samples;  // these two by device, then by time
   BigVector<schema::GpuState> gpu_states;
   BigVector<StackSample> stack_samples;
-  BigVector<HostSample> host_samples;  // by time
+  BigVector<HostSample> host_samples;  // these two by time
+  BigVector<ThreadState> thread_states;
+  BigVector<CoreWait> core_waits;
 
   std::set<Index> never_closed;  // names of ranges that were still open when the process ended in order
   std::vector<TracerCost> tracer_costs;

@@ -80,7 +80,8 @@ Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
                           {"note", ""},
 {"saving_kind", ""},
 {"inside", ""},
-{"remark", ""}},
+{"remark", ""},
+{"rank_root", ""}},
               .text_rows = 0};
   for (const Finding& finding : findings) {
     table.rows.push_back(
@@ -90,7 +91,8 @@ Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
          trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end,
          finding.cause->name, finding.untraced_saving, known(finding.note),
  finding.saving ? Value(finding.is_floor ? "at_least" : "estimate") : Value(),
- finding.places.empty() ? Value() : known(finding.places[0].inside), finding.standing == Standing::kRemark});
+ finding.places.empty() ? Value() : known(finding.places[0].inside), finding.standing == Standing::kRemark,
+ finding.cause_on_rank != nullptr ? Value(finding.cause_on_rank->name) : Value()});
   }
   return table;
 }

@@ -5,6 +5,7 @@
 #include "analyze/analysis/timeline/gaps.h"
 #include "analyze/analysis/timeline/host_time.h"
 #include "analyze/base/units.h"
+#include "analyze/reports/host_split.h"
 #include "analyze/reports/place_rows.h"
 #include "analyze/reports/reports.h"
 
@@ -52,10 +53,10 @@ bool longer(const Gap& left, const Gap& right) {
 // Each stretch outside CUDA is placed by its ranges and samples; the rest of a gap by the call that ends it.
 class GapPlaces {
  public:
-  GapPlaces(const Trace& trace, const Timeline& timeline)
-      : trace_(trace), places_(trace), outside_(places_), ending_(places_) {
-    for (const ProcessTimeline& process : timeline.processes)
-      outside_cuda_.push_back(outside_cuda(process, trace.window));
+  explicit GapPlaces(const Run& run)
+      : trace_(run.trace), spans_(run.host_spans()), outside_(run.places()), ending_(run.places()) {
+    for (const ProcessTimeline& process : run.timeline().processes)
+      outside_cuda_.push_back(outside_cuda(process, trace_.window));
   }
 
   void add(const Gap& gap) {
@@ -68,7 +69,7 @@ class GapPlaces {
         if (stretch->length() < kShortHostGap) continue;
         const Interval idle{std::max(stretch->start, gap.time.start), std::min(stretch->end, gap.time.end)};
         const HostContext context = host_context(process, *stretch);
-        outside_.add_host_time(process, context.thread, idle, context.call_before, context.call_after);
+        outside_.add_host_time(process, spans_[gap.process].thread_in(idle).value_or(context.thread), idle, context.call_before, context.call_after);
         rest -= idle.length();
       }
     }
@@ -85,7 +86,7 @@ class GapPlaces {
 
  private:
   const Trace& trace_;
-  Places places_;
+  const std::vector<HostSpans>& spans_;
   PlaceTally outside_;
   PlaceTally ending_;
   std::vector<IntervalSet> outside_cuda_;
@@ -128,11 +129,13 @@ Report gaps_report(const Run& run, bool whole_stacks) {
   Sum all;
   std::array<Sum, std::size(kLengthClasses)> by_length;
   std::vector<Gap> longest;
-  GapPlaces places(trace, timeline);
+  GapPlaces places(run);
+  BigVector<Interval> idle;
   for_each_gap(trace, timeline, [&](const Gap& gap) {
     all.add(gap);
     by_length[length_class(gap.time.length())].add(gap);
     places.add(gap);
+    if (gap.outside_cuda > 0 && gap.process == run.main_process()) idle.push_back(gap.time);
     if (longest.size() == kLongestKept && !longer(gap, longest.back())) return;
     longest.insert(std::upper_bound(longest.begin(), longest.end(), gap, longer), gap);
     longest.resize(std::min(longest.size(), kLongestKept));
@@ -150,6 +153,7 @@ Report gaps_report(const Run& run, bool whole_stacks) {
                                      format_share(share_of(all.idle, trace.wall() * gpus)),
                                      counted(all.count, "gap")));
   add_activities(report, all);
+  report.add(host_split_table(split_host_time(run, IntervalSet::union_of(std::move(idle))), all.idle));
   Table& lengths = add_split_table(report, {.key = "lengths",
                                             .sentence = "By the length of the gap:",
                                             .columns = {{"length", "length"},

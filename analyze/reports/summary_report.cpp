@@ -9,6 +9,7 @@
 #include "analyze/base/units.h"
 #include "analyze/model/totals.h"
 #include "analyze/reports/finding_lines.h"
+#include "analyze/reports/host_split.h"
 #include "analyze/reports/kernel_roles.h"
 #include "analyze/reports/reports.h"
 
@@ -51,7 +52,7 @@ void add_heading(Report& report, const Run& run) {
   report.say("");
 }
 
-using Parts = std::vector<std::pair<const char*, Time>>;
+using Parts = std::vector<std::pair<std::string_view, Time>>;
 
 std::string describe_budget(const Parts& parts, Time wall) {
   std::string text;
@@ -95,6 +96,19 @@ void add_budgets(Report& report, const Diagnosis& diagnosis) {
   report.add({describe_budget(host, all.wall), {}, "Host   "});
 }
 
+void add_host_split(Report& report, const Run& run) {
+  constexpr size_t kMostParts = 3;
+  const Diagnosis& diagnosis = run.diagnosis();
+  const std::vector<HostPart> parts = split_host_time(run, diagnosis.main_part);
+  if (!is_telling(parts, diagnosis.steady.wall)) return;
+  Parts shown;
+  for (const HostPart& part : parts) {
+    if (shown.size() < kMostParts && share_of(part.time, diagnosis.steady.wall) >= kSmallestShare)
+      shown.emplace_back(part.name.title, part.time);
+  }
+  report.add({describe_budget(shown, diagnosis.steady.wall), {}, "Why    "});
+}
+
 void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) {
   const size_t count = steps.steady().size();
   report.set("start_up_ns", diagnosis.start_up);
@@ -113,7 +127,7 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
                                                      format_duration(in_steps / std::ssize(steps.steady())))
                                        : "main part";
   report.add({describe_budget({{"start-up", diagnosis.start_up},
-                               {loop.c_str(), names_steps ? in_steps : main_part},
+                               {loop, names_steps ? in_steps : main_part},
                                {"other work", names_steps ? main_part - in_steps : 0},
                                {steps.are_requests ? "no request" : "not judged",
                                 wall - main_part - diagnosis.start_up - diagnosis.shut_down},
@@ -252,6 +266,7 @@ Report summary_report(const Run& run, bool whole_stacks) {
   add_heading(report, run);
   add_phases(report, diagnosis, run.main_steps());
   add_budgets(report, diagnosis);
+  add_host_split(report, run);
   const AllTotals whole = totals_of(trace, nullptr);
   const AllTotals judged = judges_a_part(diagnosis) ? totals_of(trace, &diagnosis.main_part) : whole;
   add_roles_line(report, trace, judged.operations);
@@ -259,6 +274,7 @@ Report summary_report(const Run& run, bool whole_stacks) {
   add_findings(report, trace, diagnosis, whole_stacks);
   add_tables(report, run, whole, judged);
   report.add(roles_table(trace, whole.operations)).text_rows = 0;
+  report.add(host_split_table(split_host_time(run, diagnosis.main_part), diagnosis.steady.wall)).text_rows = 0;
   return report;
 }
 

@@ -24,7 +24,8 @@ namespace {
 // Decoding a sample takes about 80 µs of one core, so a shorter interval would soon need all of it.
 constexpr int64_t kIntervalNs = 250'000;
 constexpr size_t kHardwareBufferBytes = size_t{64} << 20;
-constexpr uint32_t kSamplesPerImage = 256;
+// Decoding drops the samples that do not fit, so an image holds those of several rounds. It takes about 30 MB.
+constexpr uint32_t kSamplesPerImage = 1024;
 
 // Chips name some counters differently. A unit takes the first of its metrics that fits into one pass with
 // those before it, and stays unknown if none does.
@@ -122,7 +123,6 @@ std::vector<uint8_t> CounterSampler::configuration_for(const char* chip) {
 std::vector<uint8_t> CounterSampler::choose_metrics(const char* chip) {
   for (const Metric& metric : kMetrics) {
     if (!units_.empty() && units_.back() == metric.unit) continue;
-    if (getenv("TRY_FEW") && metric.unit > schema::kL1 && metric.unit != schema::kWarps) continue;
     metrics_.push_back(metric.name);
     if (configuration_for(chip).empty()) {
       metrics_.pop_back();
@@ -192,14 +192,12 @@ void CounterSampler::evaluate(size_t index, int64_t until_unix_ns, std::vector<s
 
 std::vector<schema::CounterSample> CounterSampler::collect(int64_t until_unix_ns) {
   std::vector<schema::CounterSample> samples;
-  for (const int64_t asked_unix_ns = unix_ns(); samples.empty() || samples.back().end_ns < asked_unix_ns;) {
     call("cuptiPmSamplingCounterDataImageInitialize",
          GPUINJECT_PARAMETERS(CUpti_PmSampling_CounterDataImage_Initialize_Params, .pPmSamplingObject = sampler_,
                               .counterDataSize = image_.size(), .pCounterData = image_.data()));
     auto decoded = GPUINJECT_PARAMETERS(CUpti_PmSampling_DecodeData_Params, .pPmSamplingObject = sampler_,
                                         .pCounterDataImage = image_.data(), .counterDataImageSize = image_.size());
     const CUptiResult result = attempt("cuptiPmSamplingDecodeData", decoded);
-    if (result != CUPTI_SUCCESS || decoded.overflow) fprintf(stderr, "TRY decode %d overflow %d\n", result, decoded.overflow);
     // A full hardware buffer, as after the process was stopped for a while, only leaves a gap.
     if (result != CUPTI_ERROR_OUT_OF_MEMORY) check("cuptiPmSamplingDecodeData", result);
     const size_t count =
@@ -208,8 +206,6 @@ std::vector<schema::CounterSample> CounterSampler::collect(int64_t until_unix_ns
                                   .counterDataImageSize = image_.size()))
             .numCompletedSamples;
     for (size_t index = 0; index < count; ++index) evaluate(index, until_unix_ns, samples);
-    if (count < kSamplesPerImage / 2) break;
-  }
   return samples;
 }
 

@@ -12,7 +12,8 @@
 namespace gpuinject::inject {
 namespace {
 
-constexpr std::chrono::milliseconds kSamplingPeriod{100};
+constexpr std::chrono::milliseconds kPauseForClocks{100};
+constexpr std::chrono::milliseconds kPauseForCounters{50};
 constexpr int64_t kLongestWaitForCountersNs = 3 * kSecond;
 // Power and temperature always change a little, and alone are not worth more rows than this.
 constexpr int64_t kUnchangedClocksPeriodNs = 450 * kMillisecond;
@@ -28,7 +29,6 @@ void GpuMonitor::watch(CUcontext context) {
   const uint64_t bit = uint64_t{1} << device;
   if (wanted_.fetch_or(bit) == 0) start_thread("gpuinject-gpu", [this] { run(); });
   const int64_t deadline_ns = steady_ns() + kLongestWaitForCountersNs;
-  if (getenv("TRY_NOWAIT")) return;
   while (tracer_.settings.counters && (opened_ & bit) == 0 && steady_ns() < deadline_ns) pause_briefly();
   if (getenv("TRY_SAY")) fprintf(stderr, "TRY waited %ld ms\n", (steady_ns() - deadline_ns + kLongestWaitForCountersNs) / kMillisecond);
 }
@@ -37,7 +37,8 @@ void GpuMonitor::set_recording(bool on) { recorded_until_unix_ns_ = on ? INT64_M
 
 void GpuMonitor::run() {
   writer_.post_own_thread(gettid());
-  for (; !tracer_.queue.is_closed(); std::this_thread::sleep_for(kSamplingPeriod)) {
+  const auto pause = tracer_.settings.counters ? kPauseForCounters : kPauseForClocks;
+  for (; !tracer_.queue.is_closed(); std::this_thread::sleep_for(pause)) {
     const std::lock_guard lock(mutex_);
     if (ending_.reason() != nullptr) continue;
     open_new_gpus();
@@ -51,10 +52,25 @@ void GpuMonitor::run() {
   }
 }
 
-void GpuMonitor::finish() {
+void GpuMonitor::finish(bool for_good) {
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + std::chrono::seconds(2));
-  if (!lock) return;
-  for (auto& [device, gpu] : gpus_) sample_counters(gpu);
+  if (lock) {
+    for (auto& [device, gpu] : gpus_) sample_counters(gpu);
+  }
+  if (for_good) counters_stopped_ = true;
+}
+
+// CUPTI loads its library of metrics only now, and that library's statics would be destroyed before the trace is
+// finished. So after a first use of it, a handler is registered that runs before those destructors.
+void GpuMonitor::start_counters(Gpu& gpu, uint32_t device) {
+  gpu.counters.emplace(cupti_, device);
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  gpu.counters->collect(INT64_MAX);
+  static const auto owner = std::pair(this, getpid());
+  std::atexit([] {
+    if (getpid() != owner.second) return;
+    guarded([] { owner.first->finish(true); });
+  });
 }
 
 void GpuMonitor::open_new_gpus() {
@@ -63,7 +79,7 @@ void GpuMonitor::open_new_gpus() {
     Gpu& gpu = gpus_[device];
     gpu.nvml = NvmlDevice::open(device);
     try {
-      if (tracer_.settings.counters) gpu.counters.emplace(cupti_, device);
+      if (tracer_.settings.counters) start_counters(gpu, device);
     } catch (const CannotTrace& reason) {
       tracer_.queue.note(reason.code, reason.what());
     }
@@ -80,7 +96,7 @@ void GpuMonitor::sample_clocks(Gpu& gpu) {
                        "GPU. Have it to yourself for exact figures.");
   }
   if (!tracer_.settings.clocks) return;
-  if (getenv("TRY_FLIP") && steady_ns() / 500000000 % 2 == 0) return;
+  if (getenv("TRY_FLIP") && steady_ns() / 200000000 % 2 == 0) return;
   schema::GpuState state = gpu.nvml->read();
   state.process = Recorder::kProcess;
   state.time_ns = now_unix_ns - tracer_.origin_unix_ns;
@@ -92,7 +108,7 @@ void GpuMonitor::sample_clocks(Gpu& gpu) {
 }
 
 void GpuMonitor::sample_counters(Gpu& gpu) {
-  if (!gpu.counters) return;
+  if (!gpu.counters || counters_stopped_) return;
   try {
     tracer_.queue.post([samples = gpu.counters->collect(recorded_until_unix_ns_),
                         origin = tracer_.origin_unix_ns](Recorder& recorder) {

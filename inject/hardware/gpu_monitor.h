@@ -25,7 +25,7 @@ class GpuMonitor {
   void watch(CUcontext context);
   void set_recording(bool on);
   // Takes the last samples. The thread leaves the driver alone once the process is ending.
-  void finish();
+  void finish(bool for_good = false);
 
  private:
   struct Gpu {
@@ -36,6 +36,7 @@ class GpuMonitor {
 
   void run();
   void open_new_gpus();
+  void start_counters(Gpu& gpu, uint32_t device);
   void sample_clocks(Gpu& gpu);
   void sample_counters(Gpu& gpu);
 
@@ -46,6 +47,7 @@ class GpuMonitor {
   std::atomic<uint64_t> wanted_ = 0;  // a bit for each device
   std::atomic<uint64_t> opened_ = 0;
   std::atomic<int64_t> recorded_until_unix_ns_ = 0;
+  std::atomic<bool> counters_stopped_ = false;
   std::timed_mutex mutex_;
   std::map<uint32_t, Gpu> gpus_;
 };

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -178,21 +177,17 @@ def record(command: list[str], cases: list[Case], folder: Path, scratch: Path) -
         runs = iter(started)
     untraced = dict(zip(timed, time_untraced(next(runs), timed), strict=True)) if timed else {}
     rows = []
-    stored: list[Future[None]] = []
-    with ThreadPoolExecutor() as pool:
-        for case in cases:
-            wait(stored)  # a process that is still ending would slow this one, and show in its counters
-            run = next(runs)
-            run.go()
-            try:
-                rows.append([case.trace, case.cause, untraced.get(case, "-"), run.run_ms()])
-            except SetupError as error:
-                print(error, file=sys.stderr)
-                continue
-            stored.append(pool.submit(store, run, folder / f"{case.trace}.db.gz"))
-            print(*rows[-1], flush=True)
-    for future in stored:
-        future.result()
+    # A process that is still ending would slow the next one, and show in its counters.
+    for case, run in zip(cases, runs, strict=True):
+        run.go()
+        try:
+            row = [case.trace, case.cause, untraced.get(case, "-"), run.run_ms()]
+            store(run, folder / f"{case.trace}.db.gz")
+        except SetupError as error:
+            print(error, file=sys.stderr)
+            continue
+        rows.append(row)
+        print(*row, flush=True)
     return rows
 
 

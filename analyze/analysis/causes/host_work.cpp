@@ -1,7 +1,7 @@
-// The GPU waits while the host is outside CUDA.
+// The GPU waits while the host is outside CUDA, for no reason that has a cause of its own.
 #include <fmt/core.h>
 
-#include "analyze/analysis/diagnosis/cause.h"
+#include "analyze/analysis/diagnosis/lost_host_time.h"
 #include "analyze/analysis/timeline/host_time.h"
 #include "analyze/base/units.h"
 
@@ -9,54 +9,39 @@ namespace gpuinject::analyze {
 namespace {
 
 std::optional<Candidate> find_host_work(const ProcessAnalysis& analysis) {
-  const Process& process = analysis.process;
-  if (process.operations.empty() || process.calls.empty()) return {};
-  OverlapCursor busy(analysis.whole.busy[analysis.main_gpu()]);
+  if (analysis.process.operations.empty() || analysis.process.calls.empty()) return {};
+  // Compiling once is nobody else's finding.
+  const bool keeps_compiling = analysis.compilations() < kFewestRecompilations;
+  IntervalSet explained;
+  analysis.for_each_span([&](const HostSpan& span) {
+    const bool is_general = span.why == Why::kRunning || (span.why == Why::kCompiling && keeps_compiling);
+    if (!is_general) explained.extend(span.time);
+  });
   OverlapCursor launching(analysis.timeline.submitting.launching);
-  IntervalSet work;
-  Instances stretches;
-  PlaceTally places(analysis.places);
-  Time idle = 0;
-  for (const Interval stretch : outside_cuda(analysis.timeline, analysis.main_part)) {
+  LostHostTime work(analysis);
+  for (const Interval stretch : outside_cuda(analysis.timeline, analysis.main_part) - explained) {
     // Between two launches, it is what a longer gap has beyond its share of launching.
     const bool between_launches = launching.overlap({stretch.start - 1, stretch.end + 1}) == 2;
     if (stretch.length() < kShortHostGap && !between_launches) continue;
-    work.extend(stretch);
-    const Time exposed = stretch.length() - busy.overlap(stretch);
-    if (exposed == 0) continue;
-    idle += exposed;
-    stretches.add(stretch);
-    const HostContext context = host_context(process, stretch);
-    places.with(figures_of(0, stretch.length(), exposed))
-        .add_host_time(process, context.thread, stretch, context.call_before, context.call_after);
+    work.add(stretch, analysis.host.thread_in(stretch).value_or(kNone));
   }
-  if (idle == 0) return {};
+  if (work.empty()) return {};
 
-  Edits fix(process);
-  fix.remove_host_time(work);
-  Finding finding = stretches.finding(analysis);
-  finding.title =
-      fmt::format("{} of host work outside CUDA{}", counted(stretches.count(), "stretch", "stretches"),
-                  analysis.per_step(stretches.count()));
-  finding.places = places.places();
-  const Figures each = places.typical(finding.places);
-  const bool uneven = finding.places.size() <= 1 && finding.instance.length() > 2 * each.time(0);
-  finding.evidence = fmt::format("{}{}, with the GPU idle for {} of that time", format_duration(each.time(0)),
-                                 uneven ? fmt::format(" on average (the costly ones about {})",
-                                                      format_duration(finding.instance.length()))
-                                        : "",
-                                 format_share(share_of(each.time(1), each.time(0))));
-  // Many short stretches between launches are a framework's own overhead, which no other thread can take
-  // over.
-  const bool scattered =
-      finding.instance.length() < kMillisecond && !analysis.per_step(stretches.count() / 10).empty();
-  finding.advice = scattered
-                       ? "cut the overhead between launches: use a CUDA graph, a compiler or larger batches"
-                       : "do this work in another thread or process, ahead of need, or make it quicker";
+  Candidate candidate = work.candidate();
+  Finding& finding = candidate.finding;
+  finding.title = fmt::format("{} of host work outside CUDA{}", counted(work.count(), "stretch", "stretches"),
+                              analysis.per_step(work.count()));
   finding.assumption = "all of this work goes, or runs beside the GPU";
-  finding.verdict = Verdict::kHostBound;
   finding.reason = "it waits while the host works outside CUDA";
-  return Candidate{std::move(finding), std::move(fix)};
+  if (2 * (analysis.host.compiling & analysis.main_part).length() > work.total()) {
+    finding.advice = "nothing, if the program runs for long after compiling; else keep the compiler's cache between runs";
+  } else if (finding.instance.length() < kMillisecond) {
+    // Short stretches between launches are a framework's own overhead, which no other thread can take over.
+    finding.advice = "cut the overhead between launches: " + analysis.advice_on_launches(finding.places);
+  } else {
+    finding.advice = "do this work in another thread or process, ahead of need, or make it quicker";
+  }
+  return candidate;
 }
 
 }  // namespace

@@ -38,9 +38,49 @@ Finding late_arrivals(const Job& job, Index rank) {
   return finding;
 }
 
+std::string advice_on_rank(const schema::Process& info) {
+  return fmt::format("even out the work of the ranks; see why with: summary {}",
+                     info.rank != kUnknown ? fmt::format("--rank {}", info.rank) : fmt::format("--pid {}", info.pid));
+}
+
+// A collective on the host leaves no record to match. But the rank that the others wait for spends least time there.
+std::optional<Candidate> find_late_on_host(const Job& job) {
+  std::vector<std::pair<Time, const ProcessAnalysis*>> ranks;
+  IntervalSet together = job.main_part();
+  for (const ProcessAnalysis* analysis : job.analyses()) {
+    if (job.is_negligible(analysis->index)) continue;
+    ranks.emplace_back(0, analysis);
+    together = together & analysis->main_part;
+  }
+  if (ranks.size() < 2) return {};
+  Instances waits;
+  for (auto& [time, analysis] : ranks) {
+    for (const HostSpan& span : analysis->host.all) time += span.why == Why::kCollective ? together.overlap(span.time) : 0;
+  }
+  std::ranges::stable_sort(ranks, {}, [](const auto& rank) { return rank.first; });
+  const auto [own, late] = ranks[0];
+  // If the next rank waits as little, hurrying this one gains nothing.
+  const Time lead = ranks[1].first - own;
+  const ProcessAnalysis& other = *ranks[ranks.size() / 2].second;
+  if (share_of(lead, together.length()) < kLeastLongerSteps) return {};
+  other.for_each_span([&](const HostSpan& span) {
+    if (span.why == Why::kCollective) waits.add(span.time);
+  });
+  Finding finding = waits.finding(*late);
+  const std::string name = late->process.label();
+  finding.saving = lead;
+  finding.title = fmt::format("{} comes late to its collectives on the host", name);
+  finding.evidence = fmt::format("the others spend {} longer in them than it does", other.time_per_step(lead));
+  finding.advice = advice_on_rank(late->process.info);
+  finding.assumption = "it arrives with the others";
+  finding.verdict = Verdict::kCommunicationBound;
+  finding.reason = fmt::format("the other ranks wait in collectives for {}", name);
+  return Candidate{std::move(finding)};
+}
+
 std::optional<Candidate> find_late_rank(const Job& job) {
   const Ranks& ranks = job.run.ranks();
-  if (ranks.slow.empty()) return {};
+  if (ranks.slow.empty()) return find_late_on_host(job);
   const Index rank = ranks.slow[0];
   const Lateness& lateness = ranks.match.steady_ranks[rank];
   const Pace& pace = ranks.paces[rank];
@@ -60,10 +100,7 @@ std::optional<Candidate> find_late_rank(const Job& job) {
     finding.evidence +=
         fmt::format("; its kernels take {} longer", format_share(share_of(extra, pace.gpu_work - extra)));
   }
-  const schema::Process& info = job.run.trace.processes[finding.process].info;
-  finding.advice = fmt::format(
-      "even out the work of the ranks; see why with: summary {}",
-      info.rank != kUnknown ? fmt::format("--rank {}", info.rank) : fmt::format("--pid {}", info.pid));
+  finding.advice = advice_on_rank(job.run.trace.processes[finding.process].info);
   finding.assumption = ranks.slow.size() == 1 ? "it arrives with the others" : "they arrive with the others";
   finding.reason = fmt::format("the other ranks wait in collectives for {}", name);
   return Candidate{std::move(finding)};
@@ -82,7 +119,7 @@ std::optional<Candidate> find_uneven_ranks(const Job& job) {
 
 }  // namespace
 
-Cause late_rank_cause() { return {.name = "late_rank", .in_job = find_late_rank, .echoes_a_process = true}; }
+Cause late_rank_cause() { return {.name = "late_rank", .in_job = find_late_rank, .explains = {"host_collective"}, .echoes_a_process = true}; }
 Cause uneven_ranks_cause() { return {.name = "uneven_ranks", .in_job = find_uneven_ranks}; }
 
 }  // namespace gpuinject::analyze

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include "analyze/analysis/diagnosis/faster_work.h"
-#include "analyze/analysis/timeline/host_time.h"
 #include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
@@ -14,14 +13,8 @@ struct Exchange {
   std::vector<Index> uploads;
 };
 
-// A program that streams different data through the GPU with care makes copies that do not block.
-bool is_blocking_array_copy(const ProcessAnalysis& analysis, const Operation& copy) {
-  return copy.crosses_bus() && copy.bytes > kSmallCopyBytes && copy.call != kNone &&
-         (copy.is_pageable_copy() || analysis.timeline.waits.find(copy.call) != nullptr);
-}
-
 // Returns the bytes that came down and went up again.
-int64_t remove_exchange(const ProcessAnalysis& analysis, const Exchange& exchange, FasterWork& work) {
+int64_t remove_exchange(const ProcessAnalysis& analysis, const Exchange& exchange, const IntervalSet& staging, FasterWork& work) {
   const BigVector<Operation>& operations = analysis.process.operations;
   std::multimap<int64_t, Index> by_size;
   for (const Index download : exchange.downloads) by_size.emplace(operations[download].bytes, download);
@@ -37,8 +30,10 @@ int64_t remove_exchange(const ProcessAnalysis& analysis, const Exchange& exchang
   if (needless.empty()) return 0;
   const auto [first, last] = std::ranges::minmax(needless);
   const Interval time{operations[first].start, analysis.process.calls[operations[last].call].end};
-  if (share_of(outside_cuda(analysis.timeline, IntervalSet(time)).length(), time.length()) > kMostHostWorkInExchange)
-    return 0;
+  const HostActivity& calls = analysis.timeline.submitting;
+  const Time host_work = time.length() - calls.launching.overlap(time) - calls.waiting.overlap(time) -
+                         calls.other_calls.overlap(time) - staging.overlap(time);
+  if (share_of(host_work, time.length()) > kMostHostWorkInExchange) return 0;
   for (const Index copy : needless) {
     work.add(copy, 0);
     work.remove_calls(operations[copy].call, operations[copy].call);
@@ -51,15 +46,22 @@ int64_t remove_exchange(const ProcessAnalysis& analysis, const Exchange& exchang
 
 std::optional<Candidate> find_needless_transfers(const ProcessAnalysis& analysis) {
   FasterWork work(analysis);
+  // CuPy first copies an array into pinned memory, outside CUDA.
+  IntervalSet staging;
+  analysis.for_each_span([&](const HostSpan& span) {
+    if ((span.activities & kStagesCopy) != 0) staging.extend(span.time);
+  });
   Exchange exchange;
   int64_t count = 0;
   int64_t bytes = 0;
   analysis.for_each_operation([&](Index index, const Operation& operation) {
-    if (is_blocking_array_copy(analysis, operation)) {
-      if (operation.copies_to_host()) exchange.downloads.push_back(index);
+    if (operation.crosses_bus() && operation.bytes > kSmallCopyBytes && operation.call != kNone) {
+      // A program that streams different data through the GPU with care makes downloads that do not block.
+      if (operation.copies_to_host() && analysis.timeline.waits.find(operation.call) != nullptr)
+        exchange.downloads.push_back(index);
       if (operation.copies_from_host() && !exchange.downloads.empty()) exchange.uploads.push_back(index);
     } else if (!is_transfer(operation.kind) && !exchange.downloads.empty()) {
-      const int64_t moved = remove_exchange(analysis, std::exchange(exchange, {}), work);
+      const int64_t moved = remove_exchange(analysis, std::exchange(exchange, {}), staging, work);
       bytes += moved;
       count += moved > 0 ? 1 : 0;
     }

@@ -123,7 +123,7 @@ std::optional<Candidate> find_tiny_launches(const ProcessAnalysis& analysis) {
                         share < 0.9 ? fmt::format(" ({} of the launches)", format_share(share)) : "")
           : fmt::format("{} of GPU work, and then a pause that a graph would not make",
                         format_duration(graphs.gpu_time / graphs.launches));
-  finding.advice = "capture the step as a CUDA graph, fuse the kernels, or give each one more work";
+  finding.advice = analysis.advice_on_launches(finding.places);
   finding.assumption = "each run of launches becomes one graph, and the short host gaps between them go";
   finding.verdict = Verdict::kLaunchBound;
   finding.reason = !host_is_slower ? "the pauses between its short kernels add up"

@@ -51,6 +51,13 @@ class Fuser {
     if (chain.size() >= kFewestKernelsFused && computing.size() >= 2) {
       const double factor = analysis_.facts_of(chain[0]).has(kManyTensors) ? kFusedOptimizerShare : share_of(longest, total);
       for (const Index index : chain) work.add(index, factor);
+      // Their launches go as well, which counts where the faster kernels would uncover the host.
+      for (const Index index : std::span(chain).subspan(1)) {
+        const Operation& kernel = analysis_.process.operations[index];
+        if (kernel.call == kNone || kernel.call == 0 || kernel.in_graph) continue;
+        const Time gap = kernel.issued - analysis_.process.calls[kernel.call - 1].end;
+        work.fix.edit_call(kernel.call, Edits::kNoCall | (gap < kLongHostGap ? Edits::kNoGapBefore : 0));
+      }
       ++chains;
     }
     chain.clear();

@@ -74,7 +74,8 @@ void merge_with_root(Finding& late, std::vector<std::vector<Candidate>>& by_proc
       own.begin(), own.end(),
       [&](const Candidate& left, const Candidate& right) { return weight(left) < weight(right); });
   if (root == own.end() || weight(*root) < worth(late) / 2 || weight(*root) > worth(late) * 3 / 2) return;
-  late.evidence += fmt::format("; it has {}", root->finding.title);
+  late.evidence += fmt::format(". There: {}", root->finding.title);
+  late.cause_on_rank = root->finding.cause;
   late.advice = root->finding.advice;
   late.places = root->finding.places;
   own.erase(root);

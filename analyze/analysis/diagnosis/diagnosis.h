@@ -68,6 +68,7 @@ enum class Standing : uint8_t { kError, kSlowdown, kRemark };
 
 struct Finding {
   const Cause* cause = nullptr;
+  const Cause* cause_on_rank = nullptr;  // why a late rank is late, if that is known
   Standing standing = Standing::kSlowdown;
   int64_t count = 0;
   std::optional<Time> saving;           // empty where the trace gives no honest estimate

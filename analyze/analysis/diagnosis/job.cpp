@@ -5,10 +5,10 @@
 
 namespace gpuinject::analyze {
 
-Job::Job(const Run& run) : run(run), places_(run.trace), owned_(run.steps().size()) {
+Job::Job(const Run& run) : run(run), owned_(run.steps().size()) {
   const Trace& trace = run.trace;
   parallel_for(owned_.size(),
-               [&](size_t index) { owned_[index] = std::make_unique<ProcessAnalysis>(run, places_, index); });
+               [&](size_t index) { owned_[index] = std::make_unique<ProcessAnalysis>(run, index); });
   std::vector<Time> work(owned_.size());
   std::vector<std::pair<Time, Index>> communication;
   for (const std::unique_ptr<ProcessAnalysis>& analysis : owned_) {

@@ -31,7 +31,6 @@ class Job {
  private:
   void find_restarts();
 
-  Places places_;
   std::vector<std::unique_ptr<ProcessAnalysis>> owned_;
   std::vector<const ProcessAnalysis*> analyses_;
   IntervalSet main_part_;

@@ -19,7 +19,7 @@ std::string describe_longest_kernel(const ProcessAnalysis& analysis) {
   if (const std::optional<KernelLimit>& limit = analysis.limits[index]) {
     const std::string use = fmt::format("{} of the GPU's {}", format_share(limit->nearest), limit->busiest);
     if (limit->is_at_roof()) return fmt::format("{} is at its roof: it uses {}, so only less work can shorten it.", subject, use);
-    if (limit->nearest >= kFarFromRoof) return fmt::format("{} uses {}, the most of any unit.", subject, use);
+    if (limit->nearest >= kFarFromRoof && !limit->has_poor_access()) return fmt::format("{} uses {}, the most of any unit.", subject, use);
     return fmt::format("{} is far from every roof, at {} occupancy: it waits, {}.", subject,
                        format_share(limit->shares[schema::kWarps]),
                        limit->has_poor_access() ? "for scattered memory accesses" : "as for barriers, atomics or earlier results");

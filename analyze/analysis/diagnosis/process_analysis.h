@@ -9,7 +9,7 @@
 namespace gpuinject::analyze {
 
 struct ProcessAnalysis {
-  ProcessAnalysis(const Run& run, const Places& places, Index index);
+  ProcessAnalysis(const Run& run, Index index);
 
   const Trace& trace;
   const Timeline& whole;
@@ -19,6 +19,7 @@ struct ProcessAnalysis {
   const Index index;
   const Process& process;
   const ProcessTimeline& timeline;
+  const HostSpans& host;
   const Steps& steps;
   const IntervalSet& main_part;
   const Time wall;  // its length
@@ -39,6 +40,10 @@ struct ProcessAnalysis {
   std::string advice(std::initializer_list<std::string_view> topics, const std::vector<Place>& places) const {
     return facts.advice(topics, places.empty() ? kNone : places[0].stack);
   }
+  // What makes launches cheaper, of the things that the program does not do already.
+  std::string advice_on_launches(const std::vector<Place>& places) const;
+  // In how many steps of the main part a compiler runs; with no steps, how often it runs for its commonest line.
+  int64_t compilations() const;
   // `operation` may be kNone.
   KernelFacts facts_of(Index operation) const {
     return operation == kNone ? KernelFacts{} : facts.of(process.operations[operation]);
@@ -75,6 +80,16 @@ struct ProcessAnalysis {
            ++operation) {
         visit(operation, process.operations[operation]);
       }
+    }
+  }
+  // These are cut to the main part: `visit(const HostSpan&)`.
+  template <class Visit>
+  void for_each_span(Visit visit) const {
+    for (HostSpan span : host.all) {
+      const Interval* part = main_part.first_ending_after(span.time.start);
+      if (part == main_part.end() || part->start >= span.time.end) continue;
+      span.time = {std::max(span.time.start, part->start), std::min(span.time.end, part->end)};
+      visit(span);
     }
   }
   // Only the stalls of threads that submit work: `visit(const Stall&)`.

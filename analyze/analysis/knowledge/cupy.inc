@@ -10,7 +10,7 @@
      {"cupy_*__*", kElementwise, kOneOperator},
      {"cupy_* cupyx_*", kOther},
  },
- .frames = {{"cupy/cuda/compiler.py", "*", kCompiles}},
+ .frames = {{"cupy/cuda/compiler.py", "*", kCompiles}, {"cupy/_creation/from_data.py", "array asarray", kStagesCopy}},
  .advice = {
      {"no_tensor_cores", "run with CUPY_TF32=1, or compute in float16"},
      {"no_tensor_cores.half", "compute in float16"},

@@ -99,9 +99,10 @@ std::string_view installed_package(std::string_view path) {
   return path.substr(0, path.find('/'));
 }
 
-FrameOrigin python_origin(std::string_view file) {
+// `package_path` is set for a package that was installed outside the usual folders.
+FrameOrigin python_origin(std::string_view file, std::string_view package_path) {
   if (file.empty() || contains_one_of(file, kFrameworkPaths)) return FrameOrigin::kPlatform;
-  const std::string_view installed = installed_package(file);
+  const std::string_view installed = package_path.empty() ? installed_package(file) : package_path.substr(package_path.rfind('/') + 1);
   const std::string_view package = installed.empty() ? file.substr(0, file.find('/')) : installed;
   if (is_one_of(package, kFrameworkPackages) || is_one_of(package, kRunnerPackages))
     return FrameOrigin::kPlatform;
@@ -148,7 +149,7 @@ FrameOrigin compiled_origin(const schema::Frame& frame) {
 }  // namespace
 
 FrameOrigin origin_of(const schema::Frame& frame) {
-  return frame.language == "python" ? python_origin(frame.file) : compiled_origin(frame);
+  return frame.language == "python" ? python_origin(frame.file, frame.module) : compiled_origin(frame);
 }
 
 }  // namespace gpuinject::analyze

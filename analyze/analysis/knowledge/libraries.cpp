@@ -30,6 +30,7 @@ std::span<const Library> libraries() {
 #include "analyze/analysis/knowledge/cupy.inc"
 #include "analyze/analysis/knowledge/julia.inc"
 #include "analyze/analysis/knowledge/mpi.inc"
+#include "analyze/analysis/knowledge/python.inc"
 #include "analyze/analysis/knowledge/cudnn.inc"
 #include "analyze/analysis/knowledge/cublas.inc"
 #include "analyze/analysis/knowledge/cuda.inc"

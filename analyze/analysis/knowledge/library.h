@@ -48,31 +48,41 @@ struct KernelRule {
 };
 
 // What the host is doing under a frame or inside a range.
-enum Activity : uint16_t {
+enum Activity : uint32_t {
   kAwaitsBatch = 1 << 0,
   kLoadsBatch = 1 << 1,
-  kCompiles = 1 << 2,
-  kTunes = 1 << 3,
-  kInterprets = 1 << 4,  // it traces or dispatches operators that a compiled function would hold
-  kUpdatesTensors = 1 << 5,
-  kInCollective = 1 << 6,
-  kInBackward = 1 << 7,
-  kRunsCompiled = 1 << 8,
-  kOnlyWraps = 1 << 9,  // of a single frame: it is no place to show
-  kConvolves = 1 << 10,
+  kStartsWorkers = 1 << 2,
+  kCompiles = 1 << 3,
+  kTunes = 1 << 4,
+  kInterprets = 1 << 5,  // it traces or dispatches operators that a compiled function would hold
+  kRunsModule = 1 << 6,  // of a range: one call of a function that XLA compiled
+  kRunsCompiled = 1 << 7,
+  kInOptimizer = 1 << 8,
+  kInBackward = 1 << 9,
+  kInCollective = 1 << 10,
+  kSharesGradients = 1 << 11,
+  kGenerates = 1 << 12,
+  kStagesCopy = 1 << 13,
+  // The rest are about a single frame. The waits count only for the innermost.
+  kOnlyWraps = 1 << 14,  // it is no place to show
+  kWaitsForLock = 1 << 15,
+  kWaitsForSocket = 1 << 16,
+  kSleeps = 1 << 17,
 };
+using Activities = uint32_t;
 // A frame with one of these tells by itself where the time goes.
-inline constexpr uint16_t kNamesItsWork = kAwaitsBatch | kCompiles | kTunes | kUpdatesTensors | kInCollective;
+inline constexpr Activities kNamesItsWork = kAwaitsBatch | kCompiles | kTunes | kInOptimizer | kInCollective;
 
 struct FrameRule {
   Patterns file;  // the end of its path, or of its module's for native code
   Patterns function;
-  uint16_t activities = 0;
+  Activities activities = 0;
+  Patterns line = "*";  // its text, for calls into code that has no frames
 };
 
 struct RangeRule {
   Patterns name;
-  uint16_t activities = 0;
+  Activities activities = 0;
 };
 
 struct Advice {

@@ -42,9 +42,10 @@ ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace
     const std::string_view path = frame.language == "native" ? frame.module : frame.file;
     const auto [file, is_new] = files.try_emplace(path);
     if (is_new) file->second = read_path(path);
-    uint16_t activities = 0;
+    Activities activities = 0;
     for (const FrameRule* rule : file->second.rules)
-      activities |= matches(rule->function, frame.function) ? rule->activities : 0;
+      activities |= matches(rule->function, frame.function) && matches(rule->line, frame.source_line) ? rule->activities : 0;
+    in_any_frame_ |= activities;
     frames_.push_back({activities, file->second.libraries});
     libraries_of_frames_ |= file->second.libraries;
   }
@@ -55,11 +56,12 @@ ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace
     stacks_.push_back(facts);
   }
   for (const RangeName& range : trace.range_names) {
-    uint16_t& activities = ranges_.emplace_back();
+    Activities& activities = ranges_.emplace_back();
     for (const Library& library : libraries()) {
       for (const RangeRule& rule : library.ranges) {
         if (!matches(rule.name, range.name)) continue;
         activities |= rule.activities;
+        in_any_range_ |= rule.activities;
         libraries_of_frames_ |= bit_of(library);
       }
     }

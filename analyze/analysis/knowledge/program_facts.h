@@ -16,9 +16,11 @@ class ProgramFacts {
   const KernelFacts& of(const Operation& operation) const { return kernels_[operation.name]; }
   const KernelFacts& of_kernel(Index name) const { return kernels_[name]; }
   // These give bits of Activity. A stack has those of all its frames, and may be kNone.
-  uint16_t of_frame(Index frame) const { return frames_[frame].activities; }
-  uint16_t of_stack(Index stack) const { return stack == kNone ? 0 : stacks_[stack].activities; }
-  uint16_t of_range(Index name) const { return ranges_[name]; }
+  Activities of_frame(Index frame) const { return frames_[frame].activities; }
+  Activities of_stack(Index stack) const { return stack == kNone ? 0 : stacks_[stack].activities; }
+  Activities of_range(Index name) const { return ranges_[name]; }
+  bool has_frame_with(Activities any) const { return (in_any_frame_ & any) != 0; }
+  bool has_range_with(Activities any) const { return (in_any_range_ & any) != 0; }
   bool is_in_library(Index frame) const { return frames_[frame].libraries != 0; }
 
   // In the terms of the libraries on `stack`, else of those in the trace, else of plain CUDA. Of `topics`, the
@@ -27,14 +29,16 @@ class ProgramFacts {
 
  private:
   struct StackFacts {
-    uint16_t activities = 0;
+    Activities activities = 0;
     uint32_t libraries = 0;  // a bit for each
   };
 
   std::vector<KernelFacts> kernels_;
   std::vector<StackFacts> frames_;
   std::vector<StackFacts> stacks_;
-  std::vector<uint16_t> ranges_;
+  std::vector<Activities> ranges_;
+  Activities in_any_frame_ = 0;
+  Activities in_any_range_ = 0;
   uint32_t libraries_of_kernels_ = 0;
   uint32_t libraries_of_frames_ = 0;
 };

@@ -33,7 +33,7 @@ Index Places::library_frame(Index stack) const {
   for (; stack != kNone && trace_.stacks[stack].frame != user; stack = trace_.stacks[stack].caller) {
     const Index index = trace_.stacks[stack].frame;
     const schema::Frame& frame = trace_.frames[index];
-    const uint16_t activities = facts_.of_frame(index);
+    const Activities activities = facts_.of_frame(index);
     if ((activities & kInBackward) != 0) return kNone;
     if (frame.language != "python" || (activities & kOnlyWraps) != 0) continue;
     if ((activities & kNamesItsWork) != 0 || origin_of(frame) == FrameOrigin::kPackage) return index;

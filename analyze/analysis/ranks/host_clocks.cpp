@@ -21,6 +21,8 @@ void shift_records(Process& process, Time shift) {
   for (Overhead& overhead : process.overheads) move(overhead.start, overhead.end);
   for (UnifiedMemoryEvent& event : process.unified_memory) move(event.start, event.end);
   for (HostSample& sample : process.host_samples) move(sample.time);
+  for (ThreadState& sample : process.thread_states) move(sample.time);
+  for (CoreWait& wait : process.core_waits) move(wait.time.start, wait.time.end);
   for (CounterSample& sample : process.counter_samples) move(sample.time.start, sample.time.end);
   for (schema::GpuState& state : process.gpu_states) move(state.time_ns);
   for (Thread& thread : process.threads) {

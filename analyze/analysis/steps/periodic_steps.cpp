@@ -125,7 +125,7 @@ class LoopFinder {
 
 }  // namespace
 
-IntervalSet set_up_time(const Trace& trace, const Process& process) {
+IntervalSet time_loading_code(const Trace& trace, const Process& process) {
   IntervalSet time;
   Time last_load = -kForever;
   for (const Call& call : process.calls) {
@@ -134,15 +134,7 @@ IntervalSet set_up_time(const Trace& trace, const Process& process) {
     if (call.start - last_load < kLongestPauseInSetUp) time.extend({last_load, call.end});
     last_load = call.end;
   }
-  std::vector<bool> compiles;
-  for (const RangeName& name : trace.range_names) compiles.push_back(name.name.starts_with("XlaCompile"));
-  BigVector<Interval> compiling;
-  for (const Thread& thread : process.threads) {
-    for (const Range& range : thread.ranges) {
-      if (compiles[range.name]) compiling.push_back(range.interval());
-    }
-  }
-  return time | IntervalSet::union_of(std::move(compiling));
+  return time;
 }
 
 BigVector<Interval> periodic_steps(const Trace& trace, const Process& process, const Waits& waits,

@@ -1,5 +1,6 @@
 #include "analyze/analysis/steps/steps.h"
 
+#include "analyze/analysis/host/episodes.h"
 #include "analyze/analysis/steps/marked_steps.h"
 #include "analyze/analysis/steps/periodic_steps.h"
 #include "analyze/analysis/thresholds.h"
@@ -17,8 +18,8 @@ Time median_duration(std::span<const Step> steps) {
 
 class StepFinder {
  public:
-  StepFinder(const Trace& trace, const Process& process, const Waits& waits)
-      : trace_(trace), process_(process), waits_(waits), set_up_(set_up_time(trace, process)) {}
+  StepFinder(const Trace& trace, const ProgramFacts& facts, const Process& process, const Waits& waits)
+      : trace_(trace), process_(process), waits_(waits), set_up_(time_loading_code(trace, process) | episodes_of(process, facts, kCompiles | kTunes)) {}
 
   Steps find() const {
     const Interval whole = process_.window.hull();
@@ -189,8 +190,8 @@ class StepFinder {
 
 }  // namespace
 
-Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline) {
-  Steps steps = process.operations.empty() ? Steps() : StepFinder(trace, process, timeline.waits).find();
+Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process, const ProcessTimeline& timeline) {
+  Steps steps = process.operations.empty() ? Steps() : StepFinder(trace, facts, process, timeline.waits).find();
   const IntervalSet recorded = process.window - process.holes - process.lost_calls;
   steps.main_part = steps.main_part & recorded;
   if (trace.filter.limits_time() || steps.main_part.empty()) steps.main_part = recorded;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analyze/analysis/knowledge/program_facts.h"
 #include "analyze/analysis/timeline/timeline.h"
 
 namespace gpuinject::analyze {
@@ -30,6 +31,6 @@ struct Steps {
   std::span<const Step> steady() const { return {all.begin() + warm_up, all.end()}; }
 };
 
-Steps find_steps(const Trace& trace, const Process& process, const ProcessTimeline& timeline);
+Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process, const ProcessTimeline& timeline);
 
 }  // namespace gpuinject::analyze

@@ -251,6 +251,7 @@ Waits find_waits(const Trace& trace, const Process& process, const Completions& 
   Waits waits{WaitFinder(trace, process, completions, host_functions).find(),
               BigVector<Index>(process.calls.size(), kNone)};
   for (Wait& wait : waits.all) recognise_hand_off(process, wait);
+  add_waits_for_host_functions(process, waits.all);
   sort_nearly_sorted(waits.all, [](const Wait& left, const Wait& right) {
     return std::pair(left.start, left.call) < std::pair(right.start, right.call);
   });

@@ -134,6 +134,19 @@ class RecordReader {
       process(thread).host_samples.push_back(
           {catalog_.time(row[1]), row[3], thread.index, catalog_.stacks[row[2]]});
     });
+    visit("thread_states", [&](VisitedRow row) {
+      const InProcess thread = catalog_.threads[row[0]];
+      const InProcess holder = row[4] == kUnknown ? InProcess{kNone, kNone} : catalog_.threads[row[4]];
+      process(thread).thread_states.push_back({catalog_.time(row[1]), row[2], thread.index,
+                                               holder.process == thread.process ? holder.index : kNone,
+                                               enum_up_to(schema::HostState::kChild, row[3])});
+    });
+    visit("core_waits", [&](VisitedRow row) {
+      const InProcess thread = catalog_.threads[row[0]];
+      const Interval times = interval(row);
+      if (times.end == kUnknown) return;
+      process(thread).core_waits.push_back({times, std::clamp<Time>(row[3], 0, times.length()), thread.index, row[4], row[5], row[6]});
+    });
   }
 
   void read_hardware() {

@@ -61,3 +61,9 @@ FROM raw_counter_sample;
 SELECT visit(process_id, device, time_ns, sm_mhz, max_sm_mhz, memory_mhz, power_mw, power_limit_mw, default_power_limit_mw,
              celsius, reasons)
 FROM raw_gpu_state;
+
+-- name: thread_states
+SELECT visit(thread_id, time_ns, weight_ns, state, holder_id) FROM raw_thread_state;
+
+-- name: core_waits
+SELECT visit(thread_id, start_ns, duration_ns, waited_ns, cores, quota_millicores, threads) FROM raw_core_wait;

@@ -1,0 +1,182 @@
+#include "analyze/analysis/host/host_spans.h"
+
+#include <map>
+
+#include "analyze/analysis/host/episodes.h"
+#include "analyze/analysis/thresholds.h"
+#include "analyze/analysis/timeline/host_time.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+using schema::HostState;
+
+// All that is known of one thread at one moment.
+struct Sight {
+  Index stack = kNone;
+  std::optional<HostState> state;
+  Index holder = kNone;
+};
+using Sights = std::map<Time, Sight>;
+
+template <class Sample>
+std::span<const Sample> samples_in(const BigVector<Sample>& samples, Interval time) {
+  const auto from = [&](Time start) {
+    return std::partition_point(samples.begin(), samples.end(), [&](const Sample& one) { return one.time < start; });
+  };
+  return {from(time.start), from(time.end)};
+}
+
+class SpanFinder {
+ public:
+  SpanFinder(const Places& places, const Process& process)
+      : places_(places), facts_(places.facts()), process_(process) {
+    spans_.compiling = episodes_of(process, facts_, kCompiles);
+    spans_.tuning = episodes_of(process, facts_, kTunes);
+    for (const Activities activity : {kInCollective, kAwaitsBatch, kLoadsBatch})
+      by_range_.emplace_back(activity, time_in_ranges(process, facts_, activity));
+    // Without a library that communicates on the GPU, DDP's backward pass ends by waiting for the other ranks.
+    backward_waits_ = facts_.has_frame_with(kSharesGradients) &&
+                      std::ranges::none_of(places.trace().operation_names, &OperationName::communicates);
+  }
+
+  bool has_evidence() const {
+    return !process_.host_samples.empty() || !process_.thread_states.empty() ||
+           facts_.has_range_with(kCompiles | kInCollective | kLoadsBatch);
+  }
+
+  void add(Interval stretch) {
+    std::map<Index, Sights> threads;
+    for (const HostSample& sample : samples_in(process_.host_samples, stretch))
+      threads[sample.thread][sample.time].stack = sample.stack;
+    for (const ThreadState& sample : samples_in(process_.thread_states, stretch)) {
+      Sight& sight = threads[sample.thread][sample.time];
+      sight = {sight.stack, sample.state, sample.holder};
+    }
+    const Index thread = responsible_thread(threads, stretch);
+    const Sights& sights = threads[thread];
+    if (sights.empty()) return add_by_ranges(stretch, thread);
+    // Each moment goes to the nearest sample.
+    Time start = stretch.start;
+    for (auto sight = sights.begin(); sight != sights.end(); ++sight) {
+      const auto next = std::next(sight);
+      const Time end = next == sights.end() ? stretch.end : (sight->first + next->first) / 2;
+      append(judge(sight->second, {std::exchange(start, end), end}, thread, stretch));
+    }
+  }
+
+  HostSpans take() { return std::move(spans_); }
+
+ private:
+  Activities innermost_activities(Index stack) const {
+    return stack == kNone ? 0 : facts_.of_frame(places_.trace().stacks[stack].frame);
+  }
+
+  // Where no state was recorded, the innermost frame may tell it.
+  HostState state_of(const Sight& sight) const {
+    const Activities innermost = innermost_activities(sight.stack);
+    return sight.state.value_or((innermost & kSleeps) != 0           ? HostState::kSleep
+                                : (innermost & kWaitsForSocket) != 0 ? HostState::kSocket
+                                : (innermost & kWaitsForLock) != 0   ? HostState::kLock
+                                                                     : HostState::kRunning);
+  }
+
+  // Of the threads that launch, one that waits for a lock is as a rule waiting for the one that does not.
+  Index responsible_thread(const std::map<Index, Sights>& threads, Interval stretch) const {
+    const Index usual = places_.python_thread(process_, host_context(process_, stretch).thread);
+    std::pair<double, Index> best{0, usual};
+    for (const auto& [thread, sights] : threads) {
+      if (thread != usual && !process_.threads[thread].submits_work) continue;
+      const auto active = std::ranges::count_if(sights, [&](const auto& entry) {
+        return state_of(entry.second) != HostState::kLock && (entry.second.stack != kNone || thread == usual);
+      });
+      const double share = static_cast<double>(active) / static_cast<double>(sights.size());
+      if (thread == usual && share >= 0.5) return usual;
+      if (share > std::max(best.first, 0.5)) best = {share, thread};
+    }
+    return best.second;
+  }
+
+  HostSpan judge(const Sight& sight, Interval time, Index thread, Interval stretch) const {
+    const Activities activities = facts_.of_stack(sight.stack);
+    const HostState state = state_of(sight);
+    const Time middle = time.start + time.length() / 2;
+    const auto span = [&](Why why, Index doer = kNone) {
+      return HostSpan{time, doer == kNone ? thread : doer, thread, activities, why};
+    };
+    if ((activities & kTunes) != 0 || spans_.tuning.contains(middle)) return span(Why::kTuning);
+    if ((activities & kCompiles) != 0 || spans_.compiling.contains(middle)) return span(Why::kCompiling);
+    if (state == HostState::kGc) return span(Why::kCollecting, sight.holder);
+    if (state == HostState::kGil) return span(Why::kGil, sight.holder);
+    const bool ends_backward = backward_waits_ && (innermost_activities(sight.stack) & kInBackward) != 0 &&
+                               stretch.length() >= kShortestWaitForRanks;
+    if ((activities & kInCollective) != 0 || ends_backward) return span(Why::kCollective);
+    if ((activities & kLoadsBatch) != 0) return span(Why::kLoading);
+    if (state == HostState::kLock && sight.holder != kNone) return span(Why::kRunning, sight.holder);
+    // Inside a library, a Python thread that waits for a lock is waiting for that library's own threads.
+    const bool is_own_lock = sight.stack == kNone || (innermost_activities(sight.stack) & kWaitsForLock) != 0;
+    if (state == HostState::kRunning || (state == HostState::kLock && !is_own_lock)) return span(Why::kRunning);
+    return span(static_cast<Why>(static_cast<int>(Why::kLock) + static_cast<int>(state) - static_cast<int>(HostState::kLock)));
+  }
+
+  void add_by_ranges(Interval stretch, Index thread) {
+    std::vector<HostSpan> found;
+    IntervalSet rest(stretch);
+    const auto take_part = [&](const IntervalSet& time, Activities activities, Why why) {
+      for (const Interval* part = time.first_ending_after(stretch.start); part != time.end() && part->start < stretch.end; ++part) {
+        for (const Interval inside : rest & IntervalSet(*part)) found.push_back({inside, thread, thread, activities, why});
+        rest = rest - IntervalSet(*part);
+      }
+    };
+    take_part(spans_.tuning, kTunes, Why::kTuning);
+    take_part(spans_.compiling, kCompiles, Why::kCompiling);
+    for (const auto& [activity, time] : by_range_)
+      take_part(time, activity, activity == kInCollective ? Why::kCollective : Why::kLoading);
+    std::ranges::sort(found, {}, [](const HostSpan& span) { return span.time.start; });
+    for (const HostSpan& span : found) append(span);
+  }
+
+  void append(const HostSpan& span) {
+    HostSpan* last = spans_.all.empty() ? nullptr : &spans_.all.back();
+    if (last == nullptr || last->time.end != span.time.start || last->why != span.why || last->thread != span.thread)
+      return spans_.all.push_back(span);
+    last->time.end = span.time.end;
+    last->activities |= span.activities;
+  }
+
+  const Places& places_;
+  const ProgramFacts& facts_;
+  const Process& process_;
+  std::vector<std::pair<Activities, IntervalSet>> by_range_;
+  bool backward_waits_ = false;
+  HostSpans spans_;
+};
+
+}  // namespace
+
+WhyName name_of(Why why) {
+  constexpr WhyName kNames[] = {{"tuning", "tuning"},
+                                {"compiling", "compiling"},
+                                {"gc", "collecting garbage"},
+                                {"gil", "waiting for the GIL"},
+                                {"collective", "in a host collective"},
+                                {"data_loading", "loading data"},
+                                {"lock", "waiting for a lock"},
+                                {"file", "waiting for a file"},
+                                {"socket", "waiting for a socket or pipe"},
+                                {"sleep", "sleeping"},
+                                {"child", "waiting for a child process"},
+                                {"running", "running"}};
+  return kNames[static_cast<size_t>(why)];
+}
+
+HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline) {
+  SpanFinder finder(places, process);
+  if (process.calls.empty() || !finder.has_evidence()) return finder.take();
+  for (const Interval stretch : outside_cuda(timeline, process.window - process.holes - process.lost_calls)) {
+    if (stretch.length() >= kShortHostGap) finder.add(stretch);
+  }
+  return finder.take();
+}
+
+}  // namespace gpuinject::analyze
