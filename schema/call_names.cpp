@@ -55,6 +55,19 @@ constexpr std::pair<std::string_view, WaitRole> kWaitRoles[] = {
     {"ExecutionCtxWaitEvent", WaitRole::kContextWaitEvent},
 };
 
+// Beginnings of HIP's names, where CUDA's differ by more than the prefix.
+constexpr std::pair<std::string_view, std::string_view> kHipBeginnings[] = {
+    {"hipModuleLaunch", "cuLaunch"},
+    {"hipExtModuleLaunch", "cuLaunch"},
+    {"hipHccModuleLaunch", "cuLaunch"},
+    {"hipDrvLaunch", "cuLaunch"},
+    {"hipHostMalloc", "cudaMallocHost"},
+    {"hipHostFree", "cudaFreeHost"},
+    {"hipCtxGet", "cuCtxGet"},
+    {"hipDrv", "cu"},
+    {"hipExt", "cuda"},
+    {"hip", "cuda"}};
+
 bool is_variant_suffix(std::string_view suffix) {
   if (suffix == "ptsz" || suffix == "ptds") return true;
   return suffix.size() > 1 && suffix[0] == 'v' &&
@@ -69,6 +82,15 @@ std::string_view plain_call_name(std::string_view name) {
     name = name.substr(0, cut);
   }
   return name;
+}
+
+std::string as_cuda_name(std::string_view name) {
+  for (const auto& [hip, cuda] : kHipBeginnings) {
+    if (!name.starts_with(hip)) continue;
+    if (name.ends_with("_spt")) name.remove_suffix(4);  // for the thread's own stream, like _ptsz
+    return std::string(cuda).append(name.substr(hip.size()));
+  }
+  return std::string(name);
 }
 
 std::span<const std::string_view> getter_names() { return kGetters; }

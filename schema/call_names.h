@@ -3,12 +3,16 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace gpuinject::schema {
 
 // The name without its version and stream suffixes: cudaMemcpy_ptds_v7000 is cudaMemcpy.
 std::string_view plain_call_name(std::string_view name);
+
+// The call of CUDA that a call of HIP stands for. Any other name stays as it is.
+std::string as_cuda_name(std::string_view name);
 
 // Frequent calls that only read state in the driver and cannot block. The tracer skips them by default.
 std::span<const std::string_view> getter_names();

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "schema/demangle.h"
+#include "schema/secrets.h"
 
 namespace gpuinject::schema {
 
@@ -23,9 +24,9 @@ ProcessId CatalogWriter::add_process(const Process& process) {
 
 void CatalogWriter::update_process(ProcessId id, const Process& process) {
   Statement(database_, "REPLACE INTO raw_process VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)")
-      .run(id, process.pid, process.parent_pid, process.host, process.command, process.rank, process.run_id,
-           ExactText{process.source}, process.driver_version, process.cupti_version, process.start_ns,
-           process.end_ns, process.ending, process.complete);
+      .run(id, process.pid, process.parent_pid, process.host, masked_options(process.command), process.rank,
+           process.run_id, ExactText{process.source}, process.driver_version, process.cupti_version,
+           process.start_ns, process.end_ns, process.ending, process.complete);
 }
 
 void CatalogWriter::add_device(const Device& device) {
@@ -91,7 +92,7 @@ void CatalogWriter::name_context(ProcessId process, int64_t context, std::string
 }
 
 StringId CatalogWriter::string(std::string_view text) {
-  return StringId{strings_.id_of(text, [&] { return insert(insert_string_, ExactText{text}); })};
+  return StringId{strings_.id_of(text, [&] { return insert(insert_string_, ExactText{masked_urls(text)}); })};
 }
 
 KernelNameId CatalogWriter::kernel_name(std::string_view name, std::string_view mangled_name) {

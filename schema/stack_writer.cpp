@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "schema/secrets.h"
+
 namespace gpuinject::schema {
 
 StackWriter::StackWriter(Database& database)
@@ -24,8 +26,8 @@ FrameId StackWriter::frame(const Frame& frame) {
   const std::string key = fmt::format("{} {} {} {} {} {}\n{}", frame.language, module_id, frame.address,
                                       frame.line, frame.inlined, frame.file, frame.function);
   return FrameId{frames_.id_of(key, [&] {
-    insert_frame_.run(ExactText{frame.language}, module_id, frame.address, frame.function, frame.file,
-                      frame.line, frame.source_line, frame.inlined);
+    insert_frame_.run(ExactText{frame.language}, module_id, frame.address, frame.function,
+                      masked_source(frame.file), frame.line, masked_source(frame.source_line), frame.inlined);
     return database_.last_row_id();
   })};
 }

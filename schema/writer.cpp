@@ -48,7 +48,7 @@ SiteId Writer::site(ThreadId thread, std::string_view name, int64_t result) {
   const std::array key{static_cast<int64_t>(thread), static_cast<int64_t>(name_id), result};
   if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
   Statement(database_, "INSERT INTO raw_site VALUES (NULL, ?, ?, ?)").run(thread, name_id, result);
-  calls_.add_site(thread, name);
+  calls_.add_site(thread, as_cuda_name(name));
   return sites_[key] = SiteId{database_.last_row_id()};
 }
 

@@ -86,6 +86,16 @@ bool looks_like_formula(std::string_view text) {
          std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
 }
 
+std::string shell_word(const std::string& text) {
+  std::string word = text.starts_with('-') ? "./" + text : text;
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@";
+  if (word.find_first_not_of(kPlain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char character : word) quoted += character == '\'' ? "'\\''" : std::string(1, character);
+  return quoted + "'";
+}
+
 std::string joined(const std::vector<std::string>& words, std::string_view separator) {
   std::string text;
   for (const std::string& word : words) text.append(&word == words.data() ? "" : separator).append(word);

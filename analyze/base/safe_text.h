@@ -22,6 +22,9 @@ std::string backslashed(std::string_view text, std::string_view special);
 // Whether a spreadsheet would run a cell with this text, even inside quotes.
 bool looks_like_formula(std::string_view text);
 
+// A path as a word of a shell command.
+std::string shell_word(const std::string& text);
+
 std::string joined(const std::vector<std::string>& words, std::string_view separator = " ");
 
 // FNV-1a, which unlike std::hash is the same on every machine.

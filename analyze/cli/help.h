@@ -7,7 +7,7 @@
 namespace gpuinject::analyze {
 
 inline constexpr const char* kWhatATraceIs =
-    "TRACE is a gpuinject trace, an Nsight Systems SQLite export or a torch.profiler JSON trace, plain or "
+    "TRACE is a trace from gpuinject, Nsight Systems, torch.profiler or nvprof, plain or "
     "gzipped, or a folder of them.";
 inline constexpr const char* kExitStatuses =
     "0 done, 1 a check failed, 2 wrong usage or an unreadable trace.";

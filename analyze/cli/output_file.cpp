@@ -5,8 +5,10 @@
 
 #include <cstring>
 #include <filesystem>
+#include <set>
 
 #include "analyze/base/error.h"
+#include "analyze/base/permissions.h"
 #include "schema/liveness.h"
 #include "schema/side_files.h"
 
@@ -56,6 +58,7 @@ OutputFile::OutputFile(std::string path, bool force) : path_(std::move(path)), f
     }
   }
   if (file_->number() < 0) fail();
+  if (!is_stream_) copy_permissions(path_, *file_);
 }
 
 OutputFile::~OutputFile() {
@@ -68,9 +71,12 @@ void OutputFile::fail() const {
 }
 
 void OutputFile::check_is_not_among(const TraceFiles& inputs) const {
-  for (const auto& input : inputs.files) {
+  std::set<std::string> paths;
+  for (const auto& input : inputs.files) paths.insert(input->path());
+  for (const auto& entry : inputs.path_of_process) paths.insert(entry.second);
+  for (const std::string& input : paths) {
     std::error_code ignored;
-    if (is_stream_ || !fs::equivalent(input->path(), path_, ignored)) continue;
+    if (is_stream_ || !fs::equivalent(input, path_, ignored)) continue;
     throw UserError(path_ + " is one of the traces being read. Choose another name for the output.");
   }
 }

@@ -90,8 +90,10 @@ constexpr Rule kRules[] = {
 
 }  // namespace
 
-CallName classify_call(std::string_view name) {
-  CallName call{.name = std::string(name), .asynchronous = name.ends_with("Async")};
+CallName classify_call(std::string_view recorded_name) {
+  const std::string cuda_name = schema::as_cuda_name(recorded_name);
+  std::string_view name = cuda_name;
+  CallName call{.name = std::string(recorded_name), .asynchronous = name.ends_with("Async")};
   if (schema::is_poll(name)) call.kind = kPoll;
   if (schema::is_getter(name)) call.kind = kGetter;
   if (call.kind != kOther || !name.starts_with("cu")) return call;

@@ -7,6 +7,7 @@
 #include "analyze/base/units.h"
 #include "analyze/model/errors.h"
 #include "analyze/model/launch_counts.h"
+#include "analyze/sources/note_codes.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -133,6 +134,10 @@ std::string why_no_kernels(const Trace& trace) {
                        counted(launches.all, "launch", "launches"), failure);
   }
   if (any_kernel) return "No kernel matches the filters.";
+  const auto explains = [](const Process& process) {
+    return std::ranges::count(process.notes, kNoKernelsNote, &Note::code) > 0;
+  };
+  if (std::ranges::any_of(trace.processes, explains)) return "No kernel was recorded, for the reason above.";
   if (launches.all > launches.captured) {
     return fmt::format(
         "No kernel was recorded, though {} succeeded: CUPTI may be older than the GPU, or another "

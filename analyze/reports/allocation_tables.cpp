@@ -203,6 +203,8 @@ std::string why_no_allocations(const Trace& trace) {
   };
   if (all_from("nsys"))
     return "This trace holds no allocations: Nsight Systems records them with --cuda-memory-usage=true.";
+  if (all_from("nvprof"))
+    return "This trace holds no allocations: nvprof records them with --track-memory-allocations on.";
   if (all_from("torch")) return "This trace holds no allocations: torch.profiler does not record CUDA's.";
   return "Nothing was allocated while the trace was recorded.";
 }

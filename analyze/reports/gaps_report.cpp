@@ -143,14 +143,15 @@ Report gaps_report(const Run& run, bool whole_stacks) {
 
   Report report = start_report(trace);
   const auto gpus = static_cast<int64_t>(timeline.used_gpus.size());
+  Time recorded = 0;
+  for (const Index gpu : timeline.used_gpus) recorded += (trace.window - timeline.unrecorded[gpu]).length();
   report.set("gaps", all.count);
   report.set("idle_ns", all.idle);
   report.set("gpus", gpus);
   report.say(gpus == 0 ? "No GPU did any work, so there are no gaps in it."
                        : fmt::format("{} idle for {}, {} of the time, in {}.",
                                      gpus == 1 ? "The GPU was" : fmt::format("Together, {} GPUs were", gpus),
-                                     format_duration(all.idle),
-                                     format_share(share_of(all.idle, trace.wall() * gpus)),
+                                     format_duration(all.idle), format_share(share_of(all.idle, recorded)),
                                      counted(all.count, "gap")));
   add_activities(report, all);
   report.add(host_split_table(split_host_time(run, IntervalSet::union_of(std::move(idle))), all.idle));

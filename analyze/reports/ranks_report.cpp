@@ -187,7 +187,8 @@ Report ranks_report(const Run& run) {
     ++processes[rank.process];
   }
   Report report = start_report(trace);
-  report.set("collectives", match.meetings.size());
+  // A rank that is alone has none to be matched with.
+  report.set("collectives", ranks.size() == 1 ? compared.collectives[0].size() : match.meetings.size());
   report.set("late_rank", compared.slow.empty() ? Value() : ranks[compared.slow[0]].label);
   if (ranks.empty()) {
     report.warnings.push_back(why_no_kernels(trace));

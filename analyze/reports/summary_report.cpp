@@ -115,7 +115,7 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
   report.set("shut_down_ns", diagnosis.shut_down);
   report.set("steps", count);
   report.set("step_ns", count > 0 ? Value(steps.median) : Value());
-  report.set("tracer_cost_ns", diagnosis.tracer_cost);
+  report.set("tracer_cost_ns", diagnosis.tracer_cost + steps.profiler_pauses);
   const Time wall = diagnosis.budgets.wall;
   const Time main_part = diagnosis.steady.wall;
   Time in_steps = steps.is_main_loop ? diagnosis.main_part.overlap(steps.extent()) : 0;
@@ -126,15 +126,17 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
   const std::string loop = names_steps ? fmt::format("{} of {}:", counted(count, "step"),
                                                      format_duration(in_steps / std::ssize(steps.steady())))
                                        : "main part";
-  report.add({describe_budget({{"start-up", diagnosis.start_up},
-                               {loop, names_steps ? in_steps : main_part},
-                               {"other work", names_steps ? main_part - in_steps : 0},
-                               {steps.are_requests ? "no request" : "not judged",
-                                wall - main_part - diagnosis.start_up - diagnosis.shut_down},
-                               {"shut-down", diagnosis.shut_down}},
-                              wall),
-              {},
-              "Time   "});
+  report.add(
+      {describe_budget({{"start-up", diagnosis.start_up},
+                        {loop, names_steps ? in_steps : main_part},
+                        {"other work", names_steps ? main_part - in_steps : 0},
+                        {"paused by the profiler", steps.profiler_pauses},
+                        {steps.are_requests ? "no request" : "not judged",
+                         wall - main_part - diagnosis.start_up - diagnosis.shut_down - steps.profiler_pauses},
+                        {"shut-down", diagnosis.shut_down}},
+                       wall),
+       {},
+       "Time   "});
 }
 
 void add_tracer_cost(Report& report, const Diagnosis& diagnosis) {

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "analyze/base/safe_text.h"
+#include "analyze/sources/other_formats.h"
 #include "schema/format.h"
 #include "schema/side_files.h"
 
@@ -23,22 +25,20 @@ bool has_our_application_id(std::string_view header) {
   return id == schema::kApplicationId;
 }
 
+bool is_nsys_report(const std::string& path, std::string_view header) {
+  if (header.starts_with("NVIDIA Tegra Profiler Report") ||
+      header.starts_with("NVIDIA Nsight Systems Report"))
+    return true;
+  return (path.ends_with(".nsys-rep") || path.ends_with(".qdrep")) && !header.empty() &&
+         !header.starts_with('{');
+}
+
 ContentKind kind_of_text(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) {
     return text.size() < kSniffedBytes ? ContentKind::kEmpty : ContentKind::kJson;
   }
   return text[first] == '{' || text[first] == '[' ? ContentKind::kJson : ContentKind::kOther;
-}
-
-std::string shell_word(const std::string& text) {
-  std::string word = text.starts_with('-') ? "./" + text : text;
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./@";
-  if (word.find_first_not_of(kPlain) == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char character : word) quoted += character == '\'' ? "'\\''" : std::string(1, character);
-  return quoted + "'";
 }
 
 std::string with_extension(const std::string& path, const char* extension) {
@@ -64,7 +64,13 @@ Content open_content(const std::string& path, std::function<void(int64_t)> on_re
   if (content.gzipped) content.bytes = gunzip(std::move(content.bytes));
   const std::string_view header = content.bytes->peek(kApplicationIdOffset + 4);
   if (header.starts_with(kSqliteMagic)) {
+    constexpr size_t kWriteVersionOffset = 18;
+    content.uses_log = header.size() > kWriteVersionOffset && header[kWriteVersionOffset] == 2;
     content.kind = has_our_application_id(header) ? ContentKind::kOwnTrace : ContentKind::kOtherSqlite;
+  } else if (is_nsys_report(path, header)) {
+    content.kind = ContentKind::kNsysReport;
+  } else if (!header.empty() && !format_starting_with(path, header).empty()) {
+    content.kind = ContentKind::kOther;
   } else {
     content.bytes = as_utf8(std::move(content.bytes));
     content.kind = kind_of_text(content.bytes->peek(kSniffedBytes));
@@ -80,14 +86,8 @@ std::string advice_on_other_content(const std::string& path, ByteStream& bytes) 
         "  QdstrmImporter -i {0} -o {1}\n  nsys export --type sqlite --output {2} {1}",
         shell_word(path), with_extension(path, ".nsys-rep"), with_extension(path, ".sqlite"));
   }
-  if (start.starts_with("NVIDIA Tegra Profiler Report") ||
-      start.starts_with("NVIDIA Nsight Systems Report") || path.ends_with(".nsys-rep") ||
-      path.ends_with(".qdrep")) {
-    return fmt::format(
-        "is a Nsight Systems report, which only nsys can read. Convert it, then give the .sqlite "
-        "file:\n  nsys export --type sqlite --output {} {}",
-        with_extension(path, ".sqlite"), shell_word(path));
-  }
+  if (const std::string_view advice = format_starting_with(path, start); !advice.empty())
+    return std::string(advice);
   if (path.ends_with(".ncu-rep")) {
     return "is a Nsight Compute report, which holds counters and no timeline. Read it with `ncu --import`.";
   }
@@ -98,8 +98,8 @@ std::string advice_on_other_content(const std::string& path, ByteStream& bytes) 
   if (start.starts_with("\177ELF") || start.starts_with("#!")) {
     return fmt::format("is a program, not a trace. To trace it: gpuanalyze run -- {}", shell_word(path));
   }
-  return "is not a trace. Give a gpuinject trace, a Nsight Systems SQLite export or a torch.profiler JSON "
-         "file, plain or gzipped.";
+  return "is not a trace. Give one from gpuinject, Nsight Systems, torch.profiler or nvprof, plain or "
+         "gzipped.";
 }
 
 }  // namespace gpuinject::analyze

@@ -10,12 +10,13 @@
 
 namespace gpuinject::analyze {
 
-enum class ContentKind : uint8_t { kOwnTrace, kOtherSqlite, kJson, kEmpty, kOther };
+enum class ContentKind : uint8_t { kOwnTrace, kOtherSqlite, kNsysReport, kJson, kEmpty, kOther };
 
 struct Content {
   ContentKind kind{};
   bool gzipped = false;
-  std::unique_ptr<ByteStream> bytes;  // unpacked, and in UTF-8 unless it is a database
+  bool uses_log = false;              // a database whose latest records SQLite keeps in a -wal file
+  std::unique_ptr<ByteStream> bytes;  // unpacked, and in UTF-8 if it is text
 };
 
 // Reads only the first bytes. Throws BadFile.

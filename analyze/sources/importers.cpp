@@ -4,13 +4,18 @@
 
 namespace gpuinject::analyze {
 
+bool is_nvprof_profile(const ForeignFile& file);
+void import_nvprof(const ForeignFile& file, schema::Database& target);
+void import_nsys_report(const ForeignFile& file, schema::Database& target);
 void import_nsys(const ForeignFile& file, schema::Database& target);
 void import_torch(const ForeignFile& file, schema::Database& target);
 
 namespace {
 
 constexpr Importer kImporters[] = {
+    {ContentKind::kOtherSqlite, is_nvprof_profile, import_nvprof},
     {ContentKind::kOtherSqlite, nullptr, import_nsys},
+    {ContentKind::kNsysReport, nullptr, import_nsys_report},
     {ContentKind::kJson, nullptr, import_torch},
 };
 

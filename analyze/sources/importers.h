@@ -8,10 +8,11 @@
 
 namespace gpuinject::analyze {
 
-// A file to import: a database, or else text in UTF-8.
+// A file to import: a database, or else its bytes. Text is in UTF-8.
 struct ForeignFile {
+  std::string path;  // for advice
   const SqliteSource* database = nullptr;
-  ByteStream* text = nullptr;
+  ByteStream* bytes = nullptr;
   // To be told each share of the work on a database that is done.
   std::function<void(double)> on_progress = [](double) {};
 };

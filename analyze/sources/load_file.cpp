@@ -9,7 +9,9 @@
 #include "analyze/sources/content.h"
 #include "analyze/sources/importers.h"
 #include "analyze/sources/merge.h"
-#include "analyze/sources/sqlite_source.h"
+#include "analyze/sources/note_codes.h"
+#include "analyze/sources/source_trace_file.h"
+#include "analyze/sources/stored_secrets.h"
 #include "schema/format.h"
 #include "schema/settings.h"
 
@@ -25,30 +27,6 @@ void check_version(schema::Database& database) {
                     version, schema::kFormatVersion));
   }
 }
-
-class SourceTraceFile : public TraceFile {
- public:
-  SourceTraceFile(std::string path, SqliteSource source, std::string upgrade, int64_t origin_unix_ns)
-      : path_(std::move(path)),
-        source_(std::move(source)),
-        upgrade_(std::move(upgrade)),
-        origin_unix_ns_(origin_unix_ns) {}
-
-  const std::string& path() const override { return path_; }
-  bool is_live() const override { return source_.live; }
-  int64_t origin_unix_ns() const override { return origin_unix_ns_; }
-  schema::Database connect() const override {
-    schema::Database database = source_.connect();
-    database.execute(upgrade_);
-    return database;
-  }
-
- private:
-  std::string path_;
-  SqliteSource source_;
-  std::string upgrade_;
-  int64_t origin_unix_ns_;
-};
 
 std::optional<std::string> read_output_pattern(schema::Database& database) {
   std::optional<std::string> pattern;
@@ -68,14 +46,20 @@ TraceIdentity read_identity(schema::Database& database) {
   if (identity.origin_unix_ns < -schema::kLatestTime || identity.origin_unix_ns > 2 * schema::kLatestTime) {
     throw schema::DatabaseError(SQLITE_CORRUPT, "its origin is no time");
   }
-  schema::Statement process(database,
-                            "SELECT run_id, rank, json_array(source, host, pid, rank, start_ns + ?) FROM "
-                            "raw_process ORDER BY id DESC");
+  schema::Statement process(database, R"(
+    SELECT run_id, rank, json_array(source, host, pid, rank, start_ns + ?1),
+      json_array(source, pid, coalesce((SELECT min(CAST(value AS INTEGER)) FROM raw_fact
+                                        WHERE process_id = id AND kind = 'clock' AND name = 'first_ts_ns'),
+                                       start_ns + ?1)),
+      CASE WHEN pid > 0 THEN json_array(source, host, pid, rank, command) END, start_ns + ?1, end_ns + ?1, source
+    FROM raw_process ORDER BY id DESC)");
   process.bind(identity.origin_unix_ns);
   while (process.step()) {  // The first process comes last, and speaks for the file.
     identity.run_id = process.text(0);
     identity.rank = process.integer(1);
-    identity.processes.emplace_back(process.text(2));
+    identity.processes.push_back({std::string(process.text(2)), std::string(process.text(3)),
+                                  std::string(process.text(4)), process.integer(5), process.integer(6)});
+    identity.is_from_torch = process.text(7) == "torch";
   }
   identity.output_pattern = read_output_pattern(database);
   return identity;
@@ -88,7 +72,13 @@ SqliteSource imported(ContentKind kind, const ForeignFile& foreign) {
   return {[file] { return read_scratch_database(file); }, file->size()};
 }
 
-SqliteSource open_source(const std::string& path, Progress& progress) {
+struct OpenedFile {
+  SqliteSource source;
+  bool is_ours = false;
+  bool lacks_log = false;
+};
+
+OpenedFile open_source(const std::string& path, Progress& progress) {
   std::error_code not_regular;
   const auto bytes = static_cast<int64_t>(std::filesystem::file_size(path, not_regular));
   // Unpacking a database is a small part of the work, so only JSON reports progress by its bytes.
@@ -100,19 +90,27 @@ SqliteSource open_source(const std::string& path, Progress& progress) {
         "again.");
   }
   if (content.kind == ContentKind::kOther) throw BadFile(advice_on_other_content(path, *content.bytes));
-  if (content.kind == ContentKind::kJson) {
-    counts_bytes = true;
-    return imported(content.kind, {.text = content.bytes.get()});
+  const auto advance = [&](double share) { progress.advance(static_cast<int64_t>(share * bytes)); };
+  if (content.kind == ContentKind::kJson || content.kind == ContentKind::kNsysReport) {
+    counts_bytes = content.kind == ContentKind::kJson;
+    return {imported(content.kind, {.path = path, .bytes = content.bytes.get(), .on_progress = advance})};
   }
-  SqliteSource source = content.gzipped || not_regular ? sqlite_copy(*content.bytes) : sqlite_file(path);
+  const SqliteSource source =
+      content.gzipped || not_regular ? sqlite_copy(*content.bytes) : sqlite_file(path);
   // Closing any descriptor of a file drops the locks that SQLite holds on it, so this one goes first.
   content.bytes.reset();
-  if (content.kind == ContentKind::kOwnTrace) {
-    progress.advance(bytes);
-    return source;
-  }
-  const auto advance = [&](double share) { progress.advance(static_cast<int64_t>(share * bytes)); };
-  return imported(content.kind, {.database = &source, .on_progress = advance});
+  if (content.kind != ContentKind::kOwnTrace)
+    return {imported(content.kind, {.path = path, .database = &source, .on_progress = advance})};
+  progress.advance(bytes);
+  return {source, true, content.uses_log && !source.has_log && !source.live};
+}
+
+// A SQLite client that opens a killed trace folds the log into it, and leaves a file that looks the same.
+void note_missing_log(schema::Database& trace) {
+  schema::Statement(trace, "INSERT INTO raw_note SELECT id, NULL, ?, ? FROM raw_process WHERE NOT complete")
+      .run(kNoKernelsNote,
+           "The trace was written with a -wal file, which holds the last records, or all of a short run, and "
+           "which is not beside it. If it was copied without that file, copy both and keep their names.");
 }
 
 }  // namespace
@@ -142,13 +140,19 @@ std::string describe_failure(const std::string& path, const schema::DatabaseErro
 
 LoadedTrace load_file(const std::string& path, Progress& progress) {
   try {
-    const SqliteSource source = open_source(path, progress);
+    const auto [source, is_ours, lacks_log] = open_source(path, progress);
     schema::Database database = source.connect();
     check_version(database);
     const std::string upgrade = schema::upgrade_script(database);
     const TraceIdentity identity = read_identity(database);
-    return {.file = std::make_shared<SourceTraceFile>(path, source, upgrade, identity.origin_unix_ns),
-            .identity = identity};
+    std::shared_ptr<const TraceFile> file =
+        std::make_shared<SourceTraceFile>(path, source, upgrade, identity.origin_unix_ns);
+    if (is_ours && holds_secrets(database)) file = edited_copy({file}, path, mask_secrets);
+    if (lacks_log && database.query_integer("SELECT min(complete) FROM raw_process") == 0)
+      file = edited_copy({file}, path, note_missing_log);
+    return {.file = file, .identity = identity};
+  } catch (const DamagedTrace& error) {
+    return {.problem = error.what()};
   } catch (const BadFile& error) {
     return {.problem = path + " " + error.what()};
   } catch (const schema::DatabaseError& error) {

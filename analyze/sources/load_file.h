@@ -12,15 +12,28 @@
 
 namespace gpuinject::analyze {
 
+struct ProcessIdentity {
+  std::string recording;  // the same in every copy of its file
+  // The same even in a file that joins others, which may have changed its host, its rank and its clock.
+  std::string in_joined_file;
+  std::string process;  // the same in each of its profiling windows; empty if its pid is unknown
+  int64_t start_unix_ns = schema::kUnknown;
+  int64_t end_unix_ns = schema::kUnknown;
+};
+
 // What decides which files belong together, and their order.
 struct TraceIdentity {
   std::string run_id;  // empty for an import
   // GPUINJECT_OUTPUT, which is empty if it was not set. Nothing if the file ends before its settings.
   std::optional<std::string> output_pattern;
-  std::vector<std::string> processes;  // each the same in every file that holds that process
+  std::vector<ProcessIdentity> processes;
   int64_t rank = schema::kUnknown;
   int64_t origin_unix_ns = 0;
-  bool merged = false;
+  bool merged = false;  // by us
+  bool is_from_torch = false;
+
+  // Whether another tool has merged it.
+  bool joins_ranks() const { return is_from_torch && processes.size() > 1; }
 };
 
 struct LoadedTrace {

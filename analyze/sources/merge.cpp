@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "analyze/base/error.h"
 #include "analyze/base/progress.h"
+#include "analyze/base/scratch_database.h"
+#include "analyze/sources/note_codes.h"
+#include "analyze/sources/source_trace_file.h"
 #include "analyze/sources/table_layout.h"
 #include "schema/batch_inserter.h"
 #include "schema/format.h"
@@ -29,10 +31,12 @@ IdOffsets highest_ids(Database& target) {
   return offsets;
 }
 
-std::string select_shifted(const TableLayout& table, const IdOffsets& offsets, int64_t shift_ns) {
+std::string select_shifted(const TableLayout& table, const IdOffsets& offsets, int64_t shift_ns,
+                           int64_t correlation_offset) {
   std::string list;
   for (const ColumnLayout& column : table.columns) {
     int64_t offset = column.is_instant ? shift_ns : 0;
+    if (column.name == "correlation_id" || column.name == "event_sync_id") offset = correlation_offset;
     if (!column.id_of.empty()) offset = offsets.at(column.id_of);
     list += (list.empty() ? "" : ", ") + schema::quote_identifier(column.name);
     if (offset != 0) list += fmt::format(" + {}", offset);
@@ -88,30 +92,26 @@ class TableCopier {
   std::vector<int64_t> integers_;
 };
 
-// A failure of a file that is read, as opposed to one of the database that is written.
-struct UnreadableSource : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 template <class Read>
 auto reading(const TraceFile& file, Read read) {
   try {
     return read();
   } catch (const schema::DatabaseError& error) {
-    throw UnreadableSource(describe_failure(file.path(), error));
+    throw DamagedTrace(describe_failure(file.path(), error));
   }
 }
 
 void append_trace(const TraceFile& file, Database& target, const IdOffsets& offsets,
-                  const TableChoice& is_needed) {
+                  const TableChoice& is_needed, int64_t correlation_offset = 0) {
   Database source = reading(file, [&] { return file.connect(); });
   // One transaction gives one moment of a file that is still growing.
   source.execute("BEGIN");
   const int64_t shift_ns = file.origin_unix_ns() - origin_of(target);
   for (const TableLayout& table : record_tables()) {
     if (is_needed && !table.columns[0].is_key && !is_needed(table.name)) continue;
-    Statement rows =
-        reading(file, [&] { return Statement(source, select_shifted(table, offsets, shift_ns)); });
+    Statement rows = reading(file, [&] {
+      return Statement(source, select_shifted(table, offsets, shift_ns, correlation_offset));
+    });
     TableCopier copier(target, table);
     while (reading(file, [&] { return rows.step(); })) copier.add(rows);
     copier.flush();
@@ -123,18 +123,35 @@ void remove_rows_after(Database& target, const IdOffsets& offsets) {
     Statement(target, "DELETE FROM " + table + " WHERE rowid > ?").run(last);
 }
 
-int64_t earliest_origin(const TraceFiles& files) {
+void begin_merge(const std::vector<std::shared_ptr<const TraceFile>>& files, Database& target) {
   int64_t origin = std::numeric_limits<int64_t>::max();
-  for (const auto& file : files.files) origin = std::min(origin, file->origin_unix_ns());
-  return origin;
+  for (const auto& file : files) origin = std::min(origin, file->origin_unix_ns());
+  schema::create_trace(target, origin);
+  target.execute("BEGIN");
 }
 
 }  // namespace
 
+std::shared_ptr<const TraceFile> edited_copy(const std::vector<std::shared_ptr<const TraceFile>>& files,
+                                             const std::string& name,
+                                             const std::function<void(Database&)>& edit,
+                                             std::span<const int64_t> id_offsets) {
+  const auto scratch = std::make_shared<ScratchFile>();
+  Database copy = write_scratch_database(scratch);
+  begin_merge(files, copy);
+  for (size_t index = 0; index < files.size(); ++index)
+    append_trace(*files[index], copy, highest_ids(copy), {},
+                 index < id_offsets.size() ? id_offsets[index] : 0);
+  edit(copy);
+  copy.execute("COMMIT");
+  const SqliteSource source{[scratch] { return read_scratch_database(scratch); }, scratch->size(),
+                            files[0]->is_live()};
+  return std::make_shared<SourceTraceFile>(name, source, "", origin_of(copy));
+}
+
 std::vector<std::string> merge_traces(const TraceFiles& files, Database& target,
                                       const TableChoice& is_needed) {
-  schema::create_trace(target, earliest_origin(files));
-  target.execute("BEGIN");
+  begin_merge(files.files, target);
   Statement(target, "UPDATE raw_trace SET writer = writer || ?").run(kMergedMark);
   Progress progress("Merging", std::ssize(files.files));
   std::vector<std::string> damaged;
@@ -142,7 +159,7 @@ std::vector<std::string> merge_traces(const TraceFiles& files, Database& target,
     const IdOffsets offsets = highest_ids(target);
     try {
       append_trace(*file, target, offsets, is_needed);
-    } catch (const UnreadableSource& error) {
+    } catch (const DamagedTrace& error) {
       remove_rows_after(target, offsets);
       damaged.emplace_back(error.what());
     }
@@ -151,8 +168,8 @@ std::vector<std::string> merge_traces(const TraceFiles& files, Database& target,
   if (damaged.size() == files.files.size()) throw UserError(damaged.at(0));
   for (const auto& problems : {files.unreadable, damaged}) {
     for (const std::string& problem : problems) {
-      Statement(target, "INSERT INTO raw_note SELECT id, NULL, 'unreadable_file', ? FROM raw_process LIMIT 1")
-          .run("Left out of this merged file: " + problem);
+      Statement(target, "INSERT INTO raw_note SELECT id, NULL, ?, ? FROM raw_process LIMIT 1")
+          .run(kUnreadableFileNote, std::string(kLeftOutOfMerge) + problem);
     }
   }
   target.execute("COMMIT");

@@ -122,7 +122,7 @@ SqliteSource sqlite_file(const std::string& path) {
     }
     return connect_to_file(real, in_use);
   };
-  return {connect, status.st_size + log_bytes, live};
+  return {connect, status.st_size + log_bytes, live, status_of(real + "-wal").st_ino != 0};
 }
 
 SqliteSource sqlite_copy(ByteStream& content) {

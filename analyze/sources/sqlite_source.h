@@ -14,6 +14,7 @@ struct SqliteSource {
   std::function<schema::Database()> connect;  // read-only, and safe from any thread
   int64_t bytes = 0;
   bool live = false;
+  bool has_log = false;  // a -wal file is read with it
 };
 
 // Holds no descriptor between connections.

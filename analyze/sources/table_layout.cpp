@@ -10,7 +10,7 @@ namespace {
 TableLayout layout_of(schema::Database& database, const std::string& table) {
   TableLayout layout{table, {}};
   schema::Statement columns(database,
-                            "SELECT c.name, c.pk, k.\"table\" FROM pragma_table_info(?1) c "
+                            "SELECT c.name, c.pk, k.\"table\", c.type FROM pragma_table_info(?1) c "
                             "LEFT JOIN pragma_foreign_key_list(?1) k ON k.\"from\" = c.name ORDER BY c.cid");
   columns.bind(table);
   while (columns.step()) {
@@ -19,7 +19,8 @@ TableLayout layout_of(schema::Database& database, const std::string& table) {
     layout.columns.push_back({.name = name,
                               .id_of = is_key ? table : std::string(columns.text(2)),
                               .is_key = is_key,
-                              .is_instant = name == "start_ns" || name == "end_ns" || name == "time_ns"});
+                              .is_instant = name == "start_ns" || name == "end_ns" || name == "time_ns",
+                              .is_text = columns.text(3) == "TEXT"});
   }
   return layout;
 }

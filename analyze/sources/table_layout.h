@@ -14,6 +14,7 @@ struct ColumnLayout {
   std::string id_of;  // the table whose ids it holds, as its key or as a reference; else empty
   bool is_key = false;
   bool is_instant = false;
+  bool is_text = false;
 };
 
 struct TableLayout {

@@ -15,6 +15,7 @@
 #include "analyze/sources/content.h"
 #include "analyze/sources/importers.h"
 #include "analyze/sources/load_file.h"
+#include "analyze/sources/profiling_windows.h"
 #include "schema/liveness.h"
 
 namespace gpuinject::analyze {
@@ -66,27 +67,56 @@ Traces load_all(const Paths& paths) {
   return traces;
 }
 
+bool is_joined(const LoadedTrace& trace) { return trace.identity.merged || trace.identity.joins_ranks(); }
+
+// The files that were joined say more than the result, unless some of them are missing.
+void put_best_first(Traces& traces) {
+  std::set<std::string> in_own_file;
+  for (const LoadedTrace& trace : traces) {
+    for (const ProcessIdentity& process : trace.identity.processes) {
+      if (!is_joined(trace)) in_own_file.insert(process.in_joined_file);
+    }
+  }
+  std::ranges::stable_sort(traces, {}, [&](const LoadedTrace& trace) {
+    const std::vector<ProcessIdentity>& processes = trace.identity.processes;
+    const auto has_own_file = [&](const ProcessIdentity& one) {
+      return in_own_file.contains(one.in_joined_file);
+    };
+    const bool comes_last = trace.identity.merged ||
+                            (trace.identity.joins_ranks() && std::ranges::all_of(processes, has_own_file));
+    return std::pair(comes_last, -std::ssize(processes));
+  });
+}
+
 // A process must count once, although a copy, an export or a merged file may lie beside its own file.
 void drop_repeats(Traces& traces, TraceFiles& result) {
-  std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
-    if (left.identity.merged != right.identity.merged) return right.identity.merged;
-    return left.identity.processes.size() > right.identity.processes.size();
-  });
-  auto& path_of_process = result.path_of_process;
+  put_best_first(traces);
+  std::map<std::string, std::string> in_any_file, in_joined_file;  // paths
+  const auto earlier_path = [&](const LoadedTrace& trace,
+                                const ProcessIdentity& process) -> const std::string* {
+    const auto copied = result.path_of_process.find(process.recording);
+    if (copied != result.path_of_process.end()) return &copied->second;
+    const auto& earlier = is_joined(trace) ? in_any_file : in_joined_file;
+    const auto joined = earlier.find(process.in_joined_file);
+    return joined != earlier.end() ? &joined->second : nullptr;
+  };
   std::erase_if(traces, [&](const LoadedTrace& trace) {
-    for (const std::string& process : trace.identity.processes) {
-      const auto first = path_of_process.find(process);
-      if (first == path_of_process.end()) continue;
-      result.notices.push_back(
-          fmt::format("{} repeats {}, and is left out.", trace.file->path(), first->second));
+    const std::string& path = trace.file->path();
+    for (const ProcessIdentity& process : trace.identity.processes) {
+      const std::string* first = earlier_path(trace, process);
+      if (first == nullptr) continue;
+      result.notices.push_back(fmt::format("{} repeats {}, and is left out.", path, *first));
       return true;
     }
-    for (const std::string& process : trace.identity.processes) path_of_process[process] = trace.file->path();
+    for (const ProcessIdentity& process : trace.identity.processes) {
+      result.path_of_process[process.recording] = in_any_file[process.in_joined_file] = path;
+      if (is_joined(trace)) in_joined_file[process.in_joined_file] = path;
+    }
     return false;
   });
 }
 
-// Ranks are separate processes, so two files with one rank are two jobs, or two windows of one.
+// Ranks are separate processes, so two files with one rank are two jobs.
 std::optional<std::string> notice_of_repeated_rank(const Traces& traces) {
   std::set<int64_t> ranks;
   for (const LoadedTrace& trace : traces) {
@@ -107,6 +137,7 @@ TraceFiles collect(Traces traces) {
     return !trace.file;
   });
   drop_repeats(traces, result);
+  join_profiling_windows(traces, result.notices);
   if (const auto notice = notice_of_repeated_rank(traces)) result.notices.push_back(*notice);
   std::stable_sort(traces.begin(), traces.end(), [](const LoadedTrace& left, const LoadedTrace& right) {
     return std::tie(left.identity.rank, left.identity.origin_unix_ns) <
@@ -227,12 +258,18 @@ std::optional<std::string> keep_newest_run(Traces& traces, const fs::path& folde
   return lost_rank || runs.size() == 1 ? lost_rank : notice;
 }
 
+bool has_export(const fs::path& report) {
+  const std::string exported = fs::path(report).replace_extension(".sqlite");
+  return exported != report && (fs::exists(exported) || fs::exists(exported + ".gz"));
+}
+
 TraceFiles open_folder(const fs::path& folder) {
   std::error_code error;
   Paths own, foreign;
   for (const fs::path& path : files_in(folder, error)) {
     const ContentKind kind = sniff(path).kind;
     const bool importable = is_importable(kind);
+    if (kind == ContentKind::kNsysReport && has_export(path)) continue;
     if (importable) foreign.push_back(path);
     if (kind == ContentKind::kOwnTrace || (!importable && is_named_like_trace(path))) own.push_back(path);
   }
@@ -293,11 +330,10 @@ TraceFiles open_runs_of(const std::vector<std::string>& paths) {
 
 bool is_named_like_trace(const fs::path& path) {
   const fs::path name = path.extension() == ".gz" ? path.stem() : path.filename();
-  if (name.extension() == ".nsys-rep" || name.extension() == ".qdrep") {
-    const std::string exported = fs::path(path).replace_extension(".sqlite");
-    return !fs::exists(exported) && !fs::exists(exported + ".gz");
-  }
-  return name.extension() == ".db" || name.extension() == ".sqlite" || name.extension() == ".json";
+  const fs::path extension = name.extension();
+  if (extension == ".nsys-rep" || extension == ".qdrep") return !has_export(path);
+  return extension == ".db" || extension == ".sqlite" || extension == ".json" || extension == ".nvvp" ||
+         extension == ".nvprof";
 }
 
 bool is_from_another_tool(const std::string& path) { return is_importable(sniff(path).kind); }

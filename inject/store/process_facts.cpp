@@ -6,6 +6,7 @@
 
 #include "inject/cupti/enums.h"
 #include "schema/environment.h"
+#include "schema/secrets.h"
 
 namespace gpuinject::inject {
 namespace {
@@ -36,10 +37,13 @@ constexpr const char* kUsefulVariables[] = {"CUDA_VISIBLE_DEVICES",
 
 std::string command_line() {
   constexpr size_t kLongest = 4096;
-  std::string command = schema::read_small_file("/proc/self/cmdline").substr(0, kLongest);
-  command.erase(command.find_last_not_of('\0') + 1);
-  std::replace(command.begin(), command.end(), '\0', ' ');
-  return command;
+  const std::string bytes = schema::read_small_file("/proc/self/cmdline");
+  std::vector<std::string_view> words;
+  for (std::string_view rest(bytes.data(), bytes.find_last_not_of('\0') + 1); !rest.empty();) {
+    words.push_back(rest.substr(0, rest.find('\0')));
+    rest.remove_prefix(std::min(words.back().size() + 1, rest.size()));
+  }
+  return schema::masked_command(words).substr(0, kLongest);
 }
 
 }  // namespace

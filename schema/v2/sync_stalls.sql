@@ -31,9 +31,9 @@ WITH copies AS (
   GROUP BY 1, 2)
 SELECT a.*, coalesce(c.is_small AND NOT c.stays_on_host, 0) AS copies_little,
   CASE
-    WHEN a.name GLOB 'cu*Synchronize' THEN 'sync'
-    WHEN a.name GLOB 'cu*Launch*' AND a.name NOT GLOB '*HostFunc*' THEN 'launch'
-    WHEN a.name NOT GLOB 'cu*Memcpy*' OR c.end_ns IS NULL THEN NULL
+    WHEN a.name GLOB '[ch][ui]*Synchronize' THEN 'sync'
+    WHEN a.name GLOB '[ch][ui]*Launch*' AND a.name NOT GLOB '*HostFunc*' THEN 'launch'
+    WHEN a.name NOT GLOB '[ch][ui]*Memcpy*' OR c.end_ns IS NULL THEN NULL
     WHEN a.name NOT GLOB '*Async' THEN 'blocking_copy'
     WHEN c.stays_on_host OR (c.uploads AND a.end_ns - a.start_ns < 50000) THEN 'copy'
     WHEN c.is_pageable OR (c.is_unknown AND c.end_ns <= a.end_ns) THEN 'blocking_copy'
@@ -100,7 +100,7 @@ SELECT process_id, name, start_ns, waited_ns,
   CASE
     WHEN released_ns IS NULL OR thread_id NOT IN (
       SELECT s.thread_id FROM raw_site s JOIN raw_string n ON n.id = s.name_id
-      WHERE n.text GLOB 'cu*Launch*' OR n.text GLOB 'cu*Memcpy*' OR n.text GLOB 'cu*Memset*') THEN start_ns
+      WHERE n.text GLOB '[ch][ui]*Launch*' OR n.text GLOB '[ch][ui]*Memcpy*' OR n.text GLOB '[ch][ui]*Memset*') THEN start_ns
     WHEN released_ns > start_ns THEN max(time_ns, coalesce(resumed_ns, time_ns))
     ELSE time_ns
   END AS until_ns
@@ -122,7 +122,11 @@ moments AS (
   SELECT s.process_id, CASE side WHEN 1 THEN until_ns ELSE since_ns END AS start_ns, NULL AS end_ns, name, side, waited_ns
   FROM stalls s, (SELECT -1 AS side UNION ALL SELECT 1)
   UNION ALL
-  SELECT process_id, start_ns, end_ns, NULL, NULL, NULL FROM raw_work),
+  SELECT process_id, start_ns, end_ns, NULL, NULL, NULL FROM raw_work
+  UNION ALL
+  -- The time between two captures is not idle time either.
+  SELECT process_id, end_ns, lead(start_ns) OVER (PARTITION BY process_id ORDER BY start_ns), NULL, NULL, NULL
+  FROM raw_capture WHERE end_ns IS NOT NULL),
 gaps AS (
   SELECT *, max(0, start_ns - max(coalesce(end_ns, start_ns)) OVER earlier) AS gap_ns
   FROM moments

@@ -3,7 +3,7 @@ if(NOT GPUINJECT_SANITIZER MATCHES "fuzzer")
   return()
 endif()
 
-foreach(importer nsys torch)
+foreach(importer json sqlite torch)
   add_executable(fuzz_${importer} targets/${importer}.cpp)
   target_link_libraries(fuzz_${importer} PRIVATE analyze_sources)
   target_link_options(fuzz_${importer} PRIVATE -fsanitize=fuzzer)

@@ -8,6 +8,7 @@ from support.foreign_traces import (
     PID,
     SESSION_START,
     STRINGS,
+    global_id,
     nsys_call,
     nsys_kernel,
     nsys_tables,
@@ -236,9 +237,50 @@ def test_report_gets_the_command_that_converts_it(tmp_path, name):
     (tmp_path / name).write_bytes(b"NVIDIA Tegra Profiler Report 2025@3\n\0\1")
     quoted = name.replace("'", "'\\''")
     command = f"nsys export --type sqlite --output 'my run'\\''s.sqlite' '{quoted}'"
-    assert command in refusal(name, "sql", "SELECT 1", cwd=tmp_path)
+    assert command in refusal(name, "sql", "SELECT 1", cwd=tmp_path, env={"PATH": str(tmp_path)})
 
 
-def test_nvprof_profile_gets_advice(tmp_path):
-    tables = {"StringTable": [{"_id_": 1}], "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL": [{"start": 1}]}
-    assert "nvprof" in refusal(write_nsys(tmp_path / "old.nvvp", tables), "sql", "SELECT 1")
+def path_with_nsys(folder, script):
+    """A PATH on which nsys is this shell script. Its sixth and seventh arguments are --output FILE."""
+    (folder / "bin").mkdir()
+    (folder / "bin" / "nsys").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "bin" / "nsys").chmod(0o755)
+    (folder / "scratch").mkdir()
+    return {"PATH": f"{folder / 'bin'}:/usr/bin:/bin", "TMPDIR": str(folder / "scratch")}
+
+
+def test_a_report_is_exported_by_nsys_and_counted_once(tmp_path, nsys):
+    header = b"NVIDIA Tegra Profiler Report 1."
+    env = path_with_nsys(tmp_path, f'echo progress; tail -c +{len(header) + 1} "$8" > "$7"')
+    (tmp_path / "runs").mkdir()
+    path = tmp_path / "runs" / "-a b.nsys-rep"
+    path.write_bytes(header + nsys.read_bytes())
+    for given in (path, path.parent):
+        assert rows(given, "SELECT count(*) FROM kernels", env=env) == [(2,)]
+    assert list((tmp_path / "scratch").iterdir()) == []
+    assert list(path.parent.iterdir()) == [path]
+    nsys.rename(path.with_suffix(".sqlite"))
+    result = analyze(path.parent, "sql", "SELECT count(*) AS n FROM kernels", "--format", "csv", env=env)
+    assert (result.stdout, result.stderr) == ("n\n2\n", "")
+
+
+def test_a_failed_export_gives_the_words_of_nsys(tmp_path):
+    path = tmp_path / "new.nsys-rep"
+    path.write_text("binary")
+    env = path_with_nsys(tmp_path, "echo 'Version is too new.' >&2; exit 1")
+    assert "nsys said: Version is too new." in refusal(path, env=env)
+
+
+def test_diagnostics_are_shown_only_where_kernels_are_missing(tmp_path):
+    reason = "Installed CUDA driver version (13.1) is not supported by this build."
+    diagnostics = [
+        {"globalPid": global_id(1), "severity": 2, "text": reason},
+        {"globalPid": global_id(PID), "severity": 1, "text": "Profiling has started."},
+    ]
+    tables = {**nsys_tables(), "DIAGNOSTIC_EVENT": diagnostics}
+    assert reason not in analyze(write_nsys(tmp_path / "whole.sqlite", tables)).stdout
+    tables |= {"CUPTI_ACTIVITY_KIND_KERNEL": [], "CUPTI_ACTIVITY_KIND_GRAPH_TRACE": []}
+    summary = analyze(write_nsys(tmp_path / "none.sqlite", tables), "--format", "json").stdout
+    assert reason in summary
+    assert "Profiling has started" not in summary
+    assert "CUPTI may be older" not in summary

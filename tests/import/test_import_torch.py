@@ -200,10 +200,3 @@ def test_gzip_bomb_is_refused(tmp_path, start):
 
 def test_a_pipe_is_read(torch):
     assert rows("/dev/stdin", "SELECT count(*) FROM kernels", input=torch.read_text()) == [(1,)]
-
-
-def test_joined_ranks_in_one_file_are_pointed_out(tmp_path):
-    events = [{**host_event("cuda_runtime", "cudaFree", 1, 1), "pid": pid} for pid in (10, 11)]
-    assert rows(write_json(tmp_path / "joined.json", events), "SELECT code FROM notes") == [
-        ("several_processes",)
-    ]

@@ -124,7 +124,12 @@ def test_a_folder_of_imports_is_one_job(tmp_path):
         write_json(tmp_path / f"rank{rank}.json", torch_trace(rank))
     (tmp_path / "notes.txt").write_text("not meant for the analyzer")
     (tmp_path / "late.nsys-rep").write_text("binary")
-    result = answer(tmp_path, "SELECT rank FROM processes ORDER BY process_id", preexec_fn=few_descriptors)
+    result = answer(
+        tmp_path,
+        "SELECT rank FROM processes ORDER BY process_id",
+        preexec_fn=few_descriptors,
+        env={"PATH": str(tmp_path)},
+    )
     assert [row["rank"] for row in result["rows"]] == list(range(100))
     (warning,) = result["warnings"]
     assert "nsys export" in warning
@@ -186,6 +191,26 @@ def test_a_killed_trace_opens_whole_and_unchanged(tmp_path, template, state, rea
             (5001, 5001)
         ]
         assert snapshot(folder) == before
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_killed_trace_without_its_log_says_so(tmp_path, template, pack):
+    source = write_own_trace(tmp_path / "source.db", template, "a", 1)
+    with closing(sqlite3.connect(source, isolation_level=None)) as writer:
+        writer.executescript(
+            "CREATE TEMP TABLE kept AS SELECT * FROM raw_kernel; DELETE FROM raw_kernel;"
+            "UPDATE raw_process SET complete = 0, ending = NULL; PRAGMA journal_mode = WAL;"
+            "INSERT INTO raw_kernel SELECT * FROM kept"
+        )
+        for folder in ("alone", "both"):
+            (tmp_path / folder).mkdir()
+        (tmp_path / "alone" / "trace.db").write_bytes(pack(source.read_bytes()))
+        for suffix in ("", "-wal"):
+            shutil.copy(f"{source}{suffix}", tmp_path / "both")
+    summary = analyze(tmp_path / "alone" / "trace.db").stdout
+    assert "-wal" in summary
+    assert "for the reason above" in summary
+    assert "-wal" not in analyze(tmp_path / "both").stdout
 
 
 def test_a_live_trace_shows_what_is_committed_and_cannot_be_replaced(tmp_path, template, torch):

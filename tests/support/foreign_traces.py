@@ -1,5 +1,6 @@
 """Small Nsight Systems exports and torch.profiler traces that use every kind of record the importers read."""
 
+import json
 import random
 import sqlite3
 from contextlib import closing
@@ -217,6 +218,54 @@ def torch_trace(rank: int = 0) -> dict[str, Any]:
         "traceEvents": events,
         "baseTimeNanoseconds": 1_700_000_000_000_000_000,
     }
+
+
+def torch_steps(
+    start: float = 10**12, pid: int = PID, device: int = 0, late: float = 0, last_kernel: str = "finish"
+) -> list[dict[str, Any]]:
+    """Six steps of 5 ms, each of four kernels and a wait. The last kernel ends at the same time however `late`."""
+    events = []
+    for step in range(6):
+        now, first_id = start + 5000 * step, 10 * step + 1
+        events.append(host_event("user_annotation", f"ProfilerStep#{step}", now, 5000))
+        for index, name in enumerate(["load", "mix", "fold", last_kernel]):
+            delay = late if index == 3 else 0
+            begins = now + 20 + 1000 * index + delay
+            duration = 1000 if index < 3 else 1960 - delay
+            launched = begins - 15 if delay else now + 5 + 10 * index
+            ids = {"correlation": first_id + index}
+            events.append(host_event("cuda_runtime", "cudaLaunchKernel", launched, 8, **ids))
+            events.append(gpu_event("kernel", name, begins, duration, device=device, **ids))
+        waits = launched + 10
+        events.append(
+            host_event(
+                "cuda_runtime", "cudaStreamSynchronize", waits, now + 4990 - waits, correlation=first_id + 4
+            )
+        )
+    return [event if event["cat"] == "kernel" else {**event, "pid": pid, "tid": pid} for event in events]
+
+
+# Names as torch.profiler writes them, with no quote escaped.
+NAMES_WITH_QUOTES = [
+    'table = make("left", "right")\n(3): build',
+    '__all__ = ["a", "b"]',
+    '{"kind": "gpu", "sizes": {"x": "y"}, "more": [{"a": "b"}, {"c": "d"}]}(7): go',
+    'print(", ".join(x), "}", "]")',
+    '"""A docstring."""',
+    'a 5" disk',
+    'cut = {"open": "never closed',
+    '"',
+]
+
+
+def with_raw_name(events: list[dict[str, Any]], name: str) -> str:
+    """The text of the events, with one more operator of that name."""
+    named = [
+        events[0],
+        {**host_event("cpu_op", "NAME", events[0]["ts"], 1), "pid": events[0]["pid"]},
+        *events[1:],
+    ]
+    return json.dumps({"traceEvents": named}).replace("NAME", name)
 
 
 ODD_VALUES = [

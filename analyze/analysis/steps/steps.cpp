@@ -188,6 +188,20 @@ class StepFinder {
   const IntervalSet set_up_;
 };
 
+// torch.profiler can stop the program for many milliseconds to get a buffer. Where that would distort the
+// verdict, it is set aside.
+IntervalSet profiler_pauses(const Process& process, const ProcessTimeline& timeline,
+                            const IntervalSet& main_part) {
+  IntervalSet pauses;
+  if (process.info.source != "torch") return pauses;
+  for (const Interval pause : timeline.tracer& main_part) {
+    if (pause.length() >= kMillisecond) pauses.extend(pause);
+  }
+  const bool distorts =
+      share_of(pauses.length(), main_part.length()) >= kSmallestShare && pauses.length() < main_part.length();
+  return distorts ? pauses : IntervalSet();
+}
+
 }  // namespace
 
 Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process, const ProcessTimeline& timeline) {
@@ -195,6 +209,9 @@ Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& p
   const IntervalSet recorded = process.window - process.holes - process.lost_calls;
   steps.main_part = steps.main_part & recorded;
   if (trace.filter.limits_time() || steps.main_part.empty()) steps.main_part = recorded;
+  const IntervalSet pauses = profiler_pauses(process, timeline, steps.main_part);
+  steps.profiler_pauses = pauses.length();
+  steps.main_part = steps.main_part - pauses;
   const Time in_steps = steps.all.empty() ? 0 : steps.main_part.overlap(steps.extent());
   steps.is_main_loop = share_of(in_steps, steps.main_part.length()) >= kMainLoopShare;
   return steps;

@@ -24,6 +24,7 @@ struct Steps {
 
   // What the verdict is about: the window without start-up, shut-down and what was not recorded.
   IntervalSet main_part;
+  Time profiler_pauses = 0;   // which are left out of it too
   bool is_main_loop = false;  // whether the steady steps take most of it
 
   // Of the steady steps, if there are any.

@@ -40,9 +40,10 @@ void find_busy_time(const Trace& trace, Timeline& timeline) {
 IntervalSet tracer_time(const Process& process) {
   IntervalSet time;
   for (const Overhead& overhead : process.overheads) {
-    if (overhead.kind == schema::OverheadKind::kTracer && process.threads[overhead.thread].submits_work) {
+    // torch.profiler does not say which thread it held up.
+    const bool delays_work = process.threads[overhead.thread].submits_work || process.info.source == "torch";
+    if (overhead.kind == schema::OverheadKind::kTracer && delays_work)
       time.extend({overhead.start, overhead.end});
-    }
   }
   return time;
 }

@@ -1,5 +1,6 @@
 #include "analyze/cli/nvprof/old_export.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <filesystem>
 
 #include "analyze/base/error.h"
+#include "analyze/base/permissions.h"
 #include "analyze/cli/print.h"
 #include "schema/liveness.h"
 #include "schema/settings.h"
@@ -50,6 +52,7 @@ OldExport::~OldExport() {
     print_message("nothing replaces the earlier file, so it is kept: " + place);
     return;
   }
+  copy_permissions(hidden_path_, Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC)));
   unlink(hidden_path_.c_str());
   for (const char* suffix : schema::kSideSuffixes) unlink((hidden_path_ + suffix).c_str());
 }

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <cstring>
 
+#include "analyze/model/collective_names.h"
 #include "analyze/model/reading/queries.h"
 
 namespace gpuinject::analyze {
@@ -36,11 +36,6 @@ Index append(std::vector<Entry>& entries, Entry entry) {
 }
 
 std::string text(const Statement& row, int column) { return std::string(row.text(column)); }
-
-bool is_collective(const std::string& kernel) {
-  const std::string head = kernel.substr(0, kernel.find('('));
-  return strcasestr(head.c_str(), "nccl") != nullptr || strcasestr(head.c_str(), "nvshmem") != nullptr;
-}
 
 }  // namespace
 

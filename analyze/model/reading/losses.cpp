@@ -1,12 +1,10 @@
 #include "analyze/model/reading/losses.h"
 #include <map>
 #include "analyze/model/launch_counts.h"
+#include "analyze/model/reading/gpu_clock.h"
 
 namespace gpuinject::analyze {
 namespace {
-
-// Far more than the clocks of host and GPU differ by.
-constexpr Time kLargestClockError = 200 * kMillisecond;
 
 bool is_ours(const Process& process) { return process.info.source == "gpuinject"; }
 
@@ -59,8 +57,6 @@ int64_t add_work_without_launch(const Process& process, BigVector<Interval>& los
   return count;
 }
 
-constexpr Time kImpossibleEnd = kForever + 1;
-
 // A stream runs its work in order, and only lets a kernel overlap the next one or two. A graph's branches may
 // be shown on one stream.
 void forget_ends_that_outlast_later_work(Process& process) {
@@ -109,6 +105,7 @@ void forget_ends_after_their_wait(Process& process, const BigVector<LooseSync>& 
 }  // namespace
 
 void set_impossible_times_aside(Process& process, const BigVector<LooseSync>& syncs) {
+  if (!is_ours(process)) mend_early_work(process);
   if (!process.captures.empty()) forget_ends_after_their_wait(process, syncs);
   forget_ends_that_outlast_later_work(process);
   const bool knows_end = is_ours(process) && process.info.complete && process.info.end_ns != kUnknown;

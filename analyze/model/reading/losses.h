@@ -6,6 +6,11 @@
 
 namespace gpuinject::analyze {
 
+// Far more than the clocks of host and GPU differ by.
+inline constexpr Time kLargestClockError = 200 * kMillisecond;
+// Marks an operation whose times are to be set aside.
+inline constexpr Time kImpossibleEnd = kForever + 1;
+
 // Moves work whose times cannot be true to Process::untimed. The work must have been given its calls.
 void set_impossible_times_aside(Process& process, const BigVector<LooseSync>& syncs);
 

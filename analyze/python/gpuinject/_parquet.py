@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -61,4 +62,6 @@ def write_parquet(output: IO[bytes], path: Path, columns: Callable[[], list[str]
                     for key, kind in types.items()
                 }
                 writer.write_table(arrow.table(values, schema=schema))
+        if path.exists():
+            shutil.copymode(path, unfinished)
         os.replace(unfinished, path)

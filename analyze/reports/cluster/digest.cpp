@@ -1,6 +1,7 @@
 #include "analyze/reports/cluster/digest.h"
 
 #include "analyze/reports/cluster/digest_file.h"
+#include "analyze/reports/cluster/digest_windows.h"
 
 #include <fmt/core.h>
 
@@ -11,7 +12,9 @@ namespace gpuinject::analyze {
 namespace {
 
 std::string identity(const RankDigest& rank) {
-  return fmt::format("{} {} {} {}", rank.host, rank.pid, rank.rank, rank.start_unix_ns);
+  // A file that joins the ranks of another tool has lost their hosts.
+  return fmt::format("{} {} {} {}", rank.run_id.empty() ? "" : rank.host, rank.pid, rank.rank,
+                     rank.start_unix_ns);
 }
 
 void merge_sketches(Sketches& into, const Sketches& from) {
@@ -29,12 +32,16 @@ std::string RankDigest::label() const {
 void DigestSum::add(Digest digest, const std::string& source) {
   sum_.left_out.insert(sum_.left_out.end(), digest.left_out.begin(), digest.left_out.end());
   if (digest.ranks.empty()) return;
-  // A trace may lie beside the digest that was made of it, and then nothing is left out.
-  const bool is_digested = std::all_of(digest.ranks.begin(), digest.ranks.end(), [&](const RankDigest& rank) {
+  // A trace may lie beside its digest, or beside a file that joins it with others, and then nothing is left
+  // out.
+  const bool joins_imports = digest.ranks.size() > 1 && digest.ranks[0].run_id.empty();
+  const bool is_held = std::all_of(digest.ranks.begin(), digest.ranks.end(), [&](const RankDigest& rank) {
     const auto first = source_of_process_.find(identity(rank));
-    return first != source_of_process_.end() && is_digest_file(first->second);
+    return first != source_of_process_.end() &&
+           (joins_imports || joined_sources_.contains(first->second) || is_digest_file(first->second));
   });
-  if (is_digested && digest.filter == sum_.filter && !is_digest_file(source)) return;
+  if (is_held && digest.filter == sum_.filter && !is_digest_file(source)) return;
+  if (joins_imports) joined_sources_.insert(source);
   if (sum_.ranks.empty()) sum_.filter = digest.filter;
   if (digest.filter != sum_.filter) {
     sum_.left_out.push_back(fmt::format("{} was made with {}, and the others with {}. Make it again.", source,
@@ -61,6 +68,7 @@ Digest DigestSum::take() && {
     return std::tie(left.rank, left.host, left.pid, left.start_unix_ns) <
            std::tie(right.rank, right.host, right.pid, right.start_unix_ns);
   });
+  join_windows_of_ranks(sum_.ranks);
   std::sort(sum_.left_out.begin(), sum_.left_out.end());
   return std::move(sum_);
 }

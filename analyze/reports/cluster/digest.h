@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -75,6 +76,7 @@ class DigestSum {
  private:
   Digest sum_;
   std::map<std::string, std::string> source_of_process_;
+  std::set<std::string> joined_sources_;
 };
 
 }  // namespace gpuinject::analyze

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "analyze/sources/import_target.h"
-#include "analyze/sources/nsys/table_scanner.h"
+#include "analyze/sources/table_scanner.h"
 
 namespace gpuinject::analyze::nsys {
 

@@ -5,6 +5,7 @@
 
 #include "analyze/base/bad_file.h"
 #include "analyze/sources/nsys/export.h"
+#include "analyze/sources/other_formats.h"
 #include "schema/format.h"
 
 namespace gpuinject::analyze {
@@ -14,22 +15,23 @@ constexpr const char* kLargeTables[] = {"CUPTI_ACTIVITY_KIND_RUNTIME",         "
                                         "CUPTI_ACTIVITY_KIND_MEMCPY",          "CUPTI_ACTIVITY_KIND_MEMSET",
                                         "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", "NVTX_EVENTS"};
 
-void check_is_export(nsys::TableScanner& tables) {
-  if (tables.has_table("StringTable") && tables.has_table("CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL")) {
-    throw BadFile(
-        "is a profile from nvprof or the Visual Profiler, which only they can read (`nvprof -i FILE`). "
-        "Trace the program again with `gpuanalyze run`, or with `gpuanalyze nvprof` for nvprof's flags.");
-  }
+void check_is_export(TableScanner& tables) {
   const auto present = [&](const char* table) { return tables.has_table(table); };
   if (present("StringIds") || std::any_of(std::begin(kLargeTables), std::end(kLargeTables), present)) return;
   if (tables.is_damaged()) throw schema::DatabaseError(SQLITE_CORRUPT, "its list of tables cannot be read");
-  throw BadFile("is a SQLite database, but not a trace. Give a gpuinject trace or a Nsight Systems export.");
+  for (const std::string& table : tables.table_names()) {
+    if (const std::string_view advice = database_format_with(table); !advice.empty())
+      throw BadFile(std::string(advice));
+  }
+  throw BadFile(
+      "is a SQLite database, but not a trace. Give a gpuinject trace, a Nsight Systems export or a profile "
+      "of nvprof.");
 }
 
-int64_t session_start(nsys::TableScanner& tables) {
+int64_t session_start(TableScanner& tables) {
   int64_t origin = 0;
   tables.scan("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs"},
-              [&](nsys::Row row) { origin = std::clamp<int64_t>(row.integer(), 0, schema::kLatestTime); });
+              [&](Row row) { origin = std::clamp<int64_t>(row.integer(), 0, schema::kLatestTime); });
   return origin;
 }
 
@@ -45,8 +47,8 @@ void explain_missing_records(nsys::Export& source) {
 
 void import_nsys(const ForeignFile& file, schema::Database& target) {
   double share_of_row = 0;
-  nsys::TableScanner tables(
-      *file.database, [&](int64_t rows) { file.on_progress(static_cast<double>(rows) * share_of_row); });
+  TableScanner tables(*file.database,
+                      [&](int64_t rows) { file.on_progress(static_cast<double>(rows) * share_of_row); });
   check_is_export(tables);
   schema::create_trace(target, session_start(tables));
   schema::Writer writer(target);

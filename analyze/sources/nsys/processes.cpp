@@ -2,7 +2,9 @@
 #include <charconv>
 #include <set>
 
+#include "analyze/sources/note_codes.h"
 #include "analyze/sources/nsys/export.h"
+#include "schema/secrets.h"
 
 namespace gpuinject::analyze::nsys {
 namespace {
@@ -37,9 +39,9 @@ struct Launch {
   }
 
   std::string command() const {
-    std::string line = program;
-    for (const auto& entry : arguments) line += " " + entry.second;
-    return line;
+    std::vector<std::string_view> words = {program};
+    for (const auto& entry : arguments) words.push_back(entry.second);
+    return schema::masked_command(words);
   }
 };
 
@@ -87,20 +89,36 @@ void name_threads(Export& source) {
   }
 }
 
-bool tells_of_loss(std::string_view message) {
-  const auto has = [&](std::string_view word) { return message.find(word) != std::string_view::npos; };
-  return (has("CUDA") || has("CUPTI")) && (has("Not all") || has(" lost") || has("dropped"));
+bool concerns_cuda(std::string_view message) {
+  return message.find("CUDA") != std::string_view::npos || message.find("CUPTI") != std::string_view::npos;
 }
 
+bool tells_of_loss(std::string_view message) {
+  const auto has = [&](std::string_view word) { return message.find(word) != std::string_view::npos; };
+  return concerns_cuda(message) && (has("Not all") || has(" lost") || has("dropped"));
+}
+
+// With no kernels, any warning may be the reason, even one about a process that left no records.
 void import_warnings(Export& source) {
-  std::set<std::pair<schema::ProcessId, std::string>> warnings;
-  source.tables.scan("DIAGNOSTIC_EVENT", {"globalPid", "text"}, [&](Row row) {
+  constexpr int64_t kWarning = 2, kError = 3;
+  const bool has_kernels = source.tables.estimate_rows("CUPTI_ACTIVITY_KIND_KERNEL") +
+                               source.tables.estimate_rows("CUPTI_ACTIVITY_KIND_GRAPH_TRACE") >
+                           0;
+  std::set<std::tuple<bool, schema::ProcessId, std::string>> warnings;  // those about CUDA first
+  source.tables.scan("DIAGNOSTIC_EVENT", {"globalPid", "severity", "text"}, [&](Row row) {
     const ImportedProcess* process = source.find_process(pid_of(row.integer()));
+    const int64_t severity = row.integer();
     const std::string_view message = row.text();
-    if (process != nullptr && tells_of_loss(message)) warnings.emplace(process->id, message);
+    const bool may_explain =
+        !has_kernels && (severity == kWarning || severity == kError || severity == kUnknown);
+    if (process == nullptr && may_explain) process = source.find_process(kUnknown);
+    if (process != nullptr && (may_explain || tells_of_loss(message)))
+      warnings.emplace(!concerns_cuda(message), process->id, message);
   });
-  for (const auto& [process, message] : warnings) {
-    source.writer.add(schema::Note{process, kUnknown, "source_warning", "Nsight Systems warned: " + message});
+  for (const auto& [is_aside, process, message] : warnings) {
+    source.writer.add(schema::Note{process, kUnknown,
+                                   has_kernels || is_aside ? "source_warning" : kNoKernelsNote,
+                                   "Nsight Systems warned: " + message});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "analyze/sources/torch/event.h"
 
+#include <cstring>
 #include <utility>
 
 #include "analyze/sources/import_target.h"
@@ -25,7 +26,8 @@ constexpr std::pair<std::string_view, Category> kCategories[] = {
     {"cudaevent", Category::kEventRecord},
     {"userannotation", Category::kAnnotation},
     {"pythonfunction", Category::kPythonFunction},
-    {"overhead", Category::kOverhead}};
+    {"overhead", Category::kOverhead},
+    {"cudaprofilerrange", Category::kCounterRange}};
 
 constexpr std::pair<std::string_view, int64_t EventNumbers::*> kArguments[] = {
     {"correlation", &Event::correlation},
@@ -56,6 +58,26 @@ Category category_named(std::string_view name) {
 
 // Old versions write lanes as "stream 7".
 int64_t lane_number(std::string_view text) { return parse_scaled(text.substr(text.rfind(' ') + 1), 0); }
+
+// Besides a number, a pid can be like "[TP01] 4200", "rank1_4200" or "4200 (rank 1)".
+void read_pid(std::string_view text, Event& event) {
+  event.pid = parse_scaled(text, 0);
+  if (event.pid != schema::kUnknown) return;
+  constexpr std::string_view kDigits = "0123456789";
+  std::string rest(text);
+  if (const size_t close = rest.find(']'); rest.starts_with('[') && close != std::string::npos) {
+    event.rank_label = rest.substr(0, close + 1);
+    rest.erase(0, close + 1);
+  } else if (const char* word = strcasestr(rest.c_str(), "rank")) {
+    const size_t start = word - rest.c_str();
+    const size_t end = rest.find_first_not_of(kDigits, rest.find_first_of(kDigits, start));
+    event.rank_label = rest.substr(start, end - start);
+    rest.erase(start, end - start);
+  }
+  const size_t start = rest.find_first_of("-0123456789");
+  if (start == std::string::npos) return;
+  event.pid = parse_scaled(rest.substr(start, rest.find_first_not_of(kDigits, start + 1) - start), 0);
+}
 
 void read_dimensions(JsonReader& json, std::array<int64_t, 3>& sizes) {
   size_t axis = 0;
@@ -96,21 +118,23 @@ void read_event(JsonReader& json, Event& event) {
   static_cast<EventNumbers&>(event) = {};
   event.category = Category::kOther;
   event.name.clear();
+  event.rank_label.clear();
   event.given_name.clear();
   event.call_stack.clear();
   std::string phase = "x";
-  bool on_legacy_lane = false;  // torch.autograd.profiler without Kineto has no categories
+  Category legacy_lane = Category::kOther;  // torch.autograd.profiler without Kineto has no categories
   json.members([&](std::string_view key) {
     if (key == "ph") {
-      phase = folded(json.text());
+      phase = folded(json.word());
     } else if (key == "cat") {
-      event.category = category_named(json.text());
+      event.category = category_named(json.word());
     } else if (key == "name") {
       event.name = json.text();
     } else if (key == "pid") {
-      const std::string_view lane = json.text();
-      on_legacy_lane = lane == "CPU functions";
-      event.pid = lane_number(lane);
+      const std::string_view lane = json.word();
+      if (lane == "CPU functions") legacy_lane = Category::kOperator;
+      if (lane == "CUDA functions") legacy_lane = Category::kLegacyGpuTime;
+      read_pid(lane, event);
     } else if (key == "tid") {
       event.tid = lane_number(json.text());
     } else if (key == "ts") {
@@ -123,7 +147,7 @@ void read_event(JsonReader& json, Event& event) {
       json.skip();
     }
   });
-  if (on_legacy_lane) event.category = Category::kOperator;
+  if (legacy_lane != Category::kOther) event.category = legacy_lane;
   if (phase == "m") {
     event.category = Category::kMetadata;
   } else if (phase != "x" && event.category != Category::kEventRecord) {

@@ -22,6 +22,8 @@ enum class Category : uint8_t {
   kAnnotation,
   kPythonFunction,
   kOverhead,
+  kCounterRange,  // of CUPTI's range profiler
+  kLegacyGpuTime,
   kMetadata
 };
 
@@ -51,6 +53,7 @@ struct EventNumbers {
 struct Event : EventNumbers {
   Category category{};
   std::string name;
+  std::string rank_label;  // what a tool that merges files has added to the pid, such as "[TP01]"
   std::string given_name;  // in metadata, the name of the process or thread
   std::string call_stack;
 };

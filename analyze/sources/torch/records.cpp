@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "analyze/sources/note_codes.h"
+
 namespace gpuinject::analyze::torch {
 namespace {
 
@@ -34,6 +36,15 @@ schema::MemoryKind memory_kind_named(std::string_view name) {
   return enum_named<schema::MemoryKind>(kMemoryKinds, name);
 }
 
+// The name is like "Memcpy HtoD (Pageable -> Device)", or with an older ROCm "CopyHostToDevice".
+schema::CopyDirection direction_in(std::string_view name) {
+  using enum schema::CopyDirection;
+  if (name == "CopyHostToDevice") return kHtoD;
+  if (name == "CopyDeviceToHost") return kDtoH;
+  if (name == "CopyDeviceToDevice") return kDtoD;
+  return enum_named<schema::CopyDirection>(kDirections, between(name, ' ', ' '));
+}
+
 schema::SyncKind sync_kind_named(std::string_view name) {
   constexpr std::string_view kKinds[] = {"eventsync", "streamwaitevent", "streamsync", "contextsync"};
   return enum_named<schema::SyncKind>(kKinds, name);
@@ -42,8 +53,9 @@ schema::SyncKind sync_kind_named(std::string_view name) {
 // Many waits can name one recording of an event, and each recording is stored once.
 schema::Statement event_record_inserter(schema::Database& database) {
   database.execute(
-      "CREATE TEMP TABLE event_record (correlation_id INTEGER PRIMARY KEY, device, context, stream, event)");
-  return {database, "INSERT OR IGNORE INTO event_record VALUES (?, ?, ?, ?, ?)"};
+      "CREATE TEMP TABLE event_record (process_id, correlation_id, device, context, stream, event, "
+      "PRIMARY KEY (process_id, correlation_id)) WITHOUT ROWID");
+  return {database, "INSERT OR IGNORE INTO event_record VALUES (?, ?, ?, ?, ?, ?)"};
 }
 
 int64_t device_of(const Event& event) {
@@ -56,49 +68,42 @@ int64_t stream_number(const Event& event) {
 
 }  // namespace
 
-int64_t whole_second(int64_t time_ns) {
-  constexpr int64_t kSecond = 1'000'000'000;
-  return time_ns - (time_ns % kSecond + kSecond) % kSecond;
-}
-
-RecordWriter::RecordWriter(schema::Database& database, schema::Writer& writer, ImportedProcess& process)
+RecordWriter::RecordWriter(schema::Database& database, schema::Writer& writer, FileProcesses& processes,
+                           ImportClock& clock)
     : database_(database),
       writer_(writer),
-      process_(process),
+      processes_(processes),
+      clock_(clock),
       streams_(writer.catalog()),
       stacks_(database, writer),
       remember_event_record_(event_record_inserter(database)) {}
 
 RecordWriter::Times RecordWriter::times_of(const Event& event) {
-  const auto is_time = [](int64_t time_ns) {
-    return time_ns > -schema::kLatestTime && time_ns < schema::kLatestTime;
-  };
   // CUPTI gives what it could not time a start and an end of 0.
-  if (!is_time(event.ts_ns) || (event.ts_ns == 0 && event.duration_ns == 0)) return {};
-  if (zero_ns_ == kUnknown) zero_ns_ = whole_second(event.ts_ns);
-  Times times{.start_ns = event.ts_ns - zero_ns_};
-  if (is_time(event.duration_ns) && event.duration_ns >= 0) times.end_ns = times.start_ns + event.duration_ns;
-  if (event.category != Category::kPythonFunction && event.category != Category::kOverhead) {
-    process_.cover(times.start_ns, times.end_ns);
-  }
+  if (event.ts_ns == 0 && event.duration_ns == 0) return {};
+  Times times{.start_ns = clock_.record_time(event.ts_ns)};
+  if (times.start_ns != kUnknown && schema::is_time(event.duration_ns))
+    times.end_ns = times.start_ns + event.duration_ns;
   return times;
 }
 
 schema::ThreadId RecordWriter::thread_of(const Event& event) {
-  const auto [entry, is_new] = threads_.try_emplace({event.pid, event.tid});
-  if (is_new) {
-    entry->second = writer_.catalog().thread(process_.id, event.tid == kUnknown ? 0 : event.tid);
-    if (process_.record.pid == 0 && event.pid > 0) process_.record.pid = event.pid;
-  }
-  return entry->second;
+  const schema::ThreadId thread =
+      writer_.catalog().thread(process_->id, event.tid == kUnknown ? 0 : event.tid);
+  threads_.try_emplace({event.rank_label, event.pid, event.tid}, thread);
+  return thread;
 }
 
 schema::StreamId RecordWriter::stream_of(const Event& event, int64_t stream) {
-  return streams_.stream(process_.id, device_of(event), id_or_unknown(event.context), stream);
+  process_->devices.insert(device_of(event));
+  return streams_.stream(process_->id, device_of(event), id_or_unknown(event.context), stream);
 }
 
+// A wrong duration must not lengthen the process's life, so only that of the last work counts.
 schema::GpuWork RecordWriter::work_of(const Event& event) {
   const Times times = times_of(event);
+  process_->cover(times.start_ns, times.start_ns);
+  process_->last_work = std::max(process_->last_work, {times.start_ns, times.end_ns});
   schema::GpuWork work{stream_of(event, std::max<int64_t>(stream_number(event), 0)), times.start_ns,
                        times.end_ns, event.correlation};
   set_graph(work, event.graph, event.graph_node);
@@ -106,17 +111,16 @@ schema::GpuWork RecordWriter::work_of(const Event& event) {
 }
 
 void RecordWriter::add_call(const Event& event) {
-  if (calling_pid_ == kUnknown) calling_pid_ = event.pid;
-  has_several_callers_ |= event.pid != kUnknown && event.pid != calling_pid_;
   const Times times = times_of(event);
   const schema::SiteId site = writer_.site(
       thread_of(event), event.name.empty() ? "unknown call" : std::string_view(event.name), kUnknown);
   const schema::Call call{site, times.start_ns, times.end_ns, event.correlation};
-  process_.note(call);
+  process_->cover(call.start_ns, call.end_ns);
+  process_->note(call);
   writer_.add(call);
 }
 
-void RecordWriter::add_kernel(const Event& event) {
+schema::ConfigId RecordWriter::config_of(const Event& event) {
   const schema::LaunchConfig config{.name = writer_.catalog().kernel_name(
                                         event.name.empty() ? "unknown kernel" : std::string_view(event.name)),
                                     .grid_x = event.grid[0],
@@ -129,38 +133,42 @@ void RecordWriter::add_kernel(const Event& event) {
                                     // The file has only the sum of the two.
                                     .static_shared_bytes = event.shared_bytes,
                                     .dynamic_shared_bytes = event.shared_bytes == kUnknown ? kUnknown : 0};
-  const schema::Kernel kernel{work_of(event), writer_.catalog().config(config)};
-  process_.note(kernel);
+  return writer_.catalog().config(config);
+}
+
+void RecordWriter::add_kernel(const Event& event) {
+  const schema::Kernel kernel{work_of(event), config_of(event)};
+  process_->note(kernel);
   writer_.add(kernel);
 }
 
-// The name is like "Memcpy HtoD (Pageable -> Device)".
 void RecordWriter::add_copy(const Event& event) {
-  writer_.add(schema::Memcpy{
-      .work = work_of(event),
-      .bytes = event.bytes,
-      .direction = enum_named<schema::CopyDirection>(kDirections, between(event.name, ' ', ' ')),
-      .src_kind = memory_kind_named(between(event.name, '(', '>')),
-      .dst_kind = memory_kind_named(between(event.name, '>', ')')),
-      .src_device = id_or_unknown(event.from_device),
-      .dst_device = id_or_unknown(event.to_device)});
+  writer_.add(schema::Memcpy{.work = work_of(event),
+                             .bytes = event.bytes,
+                             .direction = direction_in(event.name),
+                             .src_kind = memory_kind_named(between(event.name, '(', '>')),
+                             .dst_kind = memory_kind_named(between(event.name, '>', ')')),
+                             .src_device = id_or_unknown(event.from_device),
+                             .dst_device = id_or_unknown(event.to_device)});
 }
 
 // The correlation id of the call that recorded an event serves as the id of that recording.
 void RecordWriter::add_sync(const Event& event) {
   const Times times = times_of(event);
+  process_->cover(times.start_ns, times.end_ns);
   const schema::SyncKind kind = sync_kind_named(event.name);
   const bool on_stream = kind != schema::SyncKind::kEvent && kind != schema::SyncKind::kContext;
   const int64_t recording = positive_or_unknown(id_or_unknown(event.event_correlation));
   writer_.add(schema::Sync{stream_of(event, on_stream ? stream_number(event) : kUnknown), times.start_ns,
                            times.end_ns, event.correlation, kind, id_or_unknown(event.event), recording});
   if (recording == kUnknown || id_or_unknown(event.event_stream) == kUnknown) return;
-  remember_event_record_.run(recording, device_of(event), id_or_unknown(event.context), event.event_stream,
-                             id_or_unknown(event.event));
+  remember_event_record_.run(process_->id, recording, device_of(event), id_or_unknown(event.context),
+                             event.event_stream, id_or_unknown(event.event));
 }
 
 void RecordWriter::add_range(const Event& event) {
   const Times times = times_of(event);
+  process_->cover(times.start_ns, times.end_ns);
   const schema::ThreadId thread = thread_of(event);
   // Before user_annotation existed, the profiler's steps were operators too.
   const bool is_operator = event.category == Category::kOperator && !event.name.starts_with("ProfilerStep#");
@@ -175,11 +183,14 @@ void RecordWriter::add_range(const Event& event) {
 void RecordWriter::remember_name(const Event& event) {
   const std::string what = folded(event.name);
   if ((what != "processname" && what != "threadname") || names_.size() >= kMostNames) return;
-  names_[{event.pid, what == "threadname" ? event.tid : kUnknown}] = event.given_name.substr(0, kLongestName);
+  names_[{event.rank_label, event.pid, what == "threadname" ? event.tid : kUnknown}] =
+      event.given_name.substr(0, kLongestName);
 }
 
 void RecordWriter::add(const Event& event) {
-  has_records_ |= event.category != Category::kOther && event.category != Category::kMetadata;
+  if (event.category == Category::kMetadata) return remember_name(event);
+  if (event.category == Category::kOther) return;
+  process_ = &processes_.of(event);
   switch (event.category) {
     case Category::kCall:
       return add_call(event);
@@ -194,8 +205,9 @@ void RecordWriter::add(const Event& event) {
       return add_sync(event);
     case Category::kEventRecord:
       if (event.correlation <= 0) return;
-      return remember_event_record_.run(event.correlation, device_of(event), id_or_unknown(event.context),
-                                        stream_number(event), id_or_unknown(event.event));
+      return remember_event_record_.run(process_->id, event.correlation, device_of(event),
+                                        id_or_unknown(event.context), stream_number(event),
+                                        id_or_unknown(event.event));
     case Category::kOperator:
     case Category::kAnnotation:
       return add_range(event);
@@ -208,16 +220,16 @@ void RecordWriter::add(const Event& event) {
       return writer_.add(schema::Overhead{thread_of(event), times.start_ns, times.end_ns, event.correlation,
                                           overhead_kind_named(event.name), event.name});
     }
-    case Category::kMetadata:
-      return remember_name(event);
-    case Category::kOther:
+    case Category::kCounterRange:
+      return counted_kernels_.push_back({{.stream = stream_of(event, 0)}, config_of(event)});
+    default:
       return;
   }
 }
 
 void RecordWriter::store_names() {
-  if (calling_pid_ > 0) process_.record.pid = calling_pid_;
-  process_.record.command = names_[{process_.record.pid, kUnknown}];
+  for (FileProcess& process : processes_.all())
+    process.record.command = names_[{process.rank_label, process.record.pid, kUnknown}];
   for (const auto& [key, thread] : threads_) {
     if (const auto name = names_.find(key); name != names_.end())
       writer_.catalog().name_thread(thread, name->second);
@@ -227,31 +239,58 @@ void RecordWriter::store_names() {
 // A wait gives only the number of the stream that it waits for, which may be in another context.
 void RecordWriter::store_event_records() {
   schema::Statement records(database_, R"(
-    SELECT e.correlation_id, e.device, e.context, e.stream, e.event, only.id
+    SELECT e.correlation_id, e.device, e.context, e.stream, e.event, only.id, e.process_id
     FROM event_record e
-    LEFT JOIN (SELECT stream, min(id) AS id FROM raw_stream GROUP BY stream HAVING count(*) = 1) AS only
-      ON only.stream = e.stream)");
+    LEFT JOIN (SELECT c.process_id, s.stream, min(s.id) AS id
+               FROM raw_stream s JOIN raw_context c ON c.id = s.context_id
+               GROUP BY 1, 2 HAVING count(*) = 1) AS only
+      ON only.process_id = e.process_id AND only.stream = e.stream)");
   while (records.step()) {
     const schema::StreamId stream =
         records.integer(5) != kUnknown
             ? schema::StreamId{records.integer(5)}
-            : streams_.stream(process_.id, records.integer(1), records.integer(2), records.integer(3));
+            : streams_.stream(schema::ProcessId{records.integer(6)}, records.integer(1), records.integer(2),
+                              records.integer(3));
     writer_.add(schema::EventRecord{stream, records.integer(0), records.integer(4), records.integer(0)});
   }
 }
 
+// The range profiler measures each kernel, or else all together. Its events are in the order of the launches,
+// and their times are only equal shares of the session.
+void RecordWriter::store_counted_kernels() {
+  if (counted_kernels_.empty()) return;
+  std::vector<int64_t> launches;
+  for (schema::Statement launch(database_,
+                                "SELECT correlation_id FROM api_calls WHERE name GLOB '*Launch*Kernel*' "
+                                "GROUP BY correlation_id ORDER BY min(start_ns)");
+       launch.step();)
+    launches.push_back(launch.integer(0));
+  const bool are_kernels = launches.size() == counted_kernels_.size() && processes_.all().size() == 1 &&
+                           process_->last_kernel_ns == kUnknown;
+  for (size_t index = 0; are_kernels && index < launches.size(); ++index) {
+    counted_kernels_[index].work.correlation_id = launches[index];
+    writer_.add(counted_kernels_[index]);
+  }
+  if (process_->last_kernel_ns == kUnknown) {
+    writer_.add(
+        schema::Loss{.process = process_->id, .kind = "no_timeline", .start_ns = process_->record.start_ns});
+  }
+  writer_.add(schema::Note{
+      .process = process_->id,
+      .code = kNoKernelsNote,
+      .message =
+          "The profiler measured counters, so kernels appear only as cuda_profiler_range events, which "
+          "have no true times. For a timeline, profile without profiler_metrics."});
+}
+
 void RecordWriter::finish() {
+  for (FileProcess& process : processes_.all())
+    process.cover(process.last_work.first, process.last_work.second);
   store_names();
   store_event_records();
   writer_.commit();
-  stacks_.attach_to_calls();
-  if (!has_several_callers_) return;
-  writer_.add(schema::Note{
-      .process = process_.id,
-      .code = "several_processes",
-      .message =
-          "This file joins the traces of several processes and does not say whose each kernel is, so work "
-          "may be matched with the wrong call. Give the folder of the original files instead."});
+  store_counted_kernels();
+  stacks_.store();
 }
 
 }  // namespace gpuinject::analyze::torch

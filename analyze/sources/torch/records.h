@@ -3,37 +3,40 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
+#include <vector>
 
-#include "analyze/sources/import_target.h"
-#include "analyze/sources/torch/event.h"
+#include "analyze/sources/import_clock.h"
+#include "analyze/sources/torch/processes.h"
 #include "analyze/sources/torch/stacks.h"
 
 namespace gpuinject::analyze::torch {
 
-// Turns events into records. A file is one process: the "processes" of its GPU lanes are devices.
+// Turns events into records.
 class RecordWriter {
  public:
-  RecordWriter(schema::Database& database, schema::Writer& writer, ImportedProcess& process);
+  RecordWriter(schema::Database& database, schema::Writer& writer, FileProcesses& processes,
+               ImportClock& clock);
 
   void add(const Event& event);
   // Stores what had to wait for the last event.
   void finish();
 
-  bool has_records() const { return has_records_; }
-  // The time in the file that is 0 in the records: the whole second before the first event.
-  int64_t zero_ns() const { return zero_ns_ == schema::kUnknown ? 0 : zero_ns_; }
+  bool has_records() const { return process_ != nullptr; }
 
  private:
   struct Times {
     int64_t start_ns = schema::kUnknown;
     int64_t end_ns = schema::kUnknown;
   };
+  using Lane = std::tuple<std::string, int64_t, int64_t>;  // a rank's label, a pid and a tid
 
   Times times_of(const Event& event);
   schema::ThreadId thread_of(const Event& event);
   schema::StreamId stream_of(const Event& event, int64_t stream);
   schema::GpuWork work_of(const Event& event);
   void add_call(const Event& event);
+  schema::ConfigId config_of(const Event& event);
   void add_kernel(const Event& event);
   void add_copy(const Event& event);
   void add_sync(const Event& event);
@@ -41,22 +44,19 @@ class RecordWriter {
   void remember_name(const Event& event);
   void store_names();
   void store_event_records();
+  void store_counted_kernels();
 
   schema::Database& database_;
   schema::Writer& writer_;
-  ImportedProcess& process_;
+  FileProcesses& processes_;
+  ImportClock& clock_;
+  FileProcess* process_ = nullptr;  // of the event that is being added
   StreamCatalog streams_;
   PythonStacks stacks_;
   schema::Statement remember_event_record_;
-  std::map<std::pair<int64_t, int64_t>, schema::ThreadId> threads_;  // by pid and tid
-  std::map<std::pair<int64_t, int64_t>, std::string> names_;         // the same; a process has no tid
-  int64_t zero_ns_ = schema::kUnknown;
-  int64_t calling_pid_ = schema::kUnknown;
-  bool has_several_callers_ = false;
-  bool has_records_ = false;
+  std::map<Lane, schema::ThreadId> threads_;
+  std::map<Lane, std::string> names_;  // a process has no tid
+  std::vector<schema::Kernel> counted_kernels_;
 };
-
-// Rounds down to a whole second.
-int64_t whole_second(int64_t time_ns);
 
 }  // namespace gpuinject::analyze::torch

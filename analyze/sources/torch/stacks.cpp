@@ -13,6 +13,7 @@ namespace {
 using schema::kUnknown;
 
 constexpr size_t kDeepestStack = 512;
+constexpr int64_t kSamplePeriodNs = 100'000;
 
 // Built-in functions and the markers of modules have no place in the source, and give nothing.
 std::optional<schema::Frame> parse_frame(std::string_view name) {
@@ -27,38 +28,60 @@ std::optional<schema::Frame> parse_frame(std::string_view name) {
                        .line = line > 0 ? line : kUnknown};
 }
 
-// The spans that are open at one moment on one thread, the outermost first.
+// Follows the spans that are open on one thread, the outermost first.
 class OpenSpans {
  public:
   struct Span {
     int64_t end_ns;
     int64_t frame;
-    int64_t stack;  // given for an operator; for a function, known once a call has needed it
+    int64_t stack;  // given for an operator; for a function, known once it has been needed
   };
 
-  void move_to(int64_t thread, int64_t time_ns) {
-    if (std::exchange(thread_, thread) != thread) spans_.clear();
-    while (!spans_.empty() && spans_.back().end_ns <= time_ns) spans_.pop_back();
+  OpenSpans(schema::StackWriter& stacks, schema::ThreadId thread) : stacks_(stacks), thread_(thread) {}
+
+  schema::ThreadId thread() const { return thread_; }
+
+  void move_to(int64_t time_ns) {
+    for (; !spans_.empty() && spans_.back().end_ns <= time_ns; spans_.pop_back())
+      sample_until(spans_.back().end_ns);
+    sample_until(time_ns);
+  }
+
+  void add_call(int64_t end_ns, int64_t correlation_id) {
+    sampled_ns_ = std::max(sampled_ns_, end_ns);
+    if (!spans_.empty() && correlation_id != kUnknown)
+      stacks_.add(schema::CallStack{thread_, correlation_id, stack()});
   }
 
   void open(Span span) {
     if (spans_.size() < kDeepestStack) spans_.push_back(span);
   }
 
-  std::optional<schema::StackId> stack(schema::StackWriter& stacks) {
-    if (spans_.empty()) return std::nullopt;
+ private:
+  // A long stretch with one stack is one sample. Short ones are sampled at the ticks of a clock.
+  void sample_until(int64_t end_ns) {
+    const int64_t start_ns = std::exchange(sampled_ns_, std::max(sampled_ns_, end_ns));
+    if (spans_.empty() || end_ns <= start_ns || end_ns / kSamplePeriodNs == start_ns / kSamplePeriodNs)
+      return;
+    const int64_t length_ns = end_ns - start_ns;
+    stacks_.add(
+        schema::HostSample{thread_, start_ns + length_ns / 2, stack(), std::max(length_ns, kSamplePeriodNs)});
+  }
+
+  schema::StackId stack() {
     if (spans_.back().stack == kUnknown) {
       std::vector<schema::FrameId> frames;
       for (auto span = spans_.rbegin(); span != spans_.rend(); ++span) {
         if (span->frame != kUnknown) frames.push_back(schema::FrameId{span->frame});
       }
-      spans_.back().stack = static_cast<int64_t>(stacks.stack(frames));
+      spans_.back().stack = static_cast<int64_t>(stacks_.stack(frames));
     }
     return schema::StackId{spans_.back().stack};
   }
 
- private:
-  int64_t thread_ = kUnknown;
+  schema::StackWriter& stacks_;
+  schema::ThreadId thread_;
+  int64_t sampled_ns_ = kUnknown;
   std::vector<Span> spans_;
 };
 
@@ -90,27 +113,30 @@ void PythonStacks::add_operator(schema::ThreadId thread, int64_t start_ns, int64
   has_spans_ = true;
 }
 
-void PythonStacks::attach_to_calls() {
+void PythonStacks::store() {
   if (!has_spans_) return;
   spans_.flush();
-  // A call has no end here, so it sorts after the spans that begin with it.
+  // A call has no end in the third column, so it sorts after the spans that begin with it.
   schema::Statement events(database_, R"(
-    SELECT thread_id, start_ns, end_ns, frame_id, stack_id, rowid FROM python_span
+    SELECT thread_id, start_ns, end_ns, frame_id, stack_id, rowid, NULL FROM python_span
     UNION ALL
-    SELECT s.thread_id, c.start_ns, NULL, NULL, NULL, c.correlation_id
+    SELECT s.thread_id, c.start_ns, NULL, NULL, NULL, c.correlation_id, c.start_ns + c.duration_ns
     FROM raw_unpacked_call c JOIN raw_site s ON s.id = c.site_id
-    WHERE c.start_ns IS NOT NULL AND c.correlation_id IS NOT NULL
+    WHERE c.start_ns IS NOT NULL
     ORDER BY 1, 2, 3 DESC, 6)");
-  OpenSpans open;
+  std::optional<OpenSpans> open;
   while (events.step()) {
-    const int64_t thread = events.integer(0);
-    open.move_to(thread, events.integer(1));
+    const schema::ThreadId thread{events.integer(0)};
+    if (open && open->thread() != thread) open->move_to(schema::kLatestTime);
+    if (!open || open->thread() != thread) open.emplace(stacks_, thread);
+    open->move_to(events.integer(1));
     if (const int64_t end_ns = events.integer(2); end_ns != kUnknown) {
-      open.open({end_ns, events.integer(3), events.integer(4)});
-    } else if (const auto stack = open.stack(stacks_)) {
-      stacks_.add(schema::CallStack{schema::ThreadId{thread}, events.integer(5), *stack});
+      open->open({end_ns, events.integer(3), events.integer(4)});
+    } else {
+      open->add_call(events.integer(6), events.integer(5));
     }
   }
+  if (open) open->move_to(schema::kLatestTime);
 }
 
 }  // namespace gpuinject::analyze::torch

@@ -7,8 +7,8 @@
 
 namespace gpuinject::analyze::torch {
 
-// Gives each CUDA call the Python stack that was open around it. Frames and calls come in any order, so the
-// frames wait in a temporary table, and SQLite sorts both on disk.
+// Gives each CUDA call the Python stack that was open around it, and samples the stacks between calls. Frames
+// and calls come in any order, so the frames wait in a temporary table, and SQLite sorts both on disk.
 class PythonStacks {
  public:
   PythonStacks(schema::Database& database, schema::Writer& writer);
@@ -19,7 +19,7 @@ class PythonStacks {
   void add_operator(schema::ThreadId thread, int64_t start_ns, int64_t end_ns, std::string_view stack);
 
   // Call it when all calls are committed.
-  void attach_to_calls();
+  void store();
 
  private:
   schema::Database& database_;

@@ -9,6 +9,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         std::make_unique<fuzz::MemoryStream>(data, size, 1 + size % 200);
     if (analyze::is_gzip(*input)) input = analyze::gunzip(std::move(input));
     input = analyze::as_utf8(std::move(input));
-    analyze::import_file(analyze::ContentKind::kJson, {.text = input.get()}, target);
+    analyze::import_file(analyze::ContentKind::kJson, {.bytes = input.get()}, target);
   });
 }

@@ -1,4 +1,4 @@
-#include "analyze/sources/nsys/table_scanner.h"
+#include "analyze/sources/table_scanner.h"
 
 #include <fmt/core.h>
 
@@ -8,9 +8,9 @@
 #include <cmath>
 #include <future>
 
-#include "analyze/sources/nsys/batch_pipe.h"
+#include "analyze/sources/batch_pipe.h"
 
-namespace gpuinject::analyze::nsys {
+namespace gpuinject::analyze {
 namespace {
 
 constexpr size_t kCellsInBatch = size_t{1} << 16;
@@ -154,6 +154,13 @@ TableScanner::TableScanner(const SqliteSource& source, std::function<void(int64_
   database_.execute("PRAGMA cell_size_check = ON");
 }
 
+std::vector<std::string> TableScanner::table_names() {
+  std::vector<std::string> names;
+  for (schema::Statement table(database_, "SELECT name FROM sqlite_master"); table.step();)
+    names.emplace_back(table.text(0));
+  return names;
+}
+
 std::vector<std::string> TableScanner::column_names(const std::string& table) {
   std::vector<std::string> names;
   try {
@@ -209,4 +216,4 @@ void TableScanner::scan(const std::string& table, Columns columns, const std::fu
   if (!run(database_, sql, collector)) damaged_ = true;
 }
 
-}  // namespace gpuinject::analyze::nsys
+}  // namespace gpuinject::analyze

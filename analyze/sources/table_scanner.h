@@ -12,7 +12,7 @@
 #include "analyze/sources/sqlite_source.h"
 #include "schema/database.h"
 
-namespace gpuinject::analyze::nsys {
+namespace gpuinject::analyze {
 
 struct Cell {
   enum class Type : uint8_t { kInteger, kReal, kText };
@@ -54,6 +54,7 @@ class TableScanner {
   // `on_rows` is told the size of each batch of rows.
   TableScanner(const SqliteSource& source, std::function<void(int64_t)> on_rows);
 
+  std::vector<std::string> table_names();
   bool has_table(const std::string& table) { return !column_names(table).empty(); }
   bool has_column(const std::string& table, std::string_view column);
   int64_t estimate_rows(const std::string& table);
@@ -76,4 +77,4 @@ class TableScanner {
   bool damaged_ = false;
 };
 
-}  // namespace gpuinject::analyze::nsys
+}  // namespace gpuinject::analyze

@@ -1,3 +1,4 @@
+// The importers of Nsight Systems and nvprof. The seeds decide which of them is reached.
 #include "analyze/sources/importers.h"
 #include "tests/fuzz/targets/harness.h"
 
