@@ -4,6 +4,7 @@
 
 #include "analyze/base/error.h"
 #include "analyze/base/units.h"
+#include "analyze/reports/redaction/redaction.h"
 
 namespace gpuinject::analyze {
 
@@ -39,7 +40,7 @@ Action writes(WriteOutput write) {
     output.check_is_not_among(files);
     print_messages(files.unreadable, "left out: ");
     try {
-      write(invocation, files, output);
+      write(invocation, invocation.has("--redact") ? redacted(files) : files, output);
     } catch (const schema::DatabaseError& error) {
       throw UserError(describe_failure(invocation.trace, error));
     }
@@ -55,7 +56,12 @@ std::vector<Option> output_options() {
            .help = "The file to write, or - for standard output",
            .short_name = "-o",
            .required = true},
-          {.name = "--force", .help = "Replace FILE if it exists"}};
+          {.name = "--force", .help = "Replace FILE if it exists"},
+          redact_option()};
+}
+
+Option redact_option() {
+  return {.name = "--redact", .help = "Leave out arguments, source text, folders, host names and GPU ids"};
 }
 
 Option stacks_option() { return {"--stacks", "", "Show a whole call stack for each place"}; }

@@ -19,7 +19,8 @@ Action prints(std::function<Report(const Run&, const Invocation&)> make);
 using WriteOutput = std::function<void(const Invocation&, const TraceFiles&, OutputFile&)>;
 Action writes(WriteOutput write);
 
-std::vector<Option> output_options();  // -o and --force
+std::vector<Option> output_options();  // -o, --force and --redact
+Option redact_option();
 Option stacks_option();
 Option per_option();
 Basis chosen_basis(const Invocation& invocation);

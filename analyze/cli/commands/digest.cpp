@@ -4,6 +4,7 @@
 #include "analyze/cli/command_parts.h"
 #include "analyze/reports/cluster/digest_file.h"
 #include "analyze/reports/cluster/job_files.h"
+#include "analyze/reports/redaction/redaction.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -25,7 +26,7 @@ int run_digest(const Invocation& invocation) {
   const Digest digest = digest_job(files, invocation.filter);
   if (!invocation.has("--keep-going")) require_ranks(digest, invocation.trace);
   print_messages(digest.left_out, "left out: ");
-  output.write(encode_digest(digest));
+  output.write(encode_digest(invocation.has("--redact") ? redacted(digest) : digest));
   output.commit();
   return kExitDone;
 }

@@ -3,6 +3,7 @@
 #include "analyze/base/byte_stream.h"
 #include "analyze/base/error.h"
 #include "analyze/cli/command_parts.h"
+#include "analyze/reports/redaction/redaction.h"
 #include "analyze/reports/sql/run_database.h"
 
 namespace gpuinject::analyze {
@@ -20,7 +21,8 @@ std::string read_standard_input() {
 int run_sql(const Invocation& invocation) {
   const std::string sql = invocation.arguments[0] == "-" ? read_standard_input() : invocation.arguments[0];
   try {
-    answer_query(open_files(invocation.trace), sql,
+    const TraceFiles files = open_files(invocation.trace);
+    answer_query(invocation.has("--redact") ? redacted(files) : files, sql,
                  [&](const Report& report) { print_report(report, invocation.output); });
   } catch (const schema::DatabaseError& error) {
     throw UserError(describe_failure(invocation.trace, error));
@@ -40,6 +42,7 @@ Command sql_command() {
           .examples = {"gpuanalyze trace.db sql 'SELECT name, count(*) FROM kernels GROUP BY name'",
                        "gpuanalyze trace.db sql 'SELECT * FROM memcpys' --format csv"},
           .arguments = {"QUERY"},
+          .options = {redact_option()},
           .takes_filters = false,
           .run = run_sql};
 }

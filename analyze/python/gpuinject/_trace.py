@@ -61,7 +61,9 @@ class Trace:
         """The web page, to show in a notebook."""
         return Page(self.text("report", **options, output="-"), height)
 
-    def to_parquet(self, path: str | os.PathLike[str], query: str, *, force: bool = False) -> Path:
+    def to_parquet(
+        self, path: str | os.PathLike[str], query: str, *, force: bool = False, redact: bool = False
+    ) -> Path:
         """Writes the result of a query, which may be larger than memory. A view's name selects all of it."""
         from gpuinject._parquet import is_parquet, write_parquet
 
@@ -69,7 +71,7 @@ class Trace:
         if target.exists() and not (force and is_parquet(target)):
             raise FileExistsError(f"{target} exists. force=True replaces it, but only if it is Parquet.")
         arguments = [f'SELECT * FROM "{query}"' if query.isidentifier() else query]
-        with self._run("sql", arguments, {"format": "json"}) as output:
+        with self._run("sql", arguments, {"format": "json", "redact": redact}) as output:
             write_parquet(output, target, partial(self._columns, "sql", arguments, {}))
         return target
 
