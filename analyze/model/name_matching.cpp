@@ -76,4 +76,10 @@ std::string some_of(const std::set<std::string>& choices) {
   return list.empty() ? "none" : list;
 }
 
+std::string without_counter(const std::string& name) {
+  const size_t end = name.find_last_not_of("0123456789#_-:=/[]() ");
+  const bool has_counter = name.find_first_of("0123456789", end + 1) != std::string::npos;
+  return has_counter && end != std::string::npos ? name.substr(0, end + 1) : name;
+}
+
 }  // namespace gpuinject::analyze

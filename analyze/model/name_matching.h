@@ -22,4 +22,7 @@ UserError no_such_range(const Trace& trace, std::string_view wanted);
 // The first few, for a message.
 std::string some_of(const std::set<std::string>& choices);
 
+// "step 12" and "ProfilerStep#12" are occurrences of one range.
+std::string without_counter(const std::string& name);
+
 }  // namespace gpuinject::analyze

@@ -62,7 +62,8 @@ std::optional<Candidate> find_per_tensor_loop(const ProcessAnalysis& analysis) {
     if (fits) run.push_back(index);
   });
   close();
-  if (loops.count() == 0) return {};
+  // Building or copying a model looks the same, but happens once.
+  if (loops.count() < static_cast<int64_t>(kFewestRepetitions)) return {};
 
   Finding finding = loops.finding(analysis);
   finding.count = launches;

@@ -55,7 +55,10 @@ std::string ProcessAnalysis::advice_on_launches(const std::vector<Place>& at) co
 int64_t ProcessAnalysis::compilations() const {
   const IntervalSet compiling = (host.compiling - host.tuning) & main_part;
   if (steps.is_main_loop) {
-    return std::ranges::count_if(steps.steady(), [&](const Step& step) { return compiling.overlap(step.host) >= kShortestCompile; });
+    Time since = -kForever;
+    return std::ranges::count_if(steps.steady(), [&](const Step& step) {
+      return compiling.overlap({std::exchange(since, step.host.end), step.host.end}) >= kShortestCompile;
+    });
   }
   std::map<Index, int64_t> by_line;
   int64_t most = 0;

@@ -20,7 +20,7 @@ constexpr std::string_view kRunnerPackages[] = {"_pytest",   "pytest",  "pluggy"
 // torch.profiler strips the folder from installed files, so these can only be known by name.
 constexpr std::string_view kCommonPackages[] = {
     "transformers", "accelerate", "deepspeed",  "lightning", "pytorch_lightning", "peft", "diffusers",
-    "timm",         "apex",       "flash_attn", "einops",    "torchrec"};
+    "timm",         "apex",       "flash_attn", "einops",    "torchrec", "PIL", "cv2", "tokenizers", "pandas", "scipy", "sklearn"};
 constexpr std::string_view kStandardModules[] = {
     "threading.py", "runpy.py", "contextlib.py", "functools.py",    "queue.py", "copy.py",
     "typing.py",    "asyncio",  "concurrent",    "multiprocessing", "unittest", "importlib"};

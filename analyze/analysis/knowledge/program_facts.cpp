@@ -31,7 +31,18 @@ FileFacts read_path(std::string_view path) {
   return facts;
 }
 
+std::string_view path_of(const schema::Frame& frame) { return frame.language == "native" ? frame.module : frame.file; }
+
+Activities apply_rules(const FileFacts& file, const schema::Frame& frame) {
+  Activities activities = 0;
+  for (const FrameRule* rule : file.rules)
+    activities |= matches(rule->function, frame.function) && matches(rule->line, frame.source_line) ? rule->activities : 0;
+  return activities;
+}
+
 }  // namespace
+
+Activities activities_of(const schema::Frame& frame) { return apply_rules(read_path(path_of(frame)), frame); }
 
 ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace)) {
   for (const KernelFacts& kernel : kernels_)
@@ -39,12 +50,9 @@ ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace
 
   std::map<std::string_view, FileFacts> files;
   for (const schema::Frame& frame : trace.frames) {
-    const std::string_view path = frame.language == "native" ? frame.module : frame.file;
-    const auto [file, is_new] = files.try_emplace(path);
-    if (is_new) file->second = read_path(path);
-    Activities activities = 0;
-    for (const FrameRule* rule : file->second.rules)
-      activities |= matches(rule->function, frame.function) && matches(rule->line, frame.source_line) ? rule->activities : 0;
+    const auto [file, is_new] = files.try_emplace(path_of(frame));
+    if (is_new) file->second = read_path(file->first);
+    const Activities activities = apply_rules(file->second, frame);
     in_any_frame_ |= activities;
     frames_.push_back({activities, file->second.libraries});
     libraries_of_frames_ |= file->second.libraries;

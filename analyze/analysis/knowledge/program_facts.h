@@ -9,6 +9,8 @@
 
 namespace gpuinject::analyze {
 
+Activities activities_of(const schema::Frame& frame);
+
 class ProgramFacts {
  public:
   explicit ProgramFacts(const Trace& trace);

@@ -4,7 +4,7 @@
      {"threading.py", "wait acquire join _wait_for_tstate_lock", kWaitsForLock | kOnlyWraps},
      {"selectors.py socket.py ssl.py", "select accept readinto read recv*", kWaitsForSocket | kOnlyWraps},
      {"*.py", "*", kSleeps, "*time.sleep(*"},
-     {"*.py", "*", kWaitsForLock, "*.acquire(* *.wait(* *.join()* *.result(* *.get()* *.put(* with?*[lL]ock*: with?*mutex*:"},
+     {"*.py", "*", kWaitsForLock, "*.acquire(* with?*[lL]ock*: with?*mutex*:"},
      {"datasets/arrow_dataset.py datasets/iterable_dataset.py tensorflow/python/data/ops/* grain/* webdataset/*",
       "__next__ __iter__ iter", kLoadsBatch},
  }},

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <cmath>
 
 #include "analyze/analysis/knowledge/frame_origin.h"
 #include "analyze/analysis/places/user_code.h"
 #include "analyze/base/units.h"
+#include "analyze/model/name_matching.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -23,6 +25,14 @@ bool is_operator(const RangeName& range) {
 Places::Places(const Trace& trace) : trace_(trace), facts_(trace), user_frames_(first_user_frames(trace)) {
   for (const Process& process : trace.processes) {
     for (const HostSample& sample : process.host_samples) sampled_threads_.emplace(&process, sample.thread);
+  }
+  std::map<std::string, size_t> namesakes;
+  for (const RangeName& range : trace.range_names) ++namesakes[without_counter(range.name)];
+  for (const RangeName& range : trace.range_names) {
+    const std::string stem = without_counter(range.name);
+    // A number that is part of a word, as in layer3, names a place of its own.
+    const bool is_numbered = stem != range.name && namesakes[stem] > 1 && std::isdigit(static_cast<unsigned char>(range.name[stem.size()])) == 0;
+    range_labels_.push_back(is_numbered ? stem : range.name);
   }
 }
 
@@ -142,28 +152,37 @@ void PlaceTally::add_host_time(const Process& process, Index thread, Interval ti
   sampled_ = of_host_time_ = true;
 
   const Key around{user_stack_of(process, call_after), user_stack_of(process, call_before)};
-  if (around.first != kNone && around.second != kNone) between_[around] += weigh(1, length);
+  if (around.first == kNone || around.second == kNone) return;
+  between_[around] += weigh(1, length);
+  // A range that lies between the two calls tells what was done there, and any range tells more than one line twice.
+  const Thread& owner = process.threads[thread];
+  const Index range = owner.range_at(time.start + time.length() / 2);
+  const bool is_named = range != kNone && (places_->user_frame(around.first) == places_->user_frame(around.second) ||
+                                           (owner.ranges[range].start >= process.calls[call_before].end &&
+                                            owner.ranges[range].end <= process.calls[call_after].start));
+  named_by_range_ += is_named ? time.length() : -time.length();
 }
 
 Place PlaceTally::stack_place(Key stacks) const {
   const Index index = places_->user_frame(stacks.first);
   if (index == kNone) return {};
   const std::vector<schema::Frame>& frames = places_->trace().frames;
-  if (stacks.second == kNone) return {frame_label(frames[index]), frames[index].source_line, stacks.first};
+  if (stacks.second == kNone || places_->user_frame(stacks.second) == index) return {frame_label(frames[index]), frames[index].source_line, stacks.first};
   const schema::Frame& before = frames[places_->user_frame(stacks.second)];
   return {fmt::format("between {} and {}", frame_label(before), frame_label(frames[index])), "",
           stacks.first};
 }
 
 Place PlaceTally::range_place(Key ranges) const {
-  const std::vector<RangeName>& names = places_->trace().range_names;
-  if (ranges.first == kNone) return {names[ranges.second].name};
-  if (ranges.second == kNone) return {"range " + names[ranges.first].name};
-  return {.label = fmt::format("{} in range {}", names[ranges.second].name, names[ranges.first].name)};
+  if (ranges.first == kNone) return {places_->range_label(ranges.second)};
+  const std::string range = "range " + places_->range_label(ranges.first);
+  if (ranges.second == kNone) return {range};
+  const std::string& operation = places_->range_label(ranges.second);
+  return {.label = fmt::format("{} in {}", operation, range), .inside = operation};
 }
 
 std::vector<Place> PlaceTally::places() const {
-  const bool by_range = !has_user_frame_ && between_.empty();
+  const bool by_range = !has_user_frame_ && (between_.empty() || named_by_range_ > 0);
   const std::map<Key, Weight>& weights = by_range ? ranges_ : has_user_frame_ ? stacks_ : between_;
   Weight total;
   for (const auto& entry : weights) total += entry.second;
@@ -187,7 +206,7 @@ std::vector<Place> PlaceTally::places() const {
     if (place.label.empty()) continue;
     Sum& sum = by_label[place.label];
     sum.weight += weight;
-    if (has_user_frame_) sum.inside[places_->library_frame(key.first)] += weight.time;
+    if (!by_range) sum.inside[places_->library_frame(key.first)] += weight.time;
     if (weight.time <= sum.costliest) continue;
     sum.place = place;
     sum.costliest = weight.time;

@@ -47,6 +47,8 @@ class Places {
   const ProgramFacts& facts() const { return facts_; }
   // The innermost frame of a library below the user's own that says something, or kNone.
   Index library_frame(Index stack) const;
+  // Its name, without the number of a step.
+  const std::string& range_label(Index name) const { return range_labels_[name]; }
   Index user_frame(Index stack) const { return user_frames_[stack]; }
   // Whose host samples tell what `thread` was waiting for: its own, or the main thread's if it runs no
   // Python.
@@ -56,6 +58,7 @@ class Places {
   const Trace& trace_;
   ProgramFacts facts_;
   std::vector<Index> user_frames_;
+  std::vector<std::string> range_labels_;
   std::set<std::pair<const Process*, Index>> sampled_threads_;
 };
 
@@ -109,6 +112,7 @@ class PlaceTally {
   int64_t items_ = 0;
   Time time_ = 0;
   int64_t items_by_range_ = 0;
+  Time named_by_range_ = 0;  // less the host time that the calls around it place better
   bool sampled_ = false;
   bool of_host_time_ = false;
   bool has_user_frame_ = false;

@@ -3,17 +3,12 @@
 #include <cctype>
 #include <cstring>
 #include <map>
+
 #include "analyze/analysis/thresholds.h"
+#include "analyze/model/name_matching.h"
 
 namespace gpuinject::analyze {
 namespace {
-
-// "step 12" and "ProfilerStep#12" are occurrences of one range.
-std::string without_counter(const std::string& name) {
-  const size_t end = name.find_last_not_of("0123456789#_-:=/[]() ");
-  const bool has_counter = name.find_first_of("0123456789", end + 1) != std::string::npos;
-  return has_counter && end != std::string::npos ? name.substr(0, end + 1) : name;
-}
 
 // Whether a word of the name begins so: "iter" is in "train_iteration" and "runIter", but not in "criterion".
 bool has_any(const std::string& name, std::initializer_list<std::string_view> beginnings) {
@@ -127,6 +122,15 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
     best_rank = rank;
   }
   std::ranges::stable_sort(best.ranges, {}, &Interval::start);
+  // XLA's own ranges hold only the launches of a step, and those of its autotuner too.
+  if (best.name.find(":#") != std::string::npos) {
+    BigVector<Interval> steps;
+    for (const Interval range : best.ranges) {
+      if (set_up.contains(range.end) && set_up.contains(range.end + kLongestPauseInSetUp)) continue;
+      steps.push_back({steps.empty() ? range.start : std::min(steps.back().end, range.start), range.end});
+    }
+    if (steps.size() >= kFewestRepetitions) best.ranges = std::move(steps);
+  }
   return best;
 }
 

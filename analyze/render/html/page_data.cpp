@@ -11,6 +11,7 @@
 #include "analyze/render/html/report_data.h"
 #include "analyze/render/html/timeline_data.h"
 #include "analyze/reports/finding_lines.h"
+#include "analyze/reports/host_split.h"
 #include "analyze/reports/reports.h"
 
 namespace gpuinject::analyze::html {
@@ -81,11 +82,14 @@ Json finding_data(const Diagnosis& diagnosis, const Finding& finding) {
                       {"instance", instance.length() > 0 ? tuple(instance.start, instance.end) : Json()}});
 }
 
-Json budget_data(const Budgets& budgets) {
+Json budget_data(const Run& run, const Budgets& budgets, const IntervalSet& time) {
+  std::vector<HostPart> why = split_host_time(run, time);
+  if (!is_telling(why, budgets.wall)) why.clear();
   return json_object(
       {{"wall", to_json(budgets.wall)},
        {"gpu", json_array({tuple("busy", "kernel", budgets.gpu_busy), tuple("idle", "gap", budgets.gpu_idle),
                            tuple("not recorded", "hole", budgets.gpu_unrecorded)})},
+       {"why", json_array(why, [](const HostPart& part) { return tuple(part.name.title, part.time); })},
        {"host", json_array({tuple("launching", "launch", budgets.launching),
                             tuple("waiting", "wait", budgets.waiting),
                             tuple("other calls", "call", budgets.other_calls),
@@ -136,8 +140,8 @@ Json page_data(const Trace& trace) {
                               [&](const Finding& finding) { return finding_data(diagnosis, finding); })},
       {"outlook", tuple(diagnosis.longest_kernel, diagnosis.checked)},
  {"tracks", hardware_charts(trace)},
-      {"budgets", budget_data(diagnosis.budgets)},
-      {"steady", budget_data(diagnosis.steady)},
+      {"budgets", budget_data(run, diagnosis.budgets, trace.window)},
+      {"steady", budget_data(run, diagnosis.steady, diagnosis.main_part)},
       {"tracerCost", to_json(diagnosis.tracer_cost)},
       {"steps", step_chart(run)},
       {"memory", memory_chart(trace)},

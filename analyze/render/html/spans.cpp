@@ -20,6 +20,19 @@ void visit_ranges(const Process& process, Index index, const SpanVisitor& visit)
   }
 }
 
+// A sample stands for the time before it.
+void visit_host_samples(const Process& process, Index index, const HostSpans& spans, const SpanVisitor& visit) {
+  std::vector<Time> ends(process.threads.size(), -kForever);
+  for (const HostSample& sample : process.host_samples) {
+    const Time start = std::max(sample.time - std::clamp<Time>(sample.weight, 0, kForever), std::exchange(ends[sample.thread], sample.time));
+    if (process.window.contains(sample.time))
+      visit({index, LaneKind::kSamples, sample.thread}, {{start, sample.time}, Tone::kSample, sample.stack});
+  }
+  for (const HostSpan& span : spans.all) {
+    if (span.why != Why::kRunning) visit({index, LaneKind::kStates, span.waiter}, {span.time, Tone::kState, static_cast<Index>(span.why)});
+  }
+}
+
 void visit_calls(const Trace& trace, Index index, const Waits& waits, const SpanVisitor& visit) {
   const Process& process = trace.processes[index];
   std::vector<Lanes> lanes(process.threads.size());
@@ -65,6 +78,7 @@ void for_each_span(const Run& run, const SpanVisitor& visit) {
                                         nullptr, static_cast<int64_t>(step) + 1});
     }
     visit_ranges(process, index, visit);
+    visit_host_samples(process, index, run.host_spans()[index], visit);
     visit_calls(trace, index, timeline.processes[index].waits, visit);
     for (const Stall& stall : timeline.processes[index].stalls) {
       if (!is_selected(trace, process, stall)) continue;

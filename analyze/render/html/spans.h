@@ -9,7 +9,7 @@
 namespace gpuinject::analyze::html {
 
 // In the order of the page, within a process, a thread or the GPUs.
-enum class LaneKind : uint8_t { kHoles, kSteps, kRanges, kCalls, kStalls, kStream, kGaps };
+enum class LaneKind : uint8_t { kHoles, kSteps, kRanges, kSamples, kStates, kCalls, kStalls, kStream, kGaps };
 
 struct Lane {
   Index process = 0;
@@ -37,13 +37,15 @@ enum class Tone : uint8_t {
   kCopy,
   kCollective,
   kGap,
-  kHole
+  kHole,
+  kSample,
+  kState
 };
 
 struct Span {
   Interval time;
   Tone tone{};
-  Index name = 0;  // among the trace's names for the tone; for a step, whether it is warm-up
+  Index name = 0;  // among the trace's names for the tone; a sample's stack; a state's Why; for a step, whether it is warm-up
   const Operation* operation = nullptr;
   int64_t amount = 0;  // the polls of a call, the number of a step, the idle time after a stall
 };

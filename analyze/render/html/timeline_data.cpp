@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analyze/analysis/places/user_code.h"
 #include "analyze/base/safe_text.h"
 #include "analyze/base/units.h"
 #include "analyze/render/html/thinning.h"
@@ -14,7 +15,7 @@ namespace {
 constexpr int64_t kMostPieces = 200'000;
 
 constexpr const char* kTones[] = {"step",   "range", "launch",     "wait", "call", "stall",
-                                  "kernel", "copy",  "collective", "gap",  "hole"};
+                                  "kernel", "copy",  "collective", "gap",  "hole", "sample", "state"};
 
 std::string describe_launch(const KernelConfig& config) {
   const schema::LaunchConfig& launch = config.launch;
@@ -48,7 +49,7 @@ class Dictionary {
 
 class Encoder {
  public:
-  explicit Encoder(const Trace& trace) : trace_(trace) {}
+  explicit Encoder(const Run& run) : trace_(run.trace), places_(run.places()) {}
 
   Json encode(const Lane& lane, const std::vector<Piece>& pieces) {
     const Process& process = trace_.processes[lane.process];
@@ -116,6 +117,14 @@ class Encoder {
         return tuple(tone, "GPU idle");
       case Tone::kHole:
         return tuple(tone, "not recorded");
+      case Tone::kSample: {
+        const Index own = places_.user_frame(span.name);
+        const std::string innermost = frame_label(trace_.frames[trace_.stacks[span.name].frame]);
+        const std::string label = own == kNone ? innermost : frame_label(trace_.frames[own]);
+        return tuple(tone, label, label == innermost ? label : fmt::format("{}, inside {}", label, innermost));
+      }
+      case Tone::kState:
+        return tuple(tone, analyze::name_of(static_cast<Why>(span.name)).title);
       default:
         return tuple(tone, trace_.operation_names[span.name].short_name,
                      trace_.operation_names[span.name].name);
@@ -137,6 +146,7 @@ class Encoder {
     if (lane.on_thread()) {
       const Thread& thread = process.threads[lane.owner];
       const char* what = lane.kind == LaneKind::kRanges  ? "ranges"
+: lane.kind == LaneKind::kSamples ? "samples" : lane.kind == LaneKind::kStates ? "state"
                          : lane.kind == LaneKind::kCalls ? "calls"
                                                          : "stalls";
       return fmt::format("{} · {}", what, name_or(thread.name, fmt::format("thread {}", thread.tid)));
@@ -156,6 +166,7 @@ class Encoder {
   }
 
   const Trace& trace_;
+  const Places& places_;
   Dictionary<std::pair<Tone, Index>> names_;
   Dictionary<Index> launches_;
 };
@@ -216,7 +227,7 @@ Json timeline_data(const Run& run, size_t most_bytes) {
   // Long names can make a piece cost more than it usually does.
   for (int64_t budget = kMostPieces;;) {
     const Thinned thinned = thin(source, whole, highlights_of(run, typical), budget);
-    Encoder encoder(trace);
+    Encoder encoder(run);
     const Json lanes = json_array(
         thinned.lanes, [&](const auto& entry) { return encoder.encode(entry.first, entry.second); });
     Json data = json_object({{"whole", interval_json(whole)},

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "analyze/analysis/places/frame_origin.h"
+#include "analyze/analysis/knowledge/frame_origin.h"
+#include "analyze/analysis/knowledge/program_facts.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -38,9 +39,21 @@ std::vector<std::string> stand_ins_for(const std::string& path, bool of_library)
   return paths;
 }
 
+// Some waits are known only by the text of their line, so such a line keeps its kind of call.
+std::string stand_in_for_line(schema::Frame frame) {
+  if (frame.source_line.empty()) return "";
+  const Activities activities = activities_of(frame);
+  for (const char* line : {"", "….acquire(…)", "time.sleep(…)", "….Allreduce(…)"}) {
+    frame.source_line = line;
+    if (activities_of(frame) == activities) return line;
+  }
+  return "";
+}
+
 }  // namespace
 
 schema::Frame without_user_folders(schema::Frame frame) {
+  frame.source_line = stand_in_for_line(frame);
   const FrameOrigin origin = origin_of(frame);
   const std::vector<std::string> files = stand_ins_for(frame.file, is_library(frame));
   const std::vector<std::string> modules = stand_ins_for(frame.module, false);

@@ -46,23 +46,23 @@ std::string program_of(std::string_view command) {
 void redact_frames(Database& trace) {
   std::vector<std::pair<int64_t, schema::Frame>> frames;
   for (Statement row(trace,
-                     "SELECT f.id, f.language, m.path, m.build_id, f.function, f.file FROM raw_frame f "
+                     "SELECT f.id, f.language, m.path, m.build_id, f.function, f.file, f.source_line FROM raw_frame f "
                      "LEFT JOIN raw_module m ON m.id = f.module_id");
        row.step();) {
     const auto text = [&](int column) { return std::string(row.text(column)); };
     frames.emplace_back(row.integer(0),
-                        without_user_folders({text(1), text(2), text(3), 0, text(4), text(5)}));
+                        without_user_folders({text(1), text(2), text(3), 0, text(4), text(5), 0, text(6)}));
   }
   trace.execute("DELETE FROM raw_module");
   std::map<std::pair<std::string, std::string>, int64_t> modules;
-  Statement update(trace, "UPDATE raw_frame SET module_id = ?, file = ?, source_line = NULL WHERE id = ?");
+  Statement update(trace, "UPDATE raw_frame SET module_id = ?, file = ?, source_line = ? WHERE id = ?");
   for (const auto& [id, frame] : frames) {
     const auto [module, is_new] = modules.try_emplace({frame.module, frame.build_id}, kUnknown);
     if (is_new && !frame.module.empty()) {
       Statement(trace, "INSERT INTO raw_module VALUES (NULL, ?, ?)").run(frame.module, frame.build_id);
       module->second = trace.last_row_id();
     }
-    update.run(module->second, frame.file, id);
+    update.run(module->second, frame.file, frame.source_line, id);
   }
 }
 

@@ -4,6 +4,8 @@
 const NARROWEST_VIEW = 200; // nanoseconds
 const TONE_NAMES = {
   range: "range",
+  sample: "host sample",
+  state: "host held up",
   launch: "launching",
   wait: "waiting",
   call: "other call",

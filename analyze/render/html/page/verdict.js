@@ -68,10 +68,12 @@ function showBudgets(data) {
   const tabs = [tab("Whole trace", data.budgets)];
   const hasSteadyPart = data.steady.wall > 0 && data.steady.wall !== data.budgets.wall;
   if (hasSteadyPart) tabs.unshift(tab("Without start-up and shut-down", data.steady));
+  const withTone = ([name, time], index) => [name, SERIES_TONES[index % SERIES_TONES.length], time];
   const cost = data.tracerCost > 0.02 * data.steady.wall;
   addTabs(byId("budgets"), tabs, ({ budgets }) => [
     budgetBar("GPU", budgets.gpu, budgets.wall),
     budgetBar("Host", budgets.host, budgets.wall),
+    ...(budgets.why.length ? [budgetBar("Why", budgets.why.map(withTone), budgets.wall)] : []),
     ...(cost ? [note(`Tracing added about ${formatDuration(data.tracerCost)}.`)] : []),
   ]);
 }
