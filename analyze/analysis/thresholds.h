@@ -57,6 +57,10 @@ inline constexpr Time kLongestWakeUp = 1 * kMillisecond;
 
 // Samples of a long stretch come ever more seldom, but at least this often.
 inline constexpr Time kLongestPauseInEpisode = 250 * kMillisecond;
+// The library's line that is shown under the user's is the innermost that holds this much of the time.
+inline constexpr double kShareInside = 2.0 / 3;
+// Fewer timed convolutions in a row are no search.
+inline constexpr size_t kFewestTrials = 3;
 // A backward pass that launches nothing for this long is not working out its next launch.
 inline constexpr Time kShortestWaitForRanks = 2 * kMillisecond;
 
@@ -170,7 +174,7 @@ inline constexpr double kFixByGraph = 1.2;
 inline constexpr double kGeneralFix = 1;
 
 // A root is told before a cause that overlaps it, unless that is worth this many times as much.
-inline constexpr Time kWorthBeforeRoot = 3;
+inline constexpr Time kWorthBeforeRoot = 4;
 
 // ---- Hardware counters
 
@@ -192,8 +196,6 @@ inline constexpr double kSomeCacheTraffic = 0.05;
 
 // allocation_churn: fewer allocations are set-up.
 inline constexpr int64_t kFewestChurnAllocations = 4;
-// autotuning: fewer timed kernels in a row are the program's own.
-inline constexpr size_t kFewestTrials = 3;
 // cpu_starved: any thread on a busy host waits for a core for a few percent of the time.
 inline constexpr double kLeastShareStarved = 0.1;
 // early_wait: nearly every program waits once a step and then launches the next, which is worth telling only

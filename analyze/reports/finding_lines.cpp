@@ -39,7 +39,7 @@ void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosi
   detail("where", describe_places(finding.places, kPlacesNamed));
   if (!finding.places.empty()) {
     detail("", finding.places[0].source_line, Style::kFaint);
-    detail("inside", finding.places[0].inside);
+    if (!finding.places[0].label.starts_with(finding.places[0].inside)) detail("inside", finding.places[0].inside);
     if (whole_stacks) add_stack_lines(report, trace, finding.places[0].stack, "            ");
   }
   detail("each", finding.evidence);

@@ -131,7 +131,7 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
                         {loop, names_steps ? in_steps : main_part},
                         {"other work", names_steps ? main_part - in_steps : 0},
                         {"paused by the profiler", steps.profiler_pauses},
-                        {steps.are_requests ? "no request" : "not judged",
+                        {steps.are_requests ? "no request" : 2 * diagnosis.budgets.gpu_unrecorded > wall - main_part ? "not recorded" : "not judged",
                          wall - main_part - diagnosis.start_up - diagnosis.shut_down - steps.profiler_pauses},
                         {"shut-down", diagnosis.shut_down}},
                        wall),
@@ -211,6 +211,17 @@ AllTotals totals_of(const Trace& trace, const IntervalSet* within) {
   return totals;
 }
 
+// As wrapped in a terminal of the usual width.
+int64_t lines_so_far(const Report& report) {
+  constexpr int64_t kWidth = 96;
+  int64_t count = std::ssize(report.warnings) * 2;
+  for (const auto& block : report.blocks) {
+    if (const Line* line = std::get_if<Line>(&block))
+      count += 1 + (std::ssize(line->text) + std::ssize(line->right)) / (kWidth - std::ssize(line->lead));
+  }
+  return count;
+}
+
 bool judges_a_part(const Diagnosis& diagnosis) {
   return diagnosis.verdict < Verdict::kNoGpuWork && diagnosis.steady.wall < diagnosis.budgets.wall;
 }
@@ -246,14 +257,12 @@ void add_tables(Report& report, const Run& run, const AllTotals& whole, const Al
     report.add(std::move(calls));
   };
   add(whole, totals_table("gpu_work", "GPU work", 0), totals_table("calls", "CUDA call", 0));
-  // The screen has about 40 lines, and findings come first.
-  const bool crowded = diagnosis.findings.size() > 1;
-  add(judged,
-      totals_table("", "GPU work",
-                   crowded                      ? 3
-                   : diagnosis.findings.empty() ? 10
-                                                : 6),
-      totals_table("", "CUDA call", crowded ? 2 : 5));
+  // The screen has about 40 lines, and findings come first. Each table has a blank line, a head and a last line.
+  constexpr int64_t kScreenLines = 40, kAroundTables = 8, kMostWorkRows = 10, kMostCallRows = 5, kFewestRows = 2;
+  const int64_t room = kScreenLines - kAroundTables - lines_so_far(report);
+  const int64_t call_rows = room < 2 * kFewestRows ? 0 : std::clamp(room / 3, kFewestRows, kMostCallRows);
+  add(judged, totals_table("", "GPU work", std::clamp(room - call_rows, kFewestRows, kMostWorkRows)),
+      totals_table("", "CUDA call", call_rows));
 }
 
 }  // namespace

@@ -30,7 +30,6 @@ void GpuMonitor::watch(CUcontext context) {
   if (wanted_.fetch_or(bit) == 0) start_thread("gpuinject-gpu", [this] { run(); });
   const int64_t deadline_ns = steady_ns() + kLongestWaitForCountersNs;
   while (tracer_.settings.counters && (opened_ & bit) == 0 && steady_ns() < deadline_ns) pause_briefly();
-  if (getenv("TRY_SAY")) fprintf(stderr, "TRY waited %ld ms\n", (steady_ns() - deadline_ns + kLongestWaitForCountersNs) / kMillisecond);
 }
 
 void GpuMonitor::set_recording(bool on) { recorded_until_unix_ns_ = on ? INT64_MAX : unix_ns(); }
@@ -43,11 +42,8 @@ void GpuMonitor::run() {
     if (ending_.reason() != nullptr) continue;
     open_new_gpus();
     for (auto& [device, gpu] : gpus_) {
-      const int64_t t0 = steady_ns();
       sample_clocks(gpu);
-      const int64_t t1 = steady_ns();
       sample_counters(gpu);
-      if (getenv("TRY_SAY")) fprintf(stderr, "TRY clocks %ld us counters %ld us\n", (t1 - t0) / 1000, (steady_ns() - t1) / 1000);
     }
   }
 }
@@ -96,7 +92,6 @@ void GpuMonitor::sample_clocks(Gpu& gpu) {
                        "GPU. Have it to yourself for exact figures.");
   }
   if (!tracer_.settings.clocks) return;
-  if (getenv("TRY_FLIP") && steady_ns() / 200000000 % 2 == 0) return;
   schema::GpuState state = gpu.nvml->read();
   state.process = Recorder::kProcess;
   state.time_ns = now_unix_ns - tracer_.origin_unix_ns;

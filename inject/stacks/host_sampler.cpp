@@ -38,7 +38,6 @@ class HostSampler {
   // Returns how long the process has been away from CUDA.
   int64_t tick(int64_t now_ns, int64_t elapsed_ns) {
     threads_ = sampling_.threads.list();
-    if (getenv("TRY_FLIP")) sampling_.states = now_ns / 100000000 % 2;
     if (sampling_.states && now_ns - last_round_ns_ >= kTimeBetweenRoundsNs) make_round(now_ns);
     int64_t quiet_ns = INT64_MAX;
     for (const auto& thread : threads_) quiet_ns = std::min(quiet_ns, now_ns - thread->left_cuda_ns);

@@ -52,7 +52,7 @@ def check_findings(screen, result):
     untraced_wall = steady["wall_ns"] - result["tracer_cost_ns"]
     saving = [finding for finding in findings if finding["saving_ns"] is not None]
     assert sum(finding["saving_ns"] for finding in saving) <= steady["wall_ns"]
-    gains = re.findall(r"(about|over) ([\d.]+)(×|%) faster$", screen, re.MULTILINE)
+    gains = re.findall(r"(about|over|at least) ([\d.]+)(×|%) faster$", screen, re.MULTILINE)
     for finding, (word, number, unit) in zip(saving, gains, strict=True):
         assert 0 < finding["untraced_saving_ns"] <= finding["saving_ns"]
         factor = untraced_wall / max(untraced_wall - finding["untraced_saving_ns"], 1)

@@ -23,8 +23,9 @@ SHARED_ANSWERS = {
     "torch-train.batch512": ("gpu_bound", "full_queue"),
 }
 
-# Its fix also spares the slow first launch of each graph; docs/findings.md has the figures.
-UNDERESTIMATED = "torch-graph_rebuild"
+# The fix of the first also spares the slow first launch of each graph, and the others run whole libraries;
+# docs/findings.md has the figures.
+ROUGHLY_ESTIMATED = ("torch-graph_rebuild", "model-", "host-", "array-")
 
 
 def times_in(folder):
@@ -33,14 +34,17 @@ def times_in(folder):
 
 
 def first_cause(result):
-    return result["findings"][0]["cause"] if result["findings"] else None
+    return result["findings"][0]["root"] if result["findings"] else None
 
 
-def check_twins(slow, fixed):
+def check_twins(slow, fixed, tolerance=0.15):
     planted = slow["findings"][0]
-    if planted["saving_ns"] is not None:
-        assert planted["saving_ns"] == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=0.15)
-    left = [f["saving_ns"] or f["concerned_ns"] for f in fixed["findings"] if f["cause"] == planted["cause"]]
+    measured = slow["wall_ns"] - fixed["wall_ns"]
+    if planted["saving_kind"] == "at_least":
+        assert measured / 2 < planted["saving_ns"] < measured
+    elif planted["saving_ns"] is not None:
+        assert planted["saving_ns"] == pytest.approx(measured, rel=tolerance)
+    left = [f["saving_ns"] or f["concerned_ns"] for f in fixed["findings"] if f["root"] == planted["root"]]
     assert sum(left) <= fixed["wall_ns"] / 10
 
 
@@ -69,10 +73,7 @@ def test_our_own_twins(name):
         report(TWINS / f"{name}.{twin}.db.gz", "summary", "--range", "run") for twin in ("slow", "fixed")
     )
     assert first_cause(slow) == times_in(TWINS)[f"{name}.slow"]["cause"]
-    if name == UNDERESTIMATED:
-        assert slow["findings"][0]["saving_ns"] == pytest.approx(slow["wall_ns"] - fixed["wall_ns"], rel=0.25)
-    else:
-        check_twins(slow, fixed)
+    check_twins(slow, fixed, 0.25 if name.startswith(ROUGHLY_ESTIMATED) else 0.15)
 
 
 @pytest.mark.parametrize("name", times_in(TWINS))

@@ -26,12 +26,12 @@ def row(slow_trace: Path) -> str | None:
     predicted, measured = finding["saving_ns"] / 1e6, (slow["wall_ns"] - fixed["wall_ns"]) / 1e6
     name = slow_trace.name.partition(".")[0]
     error = round(100 * (predicted / measured - 1))
-    return f"| {name} | `{finding['cause']}` | {predicted:.1f} | {measured:.1f} | {error:+}% |"
+    return f"| {name} | `{finding['root']}` | {'at least ' * (finding['saving_kind'] == 'at_least')}{predicted:.1f} | {measured:.1f} | {error:+}% |"
 
 
 if __name__ == "__main__":
     print(
-        "| Program | First cause | Predicted, ms | Measured, ms | Error |\n| --- | --- | ---: | ---: | ---: |"
+        "| Program | First root | Predicted, ms | Measured, ms | Error |\n| --- | --- | ---: | ---: | ---: |"
     )
     for folder in sys.argv[1:]:
         print("\n".join(filter(None, map(row, sorted(Path(folder).glob("*.slow.*"))))))

@@ -18,6 +18,9 @@ CASES = [
     (["--stacks", "all"], [], 3, 5),
     (["--stacks", "off"], [], 3, 5),
     (["--graphs", "whole"], [], 3, 5),
+    (["--clocks", "off", "--thread-states", "off"], [], 3, 5),
+    (["--counters"], [], 3, 5),
+    (["--counters", "--capture-range", "window"], [], 3, 0),
     (["--unified-memory"], [], 3, 5),
     (["--max-size", "100MB", "--queue-size", "1MB", "--overflow", "drop"], [], 3, 5),
     (["--journal", "wal"], [], 3, 5),
@@ -49,7 +52,12 @@ def test_calls_and_work_are_exact(trace, cuda_program, binaries, flags, pauses, 
     last_wait = traced.value("SELECT max(end_ns) FROM api_calls WHERE name LIKE '%Synchronize'")
     assert traced.value("SELECT max(end_ns) FROM kernels") < last_wait + 1_000_000
     traced.assert_nothing_lost()
-    assert traced.report("summary")["warnings"] == []
+    # Other tests may have the GPU, or its counters, at the same time.
+    assert [warning for warning in traced.report("summary")["warnings"] if "hardware counters" not in warning] == []
+    if "--clocks" in flags:
+        assert traced.value("SELECT (SELECT count(*) FROM gpu_clocks) + (SELECT count(*) FROM thread_states)") == 0
+    elif pauses:
+        assert traced.value("SELECT min(sm_mhz) FROM gpu_clocks") > 0
 
 
 def test_no_setting_is_left_out(binaries):

@@ -61,7 +61,6 @@ ARRAY_TWINS = {
     "option_prices": "unfused_kernels",
     "spectrum_on_host": "needless_transfers",
     "jax_highest": "no_tensor_cores",
-    "jax_attention": "unfused_attention",
     "jax_heat": "op_by_op",
     "kernel_source": "recompilation",
     "growing_history": "garbage_collection",

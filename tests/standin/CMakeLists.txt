@@ -33,9 +33,13 @@ foreach(major 12 13)
   set_target_properties(standin_cupti${major} PROPERTIES OUTPUT_NAME cupti SOVERSION ${major}
                         LIBRARY_OUTPUT_DIRECTORY ${folder}/cupti${major})
 endforeach()
+target_sources(standin_cupti13 PRIVATE counters.cpp)
+
+add_library(standin_nvml SHARED nvml.cpp)
+set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder}/nvml)
 
 add_executable(standin_app app.cpp app_cuda.cpp app_nvtx.cpp app_machine.cpp app_records.cpp app_waits.cpp
                replay.cpp)
 target_link_libraries(standin_app PRIVATE standin_driver deps::zlib)
 set_target_properties(standin_app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} ENABLE_EXPORTS ON)
-add_dependencies(standin_app standin_cupti12 standin_cupti13)
+add_dependencies(standin_app standin_cupti12 standin_cupti13 standin_nvml)

@@ -113,6 +113,11 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetDeviceId(CUcontext, uint32_t* id) {
+  *id = 0;
+  return CUPTI_SUCCESS;
+}
+
 #if STANDIN_MAJOR >= 13
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t* id) {
   if (context == nullptr && stream == nullptr) return CUPTI_ERROR_INVALID_STREAM;

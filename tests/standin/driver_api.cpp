@@ -1,4 +1,5 @@
 // The few real driver functions that the tracer, `gpuanalyze doctor` and the Python package call.
+#include <cstdio>
 #include <cstdlib>
 
 #include "tests/standin/driver.h"
@@ -20,6 +21,11 @@ CUresult cuStreamGetCtx(CUstream, CUcontext* context) {
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char* address, int length, CUdevice) {
+  std::snprintf(address, length, "ffff:ff:00.0");
   return CUDA_SUCCESS;
 }
 

@@ -42,7 +42,10 @@ class TraceFile:
                 (ROOT / "schema" / "v1" / name).read_text()
                 for name in ("tables.sql", "views.sql", "stacks.sql")
             )
-            + ((ROOT / "schema" / "v2" / "records.sql").read_text() if self.version > 1 else "")
+            + "".join(
+                (ROOT / "schema" / "v2" / name).read_text()
+                for name in ("records.sql", "hardware.sql", "threads.sql") if self.version > 1
+            )
         )
         database.executemany(
             "INSERT INTO raw_byte VALUES (?, ?)", [(value, bytes([value])) for value in range(256)]

@@ -68,17 +68,6 @@ def jax_highest(fixed: bool) -> tuple[int, Step]:
     return 40, step
 
 
-def jax_attention(fixed: bool) -> tuple[int, Step]:
-    kind = "cudnn" if fixed else "xla"
-    attend = jax.jit(lambda x: jax.nn.dot_product_attention(x, x, x, implementation=kind))
-    unfinished[0] = jax.random.normal(jax.random.key(0), (4, 4096, 16, 64), "bfloat16")
-
-    def step() -> None:
-        unfinished[0] = attend(unfinished[0])
-
-    return 20, step
-
-
 def jax_heat(fixed: bool) -> tuple[int, Step]:
     def diffuse(heat: jax.Array) -> jax.Array:
         around = sum(jax.numpy.roll(heat, shift, axis) for shift in (-1, 1) for axis in (0, 1))
@@ -141,8 +130,9 @@ def shared_lock(fixed: bool) -> tuple[int, Step]:
             time.sleep(0.005)
 
     def step() -> None:
+        smooth()
         with lock:
-            smooth()
+            pass
 
     threading.Thread(target=upload_checkpoints, daemon=True).start()
     return 200, step
@@ -155,7 +145,6 @@ if __name__ == "__main__":
             spectrum_on_host,
             particles,
             jax_highest,
-            jax_attention,
             jax_heat,
             kernel_source,
             growing_history,

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import weakref
 from collections.abc import Callable
 
@@ -39,6 +38,8 @@ class Spectrograms(torch.utils.data.Dataset):  # type: ignore[misc]
 def loading(workers: int) -> tuple[int, Step]:
     batches = iter(torch.utils.data.DataLoader(Spectrograms(), 16, num_workers=workers))
     model = product()
+    for _ in range(20):  # the workers' first batches are warm-up
+        next(batches)
     return 40, lambda: (next(batches).cuda(), model(), model(), model())
 
 
@@ -127,7 +128,6 @@ def busy_neighbours(fixed: bool) -> tuple[int, Step]:
     for neighbour in neighbours:
         weakref.finalize(step, neighbour.kill)
     weakref.finalize(step, os.sched_setaffinity, 0, cores)
-    time.sleep(0.1)
     return 150, step
 
 

@@ -1,71 +1,14 @@
 // cuDNN or Triton tries kernels for each new shape.
 #include <fmt/core.h>
 
-#include <set>
-
 #include "analyze/analysis/diagnosis/cause.h"
 #include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-// cuDNN's search shows in no stack. It runs different convolutions in a row, and waits for an event after each.
-class SearchFinder {
- public:
-  explicit SearchFinder(const ProcessAnalysis& analysis) : analysis_(analysis), threads_(analysis.process.threads.size()) {}
-
-  void add(const Call& call) {
-    Search& search = threads_[analysis_.process.thread_of(call)];
-    if (search.time.start == 0) search.time = {call.start, call.start};
-    if (analysis_.process.kind_of(call) == CallKind::kEventSync && search.has_untimed) {
-      search.has_untimed = false;
-      search.time.end = call.end;
-      ++search.trials;
-    }
-    for (const Operation& kernel : analysis_.process.operations_of(call)) {
-      const KernelFacts& facts = analysis_.facts.of(kernel);
-      if (facts.role == Role::kConvolution || facts.role == Role::kProduct) {
-        search.has_untimed = true;
-        search.convolves |= facts.role == Role::kConvolution;
-        search.kernels.insert(kernel.config);
-      } else if (facts.has(kOneOperator) || facts.role == Role::kNormalisation) {
-        close(search);
-        search = {{call.end, call.end}};
-      }
-    }
-  }
-
-  IntervalSet finish() {
-    for (const Search& search : threads_) close(search);
-    return IntervalSet::union_of(std::move(found_));
-  }
-
- private:
-  struct Search {
-    Interval time;
-    size_t trials = 0;
-    std::set<Index> kernels;
-    bool has_untimed = false;
-    bool convolves = false;
-  };
-
-  // A benchmark of the user's own times the same kernels again and again.
-  void close(const Search& search) {
-    if (search.convolves && search.trials >= kFewestTrials && 2 * search.kernels.size() >= search.trials)
-      found_.push_back(search.time);
-  }
-
-  const ProcessAnalysis& analysis_;
-  std::vector<Search> threads_;
-  BigVector<Interval> found_;
-};
-
 std::optional<Candidate> find_autotuning(const ProcessAnalysis& analysis) {
-  SearchFinder finder(analysis);
-  if (analysis.time_of([](const KernelFacts& kernel) { return kernel.role == Role::kConvolution; }) > 0)
-    analysis.for_each_call([&](Index, const Call& call) { finder.add(call); });
-  const IntervalSet searches = finder.finish();
-  const IntervalSet tuning = (searches | analysis.host.tuning) & analysis.main_part;
+  const IntervalSet tuning = analysis.host.tuning & analysis.main_part;
   if (tuning.empty()) return {};
 
   Edits fix(analysis.process);
@@ -82,7 +25,7 @@ std::optional<Candidate> find_autotuning(const ProcessAnalysis& analysis) {
   });
   Instances episodes;
   for (const Interval episode : tuning) episodes.add(episode);
-  const bool is_cudnn = 2 * searches.length() > tuning.length();
+  const bool is_cudnn = 2 * (analysis.host.cudnn_searches & tuning).length() > tuning.length();
   Finding finding = episodes.finding(analysis);
   finding.title = fmt::format("{} tries out kernels {}{}", is_cudnn ? "cuDNN's benchmark" : "An autotuner",
                               counted(episodes.count(), "time"), analysis.steps.is_main_loop ? " after warm-up" : "");

@@ -15,7 +15,7 @@ std::optional<Candidate> find_garbage_collection(const ProcessAnalysis& analysis
   if (pauses.empty()) return {};
   Candidate candidate = pauses.candidate();
   Finding& finding = candidate.finding;
-  finding.title = fmt::format("Python's garbage collector stops the launching thread for {}", analysis.time_per_step(pauses.total()));
+  finding.title = fmt::format("Python's garbage collector stops the launches for {}", analysis.time_per_step(pauses.total()));
   const bool is_asked_for = !finding.places.empty() && finding.places[0].source_line.find("gc.collect(") != std::string::npos;
   finding.advice = is_asked_for ? "call gc.collect() less often, or gc.freeze() after set-up so that it has less to scan"
                                 : "gc.freeze() after set-up, and gc.set_threshold(1_000_000); or keep fewer containers alive";
@@ -38,8 +38,8 @@ std::optional<Candidate> find_gil_contention(const ProcessAnalysis& analysis) {
   const Thread& holder = analysis.process.threads[longest - by_holder.begin()];
   const std::string who = *longest == 0         ? "Another thread"
                           : holder.name.empty() ? fmt::format("Thread {}", holder.tid)
-                                                : fmt::format("The thread '{}'", holder.name);
-  finding.title = fmt::format("{} holds the GIL while the launching thread waits, for {}", who, analysis.time_per_step(waits.total()));
+                                                : fmt::format("Thread '{}'", holder.name);
+  finding.title = fmt::format("{} holds the GIL for {}", who, analysis.time_per_step(waits.total()));
   finding.advice = "move that thread's work to a process, or into code that releases the GIL; sys.setswitchinterval(0.0001) shortens each wait";
   finding.assumption = "the launching thread has the GIL to itself";
   finding.reason = "another thread holds the GIL that the launching thread needs";

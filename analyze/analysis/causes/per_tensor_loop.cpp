@@ -85,7 +85,7 @@ Cause per_tensor_loop_cause() {
   return {.name = "per_tensor_loop",
           .parent = "tiny_launches",
           .in_process = find_per_tensor_loop,
-          .preference = kFixOfAlgorithm,
+          .preference = kFixByGraph,
           .precedes = {"tiny_launches"}};
 }
 

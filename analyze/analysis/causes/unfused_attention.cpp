@@ -94,7 +94,6 @@ std::optional<Candidate> find_unfused_attention(const ProcessAnalysis& analysis)
 Cause unfused_attention_cause() {
   return {.name = "unfused_attention",
           .in_process = find_unfused_attention,
-          .preference = kFixOfAlgorithm,
           .precedes = {"no_tensor_cores", "misaligned_shapes", "unfused_kernels"},
           .checks = "attention", .needs_roles = true};
 }

@@ -113,13 +113,7 @@ std::vector<Finding> find_all(const Job& job, std::vector<std::vector<Candidate>
     return std::pair(left.standing, -worth_untraced(left)) <
            std::pair(right.standing, -worth_untraced(right));
   });
-  for (auto root = findings.begin(); root != findings.end(); ++root) {
-    const auto symptom = std::find_if(findings.begin(), root, [&](const Finding& other) {
-      return std::ranges::count(root->cause->precedes, other.cause->name) > 0 &&
-             worth_untraced(other) < kWorthBeforeRoot * worth_untraced(*root);
-    });
-    std::rotate(symptom, root, std::next(root));
-  }
+  put_roots_first(findings, std::identity(), worth_untraced);
   return findings;
 }
 

@@ -48,6 +48,9 @@ void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
   if (!analysis.process.counter_samples.empty()) checks.emplace_back("memory accesses");
   if (!analysis.process.gpu_states.empty()) checks.emplace_back("clocks");
   diagnosis.checked = fmt::format("Checked, with little to gain: {}.", joined(checks, ", "));
+  const double unknown = share_of(analysis.time_of([](const KernelFacts& one) { return one.role == Role::kOther; }), analysis.wall);
+  if (has_known_kernels && unknown >= kDominantShare)
+    diagnosis.checked += fmt::format(" But {} of the time is in work whose name tells nothing.", format_share(std::min(unknown, 1.0)));
 }
 
 }  // namespace gpuinject::analyze

@@ -42,7 +42,9 @@ void fix_cause(const ProcessAnalysis& analysis, const std::string& name, Scenari
   for (const Cause& cause : causes()) {
     if (!cause.answers_to(name)) continue;
     std::optional<Candidate> candidate = candidate_of(cause, analysis);
-    if (cause.in_process == nullptr || (candidate && !candidate->fix)) {
+    const bool has_no_fix = cause.in_process == nullptr || (candidate && !candidate->fix);
+    if (has_no_fix && cause.name != name) continue;
+    if (has_no_fix) {
       throw UserError(fmt::format(
           "a replay cannot tell what fixing {} would do; if you can guess a kernel's new speed, use --faster",
           name));

@@ -33,6 +33,9 @@ std::vector<Weighed> find_candidates(const ProcessAnalysis& analysis) {
   }
   std::stable_sort(entries.begin(), entries.end(),
                    [](const Weighed& left, const Weighed& right) { return left.weight() > right.weight(); });
+  put_roots_first(
+      entries, [](const Weighed& entry) -> const Finding& { return entry.candidate.finding; },
+      [](const Weighed& entry) { return entry.alone; });
   return entries;
 }
 
@@ -97,7 +100,7 @@ void drop_symptoms(std::vector<Candidate>& candidates) {
   for (const Candidate& candidate : candidates)
     symptoms.insert(candidate.finding.cause->explains.begin(), candidate.finding.cause->explains.end());
   std::erase_if(candidates,
-                [&](const Candidate& candidate) { return symptoms.contains(candidate.finding.cause->name); });
+                [&](const Candidate& candidate) { return symptoms.contains(candidate.finding.cause->name) && candidate.finding.cause_on_rank == nullptr; });
 }
 
 }  // namespace gpuinject::analyze

@@ -17,4 +17,16 @@ std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const T
 // Drops the candidates that others explain.
 void drop_symptoms(std::vector<Candidate>& candidates);
 
+// Moves each root before the first cause that it precedes, unless that one is worth far more.
+template <class Item, class FindingOf, class WorthOf>
+void put_roots_first(std::vector<Item>& items, FindingOf finding_of, WorthOf worth_of) {
+  for (auto root = items.begin(); root != items.end(); ++root) {
+    const auto symptom = std::find_if(items.begin(), root, [&](const Item& other) {
+      return std::ranges::count(finding_of(*root).cause->precedes, finding_of(other).cause->name) > 0 &&
+             worth_of(other) < kWorthBeforeRoot * worth_of(*root);
+    });
+    std::rotate(symptom, root, std::next(root));
+  }
+}
+
 }  // namespace gpuinject::analyze

@@ -1,8 +1,71 @@
 #include "analyze/analysis/host/episodes.h"
 
+#include <set>
+
 #include "analyze/analysis/thresholds.h"
 
 namespace gpuinject::analyze {
+namespace {
+
+class SearchFinder {
+ public:
+  SearchFinder(const Process& process, const ProgramFacts& facts) : process_(process), facts_(facts), threads_(process.threads.size()) {}
+
+  void add(const Call& call) {
+    Search& search = threads_[process_.thread_of(call)];
+    if (search.time.start == 0) search.time = {call.start, call.start};
+    if (process_.kind_of(call) == CallKind::kEventSync && search.has_untimed) {
+      search.has_untimed = false;
+      search.time.end = call.end;
+      ++search.trials;
+    }
+    for (const Operation& kernel : process_.operations_of(call)) {
+      const KernelFacts& facts = facts_.of(kernel);
+      if (facts.role == Role::kConvolution || facts.role == Role::kProduct) {
+        search.has_untimed = true;
+        search.convolves |= facts.role == Role::kConvolution;
+        search.kernels.insert(kernel.config);
+      } else if (facts.has(kOneOperator) || facts.role == Role::kNormalisation) {
+        close(search);
+        search = {{call.end, call.end}};
+      }
+    }
+  }
+
+  IntervalSet finish() {
+    for (const Search& search : threads_) close(search);
+    return IntervalSet::union_of(std::move(found_));
+  }
+
+ private:
+  struct Search {
+    Interval time;
+    size_t trials = 0;
+    std::set<Index> kernels;
+    bool has_untimed = false;
+    bool convolves = false;
+  };
+
+  // A benchmark of the user's own times the same kernels again and again.
+  void close(const Search& search) {
+    if (search.convolves && search.trials >= kFewestTrials && 2 * search.kernels.size() >= search.trials)
+      found_.push_back(search.time);
+  }
+
+  const Process& process_;
+  const ProgramFacts& facts_;
+  std::vector<Search> threads_;
+  BigVector<Interval> found_;
+};
+
+}  // namespace
+
+IntervalSet find_cudnn_searches(const Process& process, const ProgramFacts& facts) {
+  if (std::ranges::count(process.sites, CallKind::kEventSync, &Site::kind) == 0 || !facts.has_kernel_with(Role::kConvolution)) return {};
+  SearchFinder finder(process, facts);
+  for (const Call& call : process.calls) finder.add(call);
+  return finder.finish();
+}
 
 IntervalSet time_in_ranges(const Process& process, const ProgramFacts& facts, Activities activities) {
   if (!facts.has_range_with(activities)) return {};

@@ -5,6 +5,7 @@
 #include "analyze/analysis/host/episodes.h"
 #include "analyze/analysis/thresholds.h"
 #include "analyze/analysis/timeline/host_time.h"
+#include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -32,7 +33,8 @@ class SpanFinder {
   SpanFinder(const Places& places, const Process& process)
       : places_(places), facts_(places.facts()), process_(process) {
     spans_.compiling = episodes_of(process, facts_, kCompiles);
-    spans_.tuning = episodes_of(process, facts_, kTunes);
+    spans_.cudnn_searches = find_cudnn_searches(process, facts_);
+    spans_.tuning = episodes_of(process, facts_, kTunes) | spans_.cudnn_searches;
     for (const Activities activity : {kInCollective, kAwaitsBatch, kLoadsBatch})
       by_range_.emplace_back(activity, time_in_ranges(process, facts_, activity));
     // Without a library that communicates on the GPU, DDP's backward pass ends by waiting for the other ranks.
@@ -41,7 +43,7 @@ class SpanFinder {
   }
 
   bool has_evidence() const {
-    return !process_.host_samples.empty() || !process_.thread_states.empty() ||
+    return !process_.host_samples.empty() || !process_.thread_states.empty() || !spans_.tuning.empty() ||
            facts_.has_range_with(kCompiles | kInCollective | kLoadsBatch);
   }
 
@@ -81,17 +83,22 @@ class SpanFinder {
                                                                      : HostState::kRunning);
   }
 
-  // Of the threads that launch, one that waits for a lock is as a rule waiting for the one that does not.
+  // A thread that waits for a lock or a socket is as a rule waiting for work, perhaps from one that is busy.
+  // If all wait, it is the one that launches next that was held up.
   Index responsible_thread(const std::map<Index, Sights>& threads, Interval stretch) const {
-    const Index usual = places_.python_thread(process_, host_context(process_, stretch).thread);
-    std::pair<double, Index> best{0, usual};
+    const HostContext context = host_context(process_, stretch);
+    const Index next = places_.python_thread(
+        process_, context.call_after == kNone ? context.thread : process_.thread_of(process_.calls[context.call_after]));
+    std::pair<double, Index> best{0, next};
     for (const auto& [thread, sights] : threads) {
-      if (thread != usual && !process_.threads[thread].submits_work) continue;
-      const auto active = std::ranges::count_if(sights, [&](const auto& entry) {
-        return state_of(entry.second) != HostState::kLock && (entry.second.stack != kNone || thread == usual);
+      if (thread != next && thread != places_.python_thread(process_, context.thread) && !process_.threads[thread].submits_work)
+        continue;
+      const auto busy = std::ranges::count_if(sights, [&, is_next = thread == next](const auto& entry) {
+        const HostState state = state_of(entry.second);
+        return state != HostState::kLock && state != HostState::kSocket && (entry.second.stack != kNone || is_next);
       });
-      const double share = static_cast<double>(active) / static_cast<double>(sights.size());
-      if (thread == usual && share >= 0.5) return usual;
+      const double share = share_of(busy, std::ssize(sights));
+      if (thread == next && share >= 0.5) return next;
       if (share > std::max(best.first, 0.5)) best = {share, thread};
     }
     return best.second;

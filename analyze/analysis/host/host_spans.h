@@ -39,8 +39,9 @@ struct HostSpan {
 
 struct HostSpans {
   BigVector<HostSpan> all;  // in time order, and only where there is something to go by
-  IntervalSet compiling;    // these two include the CUDA calls made meanwhile
+  IntervalSet compiling;    // these include the CUDA calls made meanwhile
   IntervalSet tuning;
+  IntervalSet cudnn_searches;  // a part of `tuning`
 
   // Whose samples tell what was being done in the middle of a stretch.
   std::optional<Index> thread_in(Interval stretch) const {

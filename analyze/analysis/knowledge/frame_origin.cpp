@@ -23,7 +23,7 @@ constexpr std::string_view kCommonPackages[] = {
     "timm",         "apex",       "flash_attn", "einops",    "torchrec", "PIL", "cv2", "tokenizers", "pandas", "scipy", "sklearn"};
 constexpr std::string_view kStandardModules[] = {
     "threading.py", "runpy.py", "contextlib.py", "functools.py",    "queue.py", "copy.py",
-    "typing.py",    "asyncio",  "concurrent",    "multiprocessing", "unittest", "importlib"};
+    "typing.py",    "asyncio",  "concurrent",    "multiprocessing", "unittest", "importlib", "enum.py", "abc.py", "collections", "dataclasses.py", "inspect.py", "json", "logging", "os.py", "re", "selectors.py", "socket.py", "warnings.py", "weakref.py"};
 // Frameworks that are run from a checkout, and the code that they generate.
 constexpr std::string_view kFrameworkPaths[] = {
     "/torch/nn/",     "/torch/autograd/", "/torch/cuda/",    "/torch/optim/",

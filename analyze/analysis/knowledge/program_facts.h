@@ -21,6 +21,7 @@ class ProgramFacts {
   Activities of_frame(Index frame) const { return frames_[frame].activities; }
   Activities of_stack(Index stack) const { return stack == kNone ? 0 : stacks_[stack].activities; }
   Activities of_range(Index name) const { return ranges_[name]; }
+  bool has_kernel_with(Role role) const { return std::ranges::count(kernels_, role, &KernelFacts::role) > 0; }
   bool has_frame_with(Activities any) const { return (in_any_frame_ & any) != 0; }
   bool has_range_with(Activities any) const { return (in_any_range_ & any) != 0; }
   bool is_in_library(Index frame) const { return frames_[frame].libraries != 0; }

@@ -7,6 +7,7 @@
 
 #include "analyze/analysis/knowledge/frame_origin.h"
 #include "analyze/analysis/places/user_code.h"
+#include "analyze/analysis/thresholds.h"
 #include "analyze/base/units.h"
 #include "analyze/model/name_matching.h"
 
@@ -36,20 +37,25 @@ Places::Places(const Trace& trace) : trace_(trace), facts_(trace), user_frames_(
   }
 }
 
-// A model's own line says more than the framework's operator under it, but that says more than nothing.
-Index Places::library_frame(Index stack) const {
+// A model's own lines say more than the framework's operator under them, but that says more than nothing.
+std::vector<Index> Places::library_frames(Index stack) const {
   const Index user = user_frame(stack);
+  std::vector<Index> frames;
   Index in_framework = kNone;
   for (; stack != kNone && trace_.stacks[stack].frame != user; stack = trace_.stacks[stack].caller) {
     const Index index = trace_.stacks[stack].frame;
     const schema::Frame& frame = trace_.frames[index];
     const Activities activities = facts_.of_frame(index);
-    if ((activities & kInBackward) != 0) return kNone;
+    if ((activities & kInBackward) != 0) return {};
     if (frame.language != "python" || (activities & kOnlyWraps) != 0) continue;
-    if ((activities & kNamesItsWork) != 0 || origin_of(frame) == FrameOrigin::kPackage) return index;
-    if (facts_.is_in_library(index)) in_framework = index;
+    if ((activities & kNamesItsWork) != 0 || origin_of(frame) == FrameOrigin::kPackage) {
+      if (std::ranges::find(frames, index) == frames.end()) frames.push_back(index);
+    } else if (facts_.is_in_library(index)) {
+      in_framework = index;
+    }
   }
-  return in_framework;
+  if (frames.empty() && in_framework != kNone) frames.push_back(in_framework);
+  return frames;
 }
 
 Index Places::python_thread(const Process& process, Index thread) const {
@@ -206,7 +212,9 @@ std::vector<Place> PlaceTally::places() const {
     if (place.label.empty()) continue;
     Sum& sum = by_label[place.label];
     sum.weight += weight;
-    if (!by_range) sum.inside[places_->library_frame(key.first)] += weight.time;
+    if (!by_range) {
+      for (const Index frame : places_->library_frames(key.first)) sum.inside[frame] += weight.time;
+    }
     if (weight.time <= sum.costliest) continue;
     sum.place = place;
     sum.costliest = weight.time;
@@ -216,9 +224,12 @@ std::vector<Place> PlaceTally::places() const {
     sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
     sum.place.time = std::llround(sum.weight.time * time_scale);
     sum.place.estimated = estimated;
-    const auto inside = std::ranges::max_element(sum.inside, {}, [](const auto& entry) { return entry.second; });
-    if (inside != sum.inside.end() && inside->first != kNone)
-      sum.place.inside = frame_label(places_->trace().frames[inside->first]);
+    const std::vector<Index> inner = by_range ? std::vector<Index>() : places_->library_frames(sum.place.stack);
+    const auto holds_most = [&, &sum = sum](Index frame) { return sum.inside[frame] >= kShareInside * sum.weight.time; };
+    if (!inner.empty()) {
+      const auto found = std::ranges::find_if(inner, holds_most);
+      sum.place.inside = frame_label(places_->trace().frames[found == inner.end() ? inner[0] : *found]);
+    }
     sum.place.typical = sum.weight.means();
     places.push_back(std::move(sum.place));
   }

@@ -45,8 +45,8 @@ class Places {
 
   const Trace& trace() const { return trace_; }
   const ProgramFacts& facts() const { return facts_; }
-  // The innermost frame of a library below the user's own that says something, or kNone.
-  Index library_frame(Index stack) const;
+  // The frames of libraries below the user's own that say something, the innermost first.
+  std::vector<Index> library_frames(Index stack) const;
   // Its name, without the number of a step.
   const std::string& range_label(Index name) const { return range_labels_[name]; }
   Index user_frame(Index stack) const { return user_frames_[stack]; }

@@ -19,7 +19,7 @@ Time median_duration(std::span<const Step> steps) {
 class StepFinder {
  public:
   StepFinder(const Trace& trace, const ProgramFacts& facts, const Process& process, const Waits& waits)
-      : trace_(trace), process_(process), waits_(waits), set_up_(time_loading_code(trace, process) | episodes_of(process, facts, kCompiles | kTunes)) {}
+      : trace_(trace), process_(process), waits_(waits), set_up_(time_loading_code(trace, process) | episodes_of(process, facts, kCompiles | kTunes) | find_cudnn_searches(process, facts)) {}
 
   Steps find() const {
     const Interval whole = process_.window.hull();

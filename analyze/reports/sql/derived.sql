@@ -23,7 +23,8 @@ CREATE TABLE raw_launched (
 CREATE TABLE raw_finding (
   process_id INTEGER, cause TEXT, count INTEGER, saving_ns INTEGER, concerned_ns INTEGER, "where" TEXT,
   source_line TEXT, title TEXT, evidence TEXT, advice TEXT, assumes TEXT, pid INTEGER, instance_start_ns INTEGER,
-  instance_end_ns INTEGER, root TEXT, untraced_saving_ns INTEGER, note TEXT);
+  instance_end_ns INTEGER, root TEXT, untraced_saving_ns INTEGER, note TEXT, saving_kind TEXT, inside TEXT,
+  remark INTEGER, rank_root TEXT);
 CREATE TABLE raw_step (
   process_id INTEGER, step INTEGER, warm_up INTEGER, start_ns INTEGER, duration_ns INTEGER, gpu_ns INTEGER,
   waiting_ns INTEGER, outside_cuda_ns INTEGER, kernels INTEGER, launch_calls INTEGER, copies INTEGER, stalls INTEGER);
@@ -36,10 +37,14 @@ SELECT
   r.count AS count, -- How often it occurs.
   r.saving_ns AS saving_ns, -- How much shorter the traced run would be with the fix; NULL where the trace cannot tell.
   r.untraced_saving_ns AS untraced_saving_ns, -- The same for a run with no tracer.
+  r.saving_kind AS saving_kind, -- estimate, or at_least where only a floor is known.
   r.note AS note, -- Why the saving is more than the GPU's idle time, if it is.
   r.concerned_ns AS concerned_ns, -- The time that it is about.
   r."where" AS "where", -- The line or the range. The name is a keyword, so put it in double quotes.
   r.source_line AS source_line, -- The text of that line.
+  r.inside AS inside, -- The library's line, or the operator, under that place.
+  r.remark AS remark, -- 1 if it only explains, and nothing need be done.
+  r.rank_root AS rank_root, -- For late_rank, the root on that rank, if it is known.
   r.title AS title, -- The finding in words.
   r.evidence AS evidence, -- What one instance looks like.
   r.advice AS advice, -- What to try.
