@@ -27,7 +27,7 @@ void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosi
   const bool in_full = number <= kFindingsInFull || whole_stacks;
   if (in_full || number == kFindingsInFull + 1) report.say("");
   // With nothing to gain, a remark is no finding to number, and needs no room beside real ones.
-  if (finding.standing == Standing::kRemark && !finding.saving) {
+  if (finding.standing == Standing::kRemark && !finding.saving && !finding.cause->is_error) {
     const bool is_alone = diagnosis.findings[0].standing == Standing::kRemark;
     report.add({is_alone || whole_stacks ? fmt::format("{}: {}. To do: {}.", finding.title, finding.evidence, finding.advice)
                                          : finding.title + ".",

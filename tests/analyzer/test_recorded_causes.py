@@ -20,7 +20,7 @@ SHARED_ANSWERS = {
     "no-kernels": ("no_gpu_work", "failed_calls"),
     "registers": ("gpu_bound", "low_occupancy"),
     "torch-train.batch8": ("launch_bound", "tiny_launches"),
-    "torch-train.batch512": ("gpu_bound", "full_queue"),
+    "torch-train.batch512": ("gpu_bound", "no_tensor_cores"),
 }
 
 # The fix of the first also spares the slow first launch of each graph, and the others run whole libraries;

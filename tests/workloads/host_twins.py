@@ -1,6 +1,5 @@
 """PyTorch and Triton programs that the host holds up, and their fixed twins. twin_runner has the usage."""
 
-import copy
 import itertools
 import os
 import subprocess
@@ -99,8 +98,9 @@ def audio_lengths(fixed: bool) -> tuple[int, Step]:
 
 
 def moving_average(fixed: bool) -> tuple[int, Step]:
-    parameters = [parameter.detach() for parameter in encoder(24).parameters()]
-    averages, model = copy.deepcopy(parameters), product()
+    shapes = [(1536, 512), (1536,), (512, 512), (512,), (2048, 512), (2048,), (512, 2048), (512,)] * 24
+    parameters, averages = ([torch.empty(shape, device="cuda") for shape in shapes] for _ in range(2))
+    model = product()
 
     def step() -> None:
         model()

@@ -8,7 +8,7 @@ namespace gpuinject::analyze {
 class LostHostTime {
  public:
   explicit LostHostTime(const ProcessAnalysis& analysis)
-      : analysis_(analysis), places_(analysis.places), busy_(analysis.whole.busy[analysis.main_gpu()]) {}
+      : analysis_(analysis), places_(analysis.places), busy_(analysis.busy()) {}
 
   // In time order. `thread` is the one whose samples tell the place, or kNone for that of the calls around it.
   void add(Interval time, Index thread = kNone);

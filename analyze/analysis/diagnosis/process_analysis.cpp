@@ -25,13 +25,15 @@ ProcessAnalysis::ProcessAnalysis(const Run& run, Index index)
       replay(trace, process, timeline),
       time_by_name(trace.operation_names.size()) {
   for_each_operation([&](Index, const Operation& operation) { time_by_name[operation.name] += operation.duration(); });
-}
-
-Index ProcessAnalysis::main_gpu() const {
   std::vector<Time> work(trace.gpus.size());
   for (const Operation& operation : process.operations)
     work[process.streams[operation.stream].gpu] += operation.duration();
-  return std::max_element(work.begin(), work.end()) - work.begin();
+  main_gpu_ = std::max_element(work.begin(), work.end()) - work.begin();
+}
+
+const IntervalSet& ProcessAnalysis::busy() const {
+  static const IntervalSet kNever;
+  return process.operations.empty() ? kNever : whole.busy[main_gpu_];
 }
 
 int64_t ProcessAnalysis::steps_in_main_part() const {

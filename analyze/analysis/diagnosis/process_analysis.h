@@ -29,8 +29,9 @@ struct ProcessAnalysis {
   bool matters(Time time) const {
     return time > 0 && static_cast<double>(time) >= kSmallestShare * static_cast<double>(wall);
   }
-  // The GPU that it gives most work.
-  Index main_gpu() const;
+  // The GPU that it gives most work, if it gives any; and when that is busy.
+  Index main_gpu() const { return main_gpu_; }
+  const IntervalSet& busy() const;
   int64_t steps_in_main_part() const;
   // ", 300 a step", or nothing where the count is not several for each step.
   std::string per_step(int64_t count) const;
@@ -101,6 +102,9 @@ struct ProcessAnalysis {
   }
 
   Time own_time(Index call) const { return timeline.waits.own_time(process, call); }
+
+ private:
+  Index main_gpu_ = 0;
 };
 
 }  // namespace gpuinject::analyze

@@ -56,7 +56,7 @@ std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const T
   const Time untraced_wall = analysis.wall - tracer.cost;
   const bool mostly_idle =
       !analysis.process.operations.empty() &&
-      2 * (analysis.whole.busy[analysis.main_gpu()] & analysis.main_part).length() < analysis.wall;
+      2 * (analysis.busy() & analysis.main_part).length() < analysis.wall;
   std::vector<Candidate> standing;
   Edits traced(analysis.process);
   Edits untraced = tracer.untraced;

@@ -179,7 +179,7 @@ WhyName name_of(Why why) {
 
 HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline) {
   SpanFinder finder(places, process);
-  if (process.calls.empty() || !finder.has_evidence()) return finder.take();
+  if (process.calls.empty() || process.operations.empty() || !finder.has_evidence()) return finder.take();
   for (const Interval stretch : outside_cuda(timeline, process.window - process.holes - process.lost_calls)) {
     if (stretch.length() >= kShortHostGap) finder.add(stretch);
   }
