@@ -32,7 +32,7 @@ Session::Session(Tracer& tracer, Cupti cupti)
       flusher_(tracer, cupti_, buffers_, writer_, ending_),
       waits_(cupti_, tracer.thread_logs),
       costs_(tracer, cupti_),
- gpus_(tracer, cupti_, writer_, ending_) {}
+      gpus_(tracer, cupti_, writer_, ending_) {}
 
 void Session::start() {
   Tracer* tracer = Tracer::get();
@@ -152,9 +152,10 @@ void Session::attach() {
   enable_callbacks();
   coverage_->enable_descriptions();
   tracer_.capture.start([this](bool on) { set_recording(on); });
-  flusher_.start(coverage_->probe() != nullptr,
-                 [this](bool last) { costs_.update(*coverage_, subscriber_, last);
- if (last) gpus_.finish(); });
+  flusher_.start(coverage_->probe() != nullptr, [this](bool last) {
+    costs_.update(*coverage_, subscriber_, last);
+    if (last) gpus_.finish();
+  });
 }
 
 Session::Action Session::action_for(std::string_view function) const {
@@ -182,7 +183,8 @@ Session::Hooks Session::hooks_for(const ApiFunction& function) const {
 void Session::enable_callbacks() {
   const StackMode mode = parse_stack_mode(tracer_.settings.stacks).value_or(StackMode::kSampled);
   if (mode != StackMode::kOff) {
-    stacks_ = new StackRecorder(mode, tracer_.settings.thread_states, [origin = tracer_.origin_unix_ns] { return unix_ns() - origin; });
+    stacks_ = new StackRecorder(mode, tracer_.settings.thread_states,
+                                [origin = tracer_.origin_unix_ns] { return unix_ns() - origin; });
     stacks_->set_paused(true);
     writer_.post_stacks(stacks_);
   }

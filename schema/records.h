@@ -433,7 +433,8 @@ struct CoreWait {
 
   static constexpr const char* kTable = "raw_core_wait";
   auto row() const {
-    return std::tuple(thread, start_ns, duration(start_ns, end_ns), waited_ns, cores, quota_millicores, threads);
+    return std::tuple(thread, start_ns, duration(start_ns, end_ns), waited_ns, cores, quota_millicores,
+                      threads);
   }
 };
 

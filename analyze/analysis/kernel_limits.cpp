@@ -1,6 +1,6 @@
-// A sample is the sum of what ran in it, each weighted by the part of the sample that it took. Least squares over
-// all samples therefore gives each kernel's own rates, even for one that is shorter than a sample, as long as its
-// launches fall into the samples in different ways.
+// A sample is the sum of what ran in it, each weighted by the part of the sample that it took. Least squares
+// over all samples therefore gives each kernel's own rates, even for one that is shorter than a sample, as
+// long as its launches fall into the samples in different ways.
 #include "analyze/analysis/kernel_limits.h"
 
 #include <cmath>
@@ -28,7 +28,8 @@ class Fit {
   void add(const CounterSample& sample, const std::map<Index, double>& parts) {
     for (const auto& [row, part] : parts) {
       for (const auto& [column, other] : parts) normal_[row][column] += part * other;
-      for (size_t unit = 0; unit < schema::kGpuUnits; ++unit) weighted_[row][unit] += part * sample.shares[unit];
+      for (size_t unit = 0; unit < schema::kGpuUnits; ++unit)
+        weighted_[row][unit] += part * sample.shares[unit];
     }
   }
 
@@ -41,7 +42,8 @@ class Fit {
       for (double& cell : normal_[pivot]) cell *= scale;
       for (size_t row = 0; row < kUnknowns; ++row) {
         const double factor = row == pivot ? 0 : std::exchange(normal_[row][pivot], 0);
-        for (size_t column = 0; column < kUnknowns; ++column) normal_[row][column] -= factor * normal_[pivot][column];
+        for (size_t column = 0; column < kUnknowns; ++column)
+          normal_[row][column] -= factor * normal_[pivot][column];
       }
     }
   }
@@ -51,7 +53,8 @@ class Fit {
     if (normal_[unknown][unknown] > 1 / kFewestCounterSamples) return {};
     Rates rates{};
     for (size_t unit = 0; unit < rates.size(); ++unit) {
-      for (size_t other = 0; other < kUnknowns; ++other) rates[unit] += normal_[unknown][other] * weighted_[other][unit];
+      for (size_t other = 0; other < kUnknowns; ++other)
+        rates[unit] += normal_[unknown][other] * weighted_[other][unit];
       if (std::abs(rates[unit] - 0.5) > 0.5 + kCounterTolerance) return {};
       rates[unit] = std::clamp(rates[unit], 0.0, 1.0);
     }
@@ -72,8 +75,10 @@ void add_samples(const Process& process, const std::vector<Index>& unknown_of, F
       return std::pair(sample.device, sample.time.end) <= std::pair(device, operation.start);
     };
     for (const CounterSample* sample = std::partition_point(samples.begin(), samples.end(), is_earlier);
-         sample != samples.end() && sample->device == device && sample->time.start < operation.end; ++sample) {
-      const Time inside = std::min(operation.end, sample->time.end) - std::max(operation.start, sample->time.start);
+         sample != samples.end() && sample->device == device && sample->time.start < operation.end;
+         ++sample) {
+      const Time inside =
+          std::min(operation.end, sample->time.end) - std::max(operation.start, sample->time.start);
       presences.push_back({static_cast<Index>(sample - samples.begin()),
                            operation.selected ? unknown_of[operation.name] : Index{kUnknowns - 1},
                            share_of(inside, sample->time.length())});
@@ -96,19 +101,21 @@ KernelLimit judge(const Rates& shares) {
     double share;
     std::string_view word, unit;
   };
-  for (const Roof& roof : {Roof{limit.memory(), "memory", "memory bandwidth"},
-                           Roof{shares[schema::kTensorCores], "tensor", "tensor cores"},
-                           Roof{shares[schema::kInstructions], "instructions", "instruction rate"},
-                           Roof{shares[schema::kFloat64], "float64", "float64 units"},
-                           Roof{shares[schema::kSpecialFunctions], "transcendentals", "special-function units"},
-                           Roof{shares[schema::kL1], "cache", "L1 and shared-memory bandwidth"},
-                           Roof{shares[schema::kL2], "cache", "L2 bandwidth"}}) {
+  for (const Roof& roof :
+       {Roof{limit.memory(), "memory", "memory bandwidth"},
+        Roof{shares[schema::kTensorCores], "tensor", "tensor cores"},
+        Roof{shares[schema::kInstructions], "instructions", "instruction rate"},
+        Roof{shares[schema::kFloat64], "float64", "float64 units"},
+        Roof{shares[schema::kSpecialFunctions], "transcendentals", "special-function units"},
+        Roof{shares[schema::kL1], "cache", "L1 and shared-memory bandwidth"},
+        Roof{shares[schema::kL2], "cache", "L2 bandwidth"}}) {
     // Busy tensor cores keep shared memory as busy, and it is they that the user can act on.
     const bool only_feeds = roof.word == "cache" && limit.nearest >= kAtRoof;
     if (roof.share > limit.nearest && !only_feeds) limit = {shares, roof.word, roof.unit, roof.share};
   }
   // With many warps and traffic in the L2 cache, what they wait for is scattered accesses.
-  const bool waits_for_memory = shares[schema::kWarps] >= kLowOccupancy && shares[schema::kL2] >= kSomeCacheTraffic &&
+  const bool waits_for_memory = shares[schema::kWarps] >= kLowOccupancy &&
+                                shares[schema::kL2] >= kSomeCacheTraffic &&
                                 shares[schema::kL2] > limit.memory();
   if (waits_for_memory && limit.nearest < (limit.word == "cache" ? kBusyCache : kFarFromRoof)) {
     limit.word = "access";
@@ -123,7 +130,8 @@ KernelLimit judge(const Rates& shares) {
 bool KernelLimit::is_at_roof() const { return nearest >= kAtRoof && !has_poor_access(); }
 
 bool has_counters(const Trace& trace) {
-  return std::ranges::any_of(trace.processes, [](const Process& one) { return !one.counter_samples.empty(); });
+  return std::ranges::any_of(trace.processes,
+                             [](const Process& one) { return !one.counter_samples.empty(); });
 }
 
 std::vector<std::optional<KernelLimit>> measure_kernel_limits(const Trace& trace) {

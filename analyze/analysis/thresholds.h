@@ -164,7 +164,8 @@ inline constexpr Time kNegligibleWorkRatio = 50;
 // saves two fifths as much. The small steps between the weights only set an order: a loop of round trips
 // or of captures holds allocations, an allocation is a slow call, and moving a wait is less work than a
 // graph, which is less than a rewrite.
-// A change of algorithm comes before all of these, and before a quicker way to do the work that it would remove.
+// A change of algorithm comes before all of these, and before a quicker way to do the work that it would
+// remove.
 inline constexpr double kFixOfAlgorithm = 6;
 inline constexpr double kFixOfWholeLoop = 2.6;
 inline constexpr double kSpecificFix = 2.5;
@@ -182,8 +183,8 @@ inline constexpr Time kWorthBeforeRoot = 4;
 inline constexpr double kFewestCounterSamples = 2;
 // A rate further outside 0 to 1 shows that the kernel's neighbours were not told apart from it.
 inline constexpr double kCounterTolerance = 0.1;
-// SAXPY reaches this share of the memory's bandwidth. Little is left to gain from the next on, and below the last
-// no unit is what holds a kernel back.
+// SAXPY reaches this share of the memory's bandwidth. Little is left to gain from the next on, and below the
+// last no unit is what holds a kernel back.
 inline constexpr double kReachableRoof = 0.9;
 inline constexpr double kAtRoof = 0.75;
 inline constexpr double kFarFromRoof = 0.4;
@@ -210,8 +211,8 @@ inline constexpr double kDominantShare = 0.25;
 // low_occupancy: less local memory, or fewer registers, mean a call's stack or an indexed array, not spills.
 inline constexpr int64_t kSpillBytes = 256;
 inline constexpr int64_t kRegistersWhenSpilling = 64;
-// memory_access: the gain is uncertain, so the kernel must take this much of the time; and it is taken to use at
-// least the next share of some roof.
+// memory_access: the gain is uncertain, so the kernel must take this much of the time; and it is taken to use
+// at least the next share of some roof.
 inline constexpr double kLeastShareOfScatteredKernel = 0.1;
 inline constexpr double kLeastUseOfRoof = 0.04;
 // needless_transfers: a host that spends more of an exchange outside CUDA does something with the data.
@@ -220,12 +221,14 @@ inline constexpr double kMostHostWorkInExchange = 0.25;
 inline constexpr Time kShortestProduct = 8 * kMicrosecond;
 // no_tensor_cores: with this share of a role's time in TF32, the program has allowed it.
 inline constexpr double kShareThatShowsTf32 = 0.1;
-// no_tensor_cores: a library takes tiles this narrow for thin matrices, whose products mostly wait for memory.
-// They get the next share of a large product's gain, and convolutions, which then need transposes, the last.
+// no_tensor_cores: a library takes tiles this narrow for thin matrices, whose products mostly wait for
+// memory. They get the next share of a large product's gain, and convolutions, which then need transposes,
+// the last.
 inline constexpr int kNarrowTile = 32;
 inline constexpr double kGainOfNarrowProducts = 0.2;
 inline constexpr double kGainOfConvolutions = 0.55;
-// op_by_op: a jitted step calls a few small functions beside its main one, and an operator is a kernel or two.
+// op_by_op: a jitted step calls a few small functions beside its main one, and an operator is a kernel or
+// two.
 inline constexpr int64_t kFewestModulesInStep = 8;
 inline constexpr int64_t kFewestModulesInAll = 100;
 inline constexpr int64_t kMostKernelsInOperator = 3;
@@ -238,7 +241,8 @@ inline constexpr int64_t kLargeCopyBytes = 1 << 20;
 // per_tensor_loop: a layer has fewer elementwise kernels in a row, and an update fewer kinds of them.
 inline constexpr size_t kFewestLaunchesInTensorLoop = 48;
 inline constexpr size_t kMostOperatorsInTensorLoop = 20;
-// per_tensor_loop: weights and biases differ this much in size, and the slices of a stencil's one array do not.
+// per_tensor_loop: weights and biases differ this much in size, and the slices of a stencil's one array do
+// not.
 inline constexpr size_t kFewestTensorSizes = 3;
 inline constexpr int64_t kSpreadOfTensorSizes = 8;
 // per_tensor_loop: about how many tensors PyTorch fits into the arguments of one launch.
@@ -275,8 +279,8 @@ inline constexpr Time kLongKernel = 100 * kMicrosecond;
 inline constexpr double kMostOfGpuUsed = 0.25;
 // small_grid: the gain is uncertain, so such kernels must take this much of the time.
 inline constexpr double kSmallGridShare = 0.1;
-// throttled: a GPU's clock moves by a few percent all the time. It must fall below this share of the full one, for
-// the next share of the time.
+// throttled: a GPU's clock moves by a few percent all the time. It must fall below this share of the full
+// one, for the next share of the time.
 inline constexpr double kThrottledClock = 0.9;
 inline constexpr double kLeastShareThrottled = 0.1;
 // tiny_launches: a graph's own launch costs as much as two others.
@@ -289,8 +293,8 @@ inline constexpr double kLeastShareWhenHostIsAhead = 0.1;
 inline constexpr Time kLongestCallInGraph = 20 * kMicrosecond;
 // unfused_attention: scaling, masks, casts and dropout come to fewer kernels than this.
 inline constexpr size_t kMostKernelsInAttention = 16;
-// unfused_attention: a fused kernel's time over that of the two products alone, by their kind, on an H200. The
-// products write and read the whole matrix; in float32 the fused kernel has no TF32.
+// unfused_attention: a fused kernel's time over that of the two products alone, by their kind, on an H200.
+// The products write and read the whole matrix; in float32 the fused kernel has no TF32.
 inline constexpr double kFusedOverHalf = 0.55;
 inline constexpr double kFusedOverMisaligned = 0.25;
 inline constexpr double kFusedOverFloat32 = 1.1;

@@ -72,7 +72,7 @@ struct Process {
   BigVector<Allocation> allocations;   // by time
   BigVector<Overhead> overheads;       // by start
   BigVector<UnifiedMemoryEvent> unified_memory;
-  BigVector<HostFunction> host_functions;  // where the source recorded them
+  BigVector<HostFunction> host_functions;    // where the source recorded them
   BigVector<CounterSample> counter_samples;  // these two by device, then by time
   BigVector<schema::GpuState> gpu_states;
   BigVector<StackSample> stack_samples;

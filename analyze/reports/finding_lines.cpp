@@ -29,8 +29,9 @@ void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosi
   // With nothing to gain, a remark is no finding to number, and needs no room beside real ones.
   if (finding.standing == Standing::kRemark && !finding.saving && !finding.cause->is_error) {
     const bool is_alone = diagnosis.findings[0].standing == Standing::kRemark;
-    report.add({is_alone || whole_stacks ? fmt::format("{}: {}. To do: {}.", finding.title, finding.evidence, finding.advice)
-                                         : finding.title + ".",
+    report.add({is_alone || whole_stacks
+                    ? fmt::format("{}: {}. To do: {}.", finding.title, finding.evidence, finding.advice)
+                    : finding.title + ".",
                 Style::kPlain, "Note   "});
     return;
   }
@@ -39,7 +40,8 @@ void add_paragraph(Report& report, const Trace& trace, const Diagnosis& diagnosi
   detail("where", describe_places(finding.places, kPlacesNamed));
   if (!finding.places.empty()) {
     detail("", finding.places[0].source_line, Style::kFaint);
-    if (!finding.places[0].label.starts_with(finding.places[0].inside)) detail("inside", finding.places[0].inside);
+    if (!finding.places[0].label.starts_with(finding.places[0].inside))
+      detail("inside", finding.places[0].inside);
     if (whole_stacks) add_stack_lines(report, trace, finding.places[0].stack, "            ");
   }
   detail("each", finding.evidence);
@@ -78,21 +80,32 @@ Table findings_table(const Trace& trace, const std::vector<Finding>& findings) {
                           {"root", ""},
                           {"untraced_saving_ns", ""},
                           {"note", ""},
-{"saving_kind", ""},
-{"inside", ""},
-{"remark", ""},
-{"rank_root", ""}},
+                          {"saving_kind", ""},
+                          {"inside", ""},
+                          {"remark", ""},
+                          {"rank_root", ""}},
               .text_rows = 0};
   for (const Finding& finding : findings) {
-    table.rows.push_back(
-        {finding.cause->general_name(), finding.count, finding.saving, finding.concerned,
-         first_place(finding.places), finding.places.empty() ? Value() : known(finding.places[0].source_line),
-         finding.title, finding.evidence, finding.advice, known(finding.assumption),
-         trace.processes[finding.process].info.pid, finding.instance.start, finding.instance.end,
-         finding.cause->name, finding.untraced_saving, known(finding.note),
- finding.saving ? Value(finding.is_floor ? "at_least" : "estimate") : Value(),
- finding.places.empty() ? Value() : known(finding.places[0].inside), finding.standing == Standing::kRemark,
- finding.cause_on_rank != nullptr ? Value(finding.cause_on_rank->name) : Value()});
+    table.rows.push_back({finding.cause->general_name(),
+                          finding.count,
+                          finding.saving,
+                          finding.concerned,
+                          first_place(finding.places),
+                          finding.places.empty() ? Value() : known(finding.places[0].source_line),
+                          finding.title,
+                          finding.evidence,
+                          finding.advice,
+                          known(finding.assumption),
+                          trace.processes[finding.process].info.pid,
+                          finding.instance.start,
+                          finding.instance.end,
+                          finding.cause->name,
+                          finding.untraced_saving,
+                          known(finding.note),
+                          finding.saving ? Value(finding.is_floor ? "at_least" : "estimate") : Value(),
+                          finding.places.empty() ? Value() : known(finding.places[0].inside),
+                          finding.standing == Standing::kRemark,
+                          finding.cause_on_rank != nullptr ? Value(finding.cause_on_rank->name) : Value()});
   }
   return table;
 }

@@ -69,7 +69,8 @@ class GapPlaces {
         if (stretch->length() < kShortHostGap) continue;
         const Interval idle{std::max(stretch->start, gap.time.start), std::min(stretch->end, gap.time.end)};
         const HostContext context = host_context(process, *stretch);
-        outside_.add_host_time(process, spans_[gap.process].thread_in(idle).value_or(context.thread), idle, context.call_before, context.call_after);
+        outside_.add_host_time(process, spans_[gap.process].thread_in(idle).value_or(context.thread), idle,
+                               context.call_before, context.call_after);
         rest -= idle.length();
       }
     }

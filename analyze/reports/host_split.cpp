@@ -9,11 +9,13 @@ namespace gpuinject::analyze {
 std::vector<HostPart> split_host_time(const Run& run, const IntervalSet& time) {
   if (run.trace.processes.empty()) return {};
   std::map<Why, Time> sums;
-  for (const HostSpan& span : run.host_spans()[run.main_process()].all) sums[span.why] += time.overlap(span.time);
+  for (const HostSpan& span : run.host_spans()[run.main_process()].all)
+    sums[span.why] += time.overlap(span.time);
   std::vector<HostPart> parts = {{{"no_core", "waiting for a core"}}};
   const Process& process = run.trace.processes[run.main_process()];
   for (const CoreWait& wait : process.core_waits) {
-    const double inside = process.threads[wait.thread].submits_work ? share_of(time.overlap(wait.time), wait.time.length()) : 0;
+    const double inside =
+        process.threads[wait.thread].submits_work ? share_of(time.overlap(wait.time), wait.time.length()) : 0;
     parts[0].time += static_cast<Time>(inside * static_cast<double>(wait.waited));
   }
   for (const auto& [why, sum] : sums) parts.push_back({name_of(why), sum});
@@ -31,9 +33,13 @@ bool is_telling(const std::vector<HostPart>& parts, Time whole) {
 Table host_split_table(const std::vector<HostPart>& parts, Time whole) {
   Table table{.key = "host_states",
               .sentence = "Why the host was outside CUDA, as far as samples and ranges tell:",
-              .columns = {{"state", ""}, {"", "the host was"}, {"time_ns", "time", Unit::kNanoseconds}, {"share", "share", Unit::kShare}},
+              .columns = {{"state", ""},
+                          {"", "the host was"},
+                          {"time_ns", "time", Unit::kNanoseconds},
+                          {"share", "share", Unit::kShare}},
               .cut_by_top = false};
-  for (const HostPart& part : parts) table.rows.push_back({part.name.key, part.name.title, part.time, share_of(part.time, whole)});
+  for (const HostPart& part : parts)
+    table.rows.push_back({part.name.key, part.name.title, part.time, share_of(part.time, whole)});
   if (!is_telling(parts, whole)) table.text_rows = 0;
   return table;
 }

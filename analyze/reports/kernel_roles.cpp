@@ -42,7 +42,8 @@ std::vector<RoleSum> sum_by_role(const Trace& trace, const std::vector<Totals>& 
 }
 
 bool knows_a_role(const std::vector<RoleSum>& sums) {
-  return std::ranges::any_of(sums, [](const RoleSum& sum) { return sum.role != Role::kOther && sum.share >= kSmallestShare; });
+  return std::ranges::any_of(
+      sums, [](const RoleSum& sum) { return sum.role != Role::kOther && sum.share >= kSmallestShare; });
 }
 
 Value counted_share(double share) { return std::isnan(share) ? Value() : Value(share); }
@@ -60,13 +61,14 @@ std::vector<Column> limit_columns() {
 Row limit_cells(const std::optional<KernelLimit>& limit, int64_t peak_bytes_per_second) {
   if (!limit) return Row(limit_columns().size());
   const bool has_bandwidth = peak_bytes_per_second > 0 && !std::isnan(limit->memory());
-  return {limit->word,
-          counted_share(limit->memory()),
-          counted_share(limit->shares[schema::kInstructions]),
-          counted_share(limit->shares[schema::kTensorCores]),
-          has_bandwidth ? std::llround(limit->memory() * static_cast<double>(peak_bytes_per_second)) : Value(),
-          counted_share(limit->shares[schema::kL2]),
-          counted_share(limit->shares[schema::kWarps])};
+  return {
+      limit->word,
+      counted_share(limit->memory()),
+      counted_share(limit->shares[schema::kInstructions]),
+      counted_share(limit->shares[schema::kTensorCores]),
+      has_bandwidth ? std::llround(limit->memory() * static_cast<double>(peak_bytes_per_second)) : Value(),
+      counted_share(limit->shares[schema::kL2]),
+      counted_share(limit->shares[schema::kWarps])};
 }
 
 // Unknown where the GPUs that were sampled differ.
@@ -94,7 +96,8 @@ Table roles_table(const Trace& trace, const std::vector<Totals>& operations) {
                           {"share", "share", Unit::kShare},
                           {"tensor_core_ns", "on tensor cores", Unit::kNanoseconds}},
               .cut_by_top = false};
-  for (const RoleSum& sum : sums) table.rows.push_back({role_name(sum.role), sum.calls, sum.total, sum.share, sum.on_tensor_cores});
+  for (const RoleSum& sum : sums)
+    table.rows.push_back({role_name(sum.role), sum.calls, sum.total, sum.share, sum.on_tensor_cores});
   if (!knows_a_role(sums)) table.text_rows = 0;
   return table;
 }
@@ -104,19 +107,22 @@ void add_roles_line(Report& report, const Trace& trace, const std::vector<Totals
   const std::vector<RoleSum> sums = sum_by_role(trace, operations);
   if (!knows_a_role(sums)) return;
   std::string text;
-  for (size_t index = 0; index < std::min(sums.size(), kMostRoles) && sums[index].share >= kSmallestShare; ++index)
-    text += fmt::format("{}{} {}", index > 0 ? "   " : "", role_name(sums[index].role), format_share(sums[index].share));
+  for (size_t index = 0; index < std::min(sums.size(), kMostRoles) && sums[index].share >= kSmallestShare;
+       ++index)
+    text += fmt::format("{}{} {}", index > 0 ? "   " : "", role_name(sums[index].role),
+                        format_share(sums[index].share));
   std::ranges::replace(text, '_', ' ');
   report.add({text, {}, "Roles  "});
 }
 
-void add_roles_and_limits(Report& report, Table& names, const Trace& trace, const std::vector<KernelGroup>& groups,
-                          bool in_text) {
+void add_roles_and_limits(Report& report, Table& names, const Trace& trace,
+                          const std::vector<KernelGroup>& groups, bool in_text) {
   append(names.columns, {{"role", ""}, {"data_type", ""}, {"tensor_cores", ""}});
   for (const Column& column : limit_columns()) names.columns.push_back({column.key, ""});
   Table shown{.key = "",
-              .sentence = "What limits each kernel, by the hardware counters, as shares of the GPU's peaks. A kernel "
-                          "with too few samples of its own is left out.",
+              .sentence =
+                  "What limits each kernel, by the hardware counters, as shares of the GPU's peaks. A kernel "
+                  "with too few samples of its own is left out.",
               .columns = {{"short_name", "kernel"}}};
   append(shown.columns, limit_columns());
   const std::vector<std::optional<KernelLimit>> limits = measure_kernel_limits(trace);
@@ -126,7 +132,8 @@ void add_roles_and_limits(Report& report, Table& names, const Trace& trace, cons
     const OperationName& name = trace.operation_names[groups[index].name];
     const KernelFacts facts = facts_of(name);
     const Row cells = limit_cells(limits[groups[index].name], peak);
-    append(names.rows[index], {role_name(facts.role), known(std::string(facts.data_type)), facts.uses_tensor_cores});
+    append(names.rows[index],
+           {role_name(facts.role), known(std::string(facts.data_type)), facts.uses_tensor_cores});
     append(names.rows[index], cells);
     if (limits[groups[index].name]) append(shown.rows.emplace_back(Row{name.short_name}), cells);
     totals.emplace_back(groups[index].run.totals()).name = groups[index].name;

@@ -131,7 +131,9 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
                         {loop, names_steps ? in_steps : main_part},
                         {"other work", names_steps ? main_part - in_steps : 0},
                         {"paused by the profiler", steps.profiler_pauses},
-                        {steps.are_requests ? "no request" : 2 * diagnosis.budgets.gpu_unrecorded > wall - main_part ? "not recorded" : "not judged",
+                        {steps.are_requests                                        ? "no request"
+                         : 2 * diagnosis.budgets.gpu_unrecorded > wall - main_part ? "not recorded"
+                                                                                   : "not judged",
                          wall - main_part - diagnosis.start_up - diagnosis.shut_down - steps.profiler_pauses},
                         {"shut-down", diagnosis.shut_down}},
                        wall),
@@ -257,8 +259,10 @@ void add_tables(Report& report, const Run& run, const AllTotals& whole, const Al
     report.add(std::move(calls));
   };
   add(whole, totals_table("gpu_work", "GPU work", 0), totals_table("calls", "CUDA call", 0));
-  // The screen has about 40 lines, and findings come first. Each table has a blank line, a head and a last line.
-  constexpr int64_t kScreenLines = 40, kAroundTables = 8, kMostWorkRows = 10, kMostCallRows = 5, kFewestRows = 2;
+  // The screen has about 40 lines, and findings come first. Each table has a blank line, a head and a last
+  // line.
+  constexpr int64_t kScreenLines = 40, kAroundTables = 8, kMostWorkRows = 10, kMostCallRows = 5,
+                    kFewestRows = 2;
   const int64_t room = kScreenLines - kAroundTables - lines_so_far(report);
   const int64_t call_rows = room < 2 * kFewestRows ? 0 : std::clamp(room / 3, kFewestRows, kMostCallRows);
   add(judged, totals_table("", "GPU work", std::clamp(room - call_rows, kFewestRows, kMostWorkRows)),
@@ -285,7 +289,8 @@ Report summary_report(const Run& run, bool whole_stacks) {
   add_findings(report, trace, diagnosis, whole_stacks);
   add_tables(report, run, whole, judged);
   report.add(roles_table(trace, whole.operations)).text_rows = 0;
-  report.add(host_split_table(split_host_time(run, diagnosis.main_part), diagnosis.steady.wall)).text_rows = 0;
+  report.add(host_split_table(split_host_time(run, diagnosis.main_part), diagnosis.steady.wall)).text_rows =
+      0;
   return report;
 }
 

@@ -24,7 +24,8 @@ namespace {
 // Decoding a sample takes about 80 µs of one core, so a shorter interval would soon need all of it.
 constexpr int64_t kIntervalNs = 250'000;
 constexpr size_t kHardwareBufferBytes = size_t{64} << 20;
-// Decoding drops the samples that do not fit, so an image holds those of several rounds. It takes about 30 MB.
+// Decoding drops the samples that do not fit, so an image holds those of several rounds. It takes about 30
+// MB.
 constexpr uint32_t kSamplesPerImage = 1024;
 
 // Chips name some counters differently. A unit takes the first of its metrics that fits into one pass with
@@ -79,7 +80,8 @@ template <class Parameters>
 CUptiResult CounterSampler::attempt(const char* function, Parameters& parameters) const {
   void* address = dlsym(cupti_.handle, function);
   if (address == nullptr)
-    refuse(fmt::format("{} is older than CUDA 12.6. Use a build of the program for a later CUDA.", cupti_.path));
+    refuse(
+        fmt::format("{} is older than CUDA 12.6. Use a build of the program for a later CUDA.", cupti_.path));
   return reinterpret_cast<CUptiResult (*)(Parameters*)>(address)(&parameters);
 }
 
@@ -91,7 +93,8 @@ Parameters CounterSampler::call(const char* function, Parameters parameters) con
 
 void CounterSampler::check(const char* function, CUptiResult result) const {
   if (result == CUPTI_SUCCESS) return;
-  refuse(explain_refusal(result, fmt::format("{} answered {}", function, cupti_.describe(result)), cupti_.path));
+  refuse(
+      explain_refusal(result, fmt::format("{} answered {}", function, cupti_.describe(result)), cupti_.path));
 }
 
 // Empty unless the chip can collect all of `metrics_` in one pass. They must be added in one call for that.
@@ -114,9 +117,10 @@ std::vector<uint8_t> CounterSampler::configuration_for(const char* chip) {
   call("cuptiProfilerHostGetConfigImage",
        GPUINJECT_PARAMETERS(CUpti_Profiler_Host_GetConfigImage_Params, .pHostObject = host_,
                             .configImageSize = image.size(), .pConfigImage = image.data()));
-  const auto passes = call("cuptiProfilerHostGetNumOfPasses",
-                           GPUINJECT_PARAMETERS(CUpti_Profiler_Host_GetNumOfPasses_Params,
-                                                .configImageSize = image.size(), .pConfigImage = image.data()));
+  const auto passes =
+      call("cuptiProfilerHostGetNumOfPasses",
+           GPUINJECT_PARAMETERS(CUpti_Profiler_Host_GetNumOfPasses_Params, .configImageSize = image.size(),
+                                .pConfigImage = image.data()));
   return passes.numOfPasses == 1 ? image : std::vector<uint8_t>{};
 }
 
@@ -131,21 +135,21 @@ std::vector<uint8_t> CounterSampler::choose_metrics(const char* chip) {
     }
   }
   if (metrics_.empty()) {
-    refuse(fmt::format("{} knows none for the chip {}. Point GPUINJECT_CUPTI at a newer libcupti.", cupti_.path,
-                       chip));
+    refuse(fmt::format("{} knows none for the chip {}. Point GPUINJECT_CUPTI at a newer libcupti.",
+                       cupti_.path, chip));
   }
   return configuration_for(chip);
 }
 
 CounterSampler::CounterSampler(const Cupti& cupti, uint32_t device) : cupti_(cupti), device_(device) {
   call("cuptiProfilerInitialize", GPUINJECT_PARAMETERS(CUpti_Profiler_Initialize_Params));
-  const char* chip =
-      call("cuptiDeviceGetChipName", GPUINJECT_PARAMETERS(CUpti_Device_GetChipName_Params, .deviceIndex = device))
-          .pChipName;
+  const char* chip = call("cuptiDeviceGetChipName",
+                          GPUINJECT_PARAMETERS(CUpti_Device_GetChipName_Params, .deviceIndex = device))
+                         .pChipName;
   configuration_ = choose_metrics(chip);
-  sampler_ =
-      call("cuptiPmSamplingEnable", GPUINJECT_PARAMETERS(CUpti_PmSampling_Enable_Params, .deviceIndex = device))
-          .pPmSamplingObject;
+  sampler_ = call("cuptiPmSamplingEnable",
+                  GPUINJECT_PARAMETERS(CUpti_PmSampling_Enable_Params, .deviceIndex = device))
+                 .pPmSamplingObject;
   // These chips count cycles, which last about a nanosecond.
   const bool has_timer = !std::string_view(chip).starts_with("TU") && std::string_view(chip) != "GA100";
   call("cuptiPmSamplingSetConfig",
@@ -159,27 +163,32 @@ CounterSampler::CounterSampler(const Cupti& cupti, uint32_t device) : cupti_(cup
                                           .pPmSamplingObject = sampler_, .pMetricNames = metrics_.data(),
                                           .numMetrics = metrics_.size(), .maxSamples = kSamplesPerImage))
                     .counterDataSize);
-  call("cuptiPmSamplingStart", GPUINJECT_PARAMETERS(CUpti_PmSampling_Start_Params, .pPmSamplingObject = sampler_));
+  call("cuptiPmSamplingStart",
+       GPUINJECT_PARAMETERS(CUpti_PmSampling_Start_Params, .pPmSamplingObject = sampler_));
 }
 
-void CounterSampler::evaluate(size_t index, int64_t until_unix_ns, std::vector<schema::CounterSample>& samples) {
-  const auto times = call("cuptiPmSamplingCounterDataGetSampleInfo",
-                          GPUINJECT_PARAMETERS(CUpti_PmSampling_CounterData_GetSampleInfo_Params,
-                                               .pPmSamplingObject = sampler_, .pCounterDataImage = image_.data(),
-                                               .counterDataImageSize = image_.size(), .sampleIndex = index));
-  schema::CounterSample sample{.device = device_,
-                               .start_ns = static_cast<int64_t>(times.startTimestamp) + record_clock().to_unix_ns,
-                               .end_ns = static_cast<int64_t>(times.endTimestamp) + record_clock().to_unix_ns};
+void CounterSampler::evaluate(size_t index, int64_t until_unix_ns,
+                              std::vector<schema::CounterSample>& samples) {
+  const auto times =
+      call("cuptiPmSamplingCounterDataGetSampleInfo",
+           GPUINJECT_PARAMETERS(CUpti_PmSampling_CounterData_GetSampleInfo_Params,
+                                .pPmSamplingObject = sampler_, .pCounterDataImage = image_.data(),
+                                .counterDataImageSize = image_.size(), .sampleIndex = index));
+  schema::CounterSample sample{
+      .device = device_,
+      .start_ns = static_cast<int64_t>(times.startTimestamp) + record_clock().to_unix_ns,
+      .end_ns = static_cast<int64_t>(times.endTimestamp) + record_clock().to_unix_ns};
   if (sample.start_ns >= until_unix_ns) return;
   std::array<double, schema::kGpuUnits> percents{};
   call("cuptiProfilerHostEvaluateToGpuValues",
        GPUINJECT_PARAMETERS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, .pHostObject = host_,
                             .pCounterDataImage = image_.data(), .counterDataImageSize = image_.size(),
-                            .rangeIndex = index, .ppMetricNames = metrics_.data(), .numMetrics = metrics_.size(),
-                            .pMetricValues = percents.data()));
+                            .rangeIndex = index, .ppMetricNames = metrics_.data(),
+                            .numMetrics = metrics_.size(), .pMetricValues = percents.data()));
   sample.per_mille.fill(schema::kUnknown);
   for (size_t metric = 0; metric < units_.size(); ++metric) {
-    if (std::isfinite(percents[metric])) sample.per_mille[units_[metric]] = std::llround(10 * percents[metric]);
+    if (std::isfinite(percents[metric]))
+      sample.per_mille[units_[metric]] = std::llround(10 * percents[metric]);
   }
   // An idle GPU would otherwise fill the trace.
   const bool is_idle = std::ranges::all_of(sample.per_mille, [](int64_t share) { return share <= 0; });
@@ -192,20 +201,22 @@ void CounterSampler::evaluate(size_t index, int64_t until_unix_ns, std::vector<s
 
 std::vector<schema::CounterSample> CounterSampler::collect(int64_t until_unix_ns) {
   std::vector<schema::CounterSample> samples;
-    call("cuptiPmSamplingCounterDataImageInitialize",
-         GPUINJECT_PARAMETERS(CUpti_PmSampling_CounterDataImage_Initialize_Params, .pPmSamplingObject = sampler_,
-                              .counterDataSize = image_.size(), .pCounterData = image_.data()));
-    auto decoded = GPUINJECT_PARAMETERS(CUpti_PmSampling_DecodeData_Params, .pPmSamplingObject = sampler_,
-                                        .pCounterDataImage = image_.data(), .counterDataImageSize = image_.size());
-    const CUptiResult result = attempt("cuptiPmSamplingDecodeData", decoded);
-    // A full hardware buffer, as after the process was stopped for a while, only leaves a gap.
-    if (result != CUPTI_ERROR_OUT_OF_MEMORY) check("cuptiPmSamplingDecodeData", result);
-    const size_t count =
-        call("cuptiPmSamplingGetCounterDataInfo",
-             GPUINJECT_PARAMETERS(CUpti_PmSampling_GetCounterDataInfo_Params, .pCounterDataImage = image_.data(),
-                                  .counterDataImageSize = image_.size()))
-            .numCompletedSamples;
-    for (size_t index = 0; index < count; ++index) evaluate(index, until_unix_ns, samples);
+  call(
+      "cuptiPmSamplingCounterDataImageInitialize",
+      GPUINJECT_PARAMETERS(CUpti_PmSampling_CounterDataImage_Initialize_Params, .pPmSamplingObject = sampler_,
+                           .counterDataSize = image_.size(), .pCounterData = image_.data()));
+  auto decoded =
+      GPUINJECT_PARAMETERS(CUpti_PmSampling_DecodeData_Params, .pPmSamplingObject = sampler_,
+                           .pCounterDataImage = image_.data(), .counterDataImageSize = image_.size());
+  const CUptiResult result = attempt("cuptiPmSamplingDecodeData", decoded);
+  // A full hardware buffer, as after the process was stopped for a while, only leaves a gap.
+  if (result != CUPTI_ERROR_OUT_OF_MEMORY) check("cuptiPmSamplingDecodeData", result);
+  const size_t count =
+      call("cuptiPmSamplingGetCounterDataInfo",
+           GPUINJECT_PARAMETERS(CUpti_PmSampling_GetCounterDataInfo_Params,
+                                .pCounterDataImage = image_.data(), .counterDataImageSize = image_.size()))
+          .numCompletedSamples;
+  for (size_t index = 0; index < count; ++index) evaluate(index, until_unix_ns, samples);
   return samples;
 }
 

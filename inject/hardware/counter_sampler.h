@@ -36,7 +36,7 @@ class CounterSampler {
   CUpti_PmSampling_Object* sampler_ = nullptr;
   CUpti_Profiler_Host_Object* host_ = nullptr;
   std::vector<const char*> metrics_;
-  std::vector<size_t> units_;  // of each metric
+  std::vector<size_t> units_;           // of each metric
   std::vector<uint8_t> configuration_;  // CUPTI keeps a pointer to it
   std::vector<uint8_t> image_;
 };

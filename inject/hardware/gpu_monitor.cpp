@@ -56,8 +56,8 @@ void GpuMonitor::finish(bool for_good) {
   if (for_good) counters_stopped_ = true;
 }
 
-// CUPTI loads its library of metrics only now, and that library's statics would be destroyed before the trace is
-// finished. So after a first use of it, a handler is registered that runs before those destructors.
+// CUPTI loads its library of metrics only now, and that library's statics would be destroyed before the trace
+// is finished. So after a first use of it, a handler is registered that runs before those destructors.
 void GpuMonitor::start_counters(Gpu& gpu, uint32_t device) {
   gpu.counters.emplace(cupti_, device);
   std::this_thread::sleep_for(std::chrono::milliseconds(2));

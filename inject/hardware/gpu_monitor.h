@@ -1,5 +1,5 @@
-// The thread that samples the clocks, and on request the counters, of each GPU that the process uses. It is not
-// the flusher, since the driver can take its time over either.
+// The thread that samples the clocks, and on request the counters, of each GPU that the process uses. It is
+// not the flusher, since the driver can take its time over either.
 #pragma once
 
 #include <atomic>

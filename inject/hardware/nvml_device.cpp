@@ -17,7 +17,8 @@ constexpr int kNoSuchFunction = -1;
 template <class... Arguments>
 int call_by_name(void* library, const char* name, Arguments... arguments) {
   void* function = library != nullptr ? dlsym(library, name) : nullptr;
-  return function != nullptr ? reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) : kNoSuchFunction;
+  return function != nullptr ? reinterpret_cast<int (*)(Arguments...)>(function)(arguments...)
+                             : kNoSuchFunction;
 }
 
 }  // namespace
@@ -59,7 +60,8 @@ schema::GpuState NvmlDevice::read() const {
 // Given no room for the list, it fails and tells the room that it needs.
 unsigned NvmlDevice::processes() const {
   unsigned count = 0;
-  call_by_name(library_, "nvmlDeviceGetComputeRunningProcesses_v3", handle_, &count, static_cast<void*>(nullptr));
+  call_by_name(library_, "nvmlDeviceGetComputeRunningProcesses_v3", handle_, &count,
+               static_cast<void*>(nullptr));
   return count;
 }
 

@@ -63,7 +63,8 @@ class HostSampler {
       const int64_t before_ns = std::exchange(thread->delay_ns, delay_ns.value_or(-1));
       if (before_ns < 0 || thread->delay_ns - before_ns < kShortestCoreWaitNs) continue;
       const int64_t time_ns = trace_time_ns_();
-      schema::CoreWait wait{{}, time_ns - length_ns, time_ns, std::min(thread->delay_ns - before_ns, length_ns)};
+      schema::CoreWait wait{
+          {}, time_ns - length_ns, time_ns, std::min(thread->delay_ns - before_ns, length_ns)};
       describe_cores(thread->tid, wait);
       sampling_.facts.add({thread->tid, wait});
     }
@@ -73,7 +74,8 @@ class HostSampler {
     if (!reader_ || !interpreter_ || thread.state == 0) return;
     if (named_.size() > kMostNamesRemembered) named_.clear();
     if (!named_.insert(tid).second) return;
-    if (std::string name = interpreter_->name_of(thread, *reader_); !name.empty()) sampling_.facts.add({tid, std::move(name)});
+    if (std::string name = interpreter_->name_of(thread, *reader_); !name.empty())
+      sampling_.facts.add({tid, std::move(name)});
   }
 
   void sample(WatchedThread& thread, int64_t now_ns, int64_t elapsed_ns) {
@@ -93,7 +95,8 @@ class HostSampler {
     if (reader_) reader_->read(thread.python(), Access::kChecked, stack_);
     if ((stack_.empty() && !state) || thread.in_cuda || thread.left_cuda_ns != gap_start_ns) return;
     const int64_t weight_ns = std::exchange(thread.unsampled_ns, 0);
-    if (!stack_.empty()) sampling_.queue.add({.tid = thread.tid, .time_ns = time_ns, .weight = weight_ns}, nullptr, stack_);
+    if (!stack_.empty())
+      sampling_.queue.add({.tid = thread.tid, .time_ns = time_ns, .weight = weight_ns}, nullptr, stack_);
     if (!state) return;
     const pid_t holder_tid = holder.state != 0 ? sample_holder(holder, time_ns) : 0;
     sampling_.facts.add({thread.tid, schema::ThreadState{{}, time_ns, weight_ns, *state}, holder_tid});
@@ -104,25 +107,33 @@ class HostSampler {
     const std::optional<KernelView> view = view_thread(thread.tid);
     if (!view) return {};
     const bool waits = view->state == HostState::kLock;
-    if (!interpreter_ || thread.python().state == 0 || (!waits && view->state != HostState::kRunning)) return view->state;
+    if (!interpreter_ || thread.python().state == 0 || (!waits && view->state != HostState::kRunning))
+      return view->state;
     const bool collects = interpreter_->is_collecting();
-    if (!waits) return collects && interpreter_->gil_holder().owner == thread.handle ? HostState::kGc : HostState::kRunning;
+    if (!waits)
+      return collects && interpreter_->gil_holder().owner == thread.handle ? HostState::kGc
+                                                                           : HostState::kRunning;
     holder = interpreter_->gil_holder();
     if (holder.owner == thread.handle) holder = {};
-    return !interpreter_->is_gil(view->futex) ? HostState::kLock : collects ? HostState::kGc : HostState::kGil;
+    return !interpreter_->is_gil(view->futex) ? HostState::kLock
+           : collects                         ? HostState::kGc
+                                              : HostState::kGil;
   }
 
-  // A thread that never calls CUDA is sampled only here. Its samples share the time that others spend waiting.
+  // A thread that never calls CUDA is sampled only here. Its samples share the time that others spend
+  // waiting.
   pid_t sample_holder(const PythonThread& holder, int64_t time_ns) {
     const pid_t tid = interpreter_ ? interpreter_->tid_of(holder) : 0;
-    if (tid == 0 || !reader_ || std::ranges::any_of(threads_, [&](const auto& thread) { return thread->tid == tid; }))
+    if (tid == 0 || !reader_ ||
+        std::ranges::any_of(threads_, [&](const auto& thread) { return thread->tid == tid; }))
       return tid;
     learn_name(tid, holder);
     const int64_t weight_ns = std::min(time_ns - last_holder_sample_ns_, 2 * kShortestIntervalNs);
     if (weight_ns < kShortestGapNs) return tid;
     last_holder_sample_ns_ = time_ns;
     reader_->read(holder, Access::kChecked, stack_);
-    if (!stack_.empty()) sampling_.queue.add({.tid = tid, .time_ns = time_ns, .weight = weight_ns}, nullptr, stack_);
+    if (!stack_.empty())
+      sampling_.queue.add({.tid = tid, .time_ns = time_ns, .weight = weight_ns}, nullptr, stack_);
     return tid;
   }
 

@@ -12,7 +12,8 @@ const std::set<std::string>& InstalledPackages::installed_in(const std::filesyst
   if (!is_new) return entry->second;
   std::error_code error;
   int seen = 0;
-  for (std::filesystem::directory_iterator file(folder, error), end; file != end && seen++ < kMostEntries; file.increment(error)) {
+  for (std::filesystem::directory_iterator file(folder, error), end; file != end && seen++ < kMostEntries;
+       file.increment(error)) {
     if (file->path().extension() != ".dist-info") continue;
     const std::string record = schema::read_small_file(file->path() / "RECORD");
     for (size_t line = 0; line < record.size(); line = std::min(record.find('\n', line), record.size()) + 1)

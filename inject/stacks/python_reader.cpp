@@ -162,8 +162,9 @@ uintptr_t PythonReader::first_argument_of_outermost(const PythonThread& thread, 
   }
   uintptr_t name = 0;
   uintptr_t argument = 0;
-  const bool was_read = read_memory(Access::kChecked, {{code + layout_.code_name, &name, sizeof name},
-                                                       {outermost + layout_.frame_locals, &argument, sizeof argument}});
+  const bool was_read =
+      read_memory(Access::kChecked, {{code + layout_.code_name, &name, sizeof name},
+                                     {outermost + layout_.frame_locals, &argument, sizeof argument}});
   return was_read && text(name) == function ? argument & ~kReferenceTag : 0;
 }
 

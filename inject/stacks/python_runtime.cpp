@@ -39,17 +39,19 @@ std::optional<PythonRuntime> find_python() {
     if (layout.minor != minor || free_threaded || sizeof(void*) != 8) continue;
     NativeFrame evaluator{symbol<uintptr_t>("_PyEval_EvalFrameDefault")};
     find_modules({&evaluator, 1});
-    const PythonRuntime python = {layout,
-                                  evaluator.module,
-                                  symbol<uintptr_t>("PyCode_Type"),
-                                  symbol<uintptr_t>("PyUnicode_Type"),
-                                  symbol<uintptr_t>("PyBytes_Type"),
-                                  symbol<void* (*)()>("PyGILState_GetThisThreadState"),
-                                  symbol<int (*)()>(minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing"),
-   symbol<void* (*)()>("PyInterpreterState_Main"),
-   symbol<void* (*)(void*)>("PyInterpreterState_ThreadHead"),
-   symbol<void* (*)()>(minor < 13 ? "_PyThreadState_UncheckedGet" : "PyThreadState_GetUnchecked"),
-   symbol<uintptr_t>("_PyRuntime"), size_of_symbol("_PyRuntime")};
+    const PythonRuntime python = {
+        layout,
+        evaluator.module,
+        symbol<uintptr_t>("PyCode_Type"),
+        symbol<uintptr_t>("PyUnicode_Type"),
+        symbol<uintptr_t>("PyBytes_Type"),
+        symbol<void* (*)()>("PyGILState_GetThisThreadState"),
+        symbol<int (*)()>(minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing"),
+        symbol<void* (*)()>("PyInterpreterState_Main"),
+        symbol<void* (*)(void*)>("PyInterpreterState_ThreadHead"),
+        symbol<void* (*)()>(minor < 13 ? "_PyThreadState_UncheckedGet" : "PyThreadState_GetUnchecked"),
+        symbol<uintptr_t>("_PyRuntime"),
+        size_of_symbol("_PyRuntime")};
     if (python.module && python.code_type && python.this_thread_state && python.is_finalizing &&
         python.main_interpreter && python.first_thread_state && python.running_thread_state && python.runtime)
       return python;

@@ -24,10 +24,12 @@ struct Attributes {
 };
 
 Attributes attributes_of(uintptr_t object, const PythonLayout& layout) {
-  constexpr size_t kType = 8, kDictOffsetInType = 288, kKeysInDict = 32, kValuesInDict = 40, kInlineValues = 16;
+  constexpr size_t kType = 8, kDictOffsetInType = 288, kKeysInDict = 32, kValuesInDict = 40,
+                   kInlineValues = 16;
   const uintptr_t type = value_at(object + kType);
   const size_t header = layout.minor >= 13 ? kWord : 0;
-  const uintptr_t dict = value_at(layout.minor == 10 ? object + value_at(type + kDictOffsetInType) : object - 3 * kWord);
+  const uintptr_t dict =
+      value_at(layout.minor == 10 ? object + value_at(type + kDictOffsetInType) : object - 3 * kWord);
   if (dict != 0 && dict % 2 == 0) {
     const uintptr_t values = value_at(dict + kValuesInDict);
     return {value_at(dict + kKeysInDict), values == 0 ? 0 : values + header};
@@ -65,8 +67,9 @@ PythonThread PythonThreads::gil_holder() const {
   return {state, state == 0 ? 0 : value_at<pthread_t>(state + layout.thread_id)};
 }
 
-// The interpreter's state changes between patch releases. From 3.13 it publishes its own offsets. Before that, the
-// collector's state is known by its pointer to the list of the youngest objects, which lies just before it.
+// The interpreter's state changes between patch releases. From 3.13 it publishes its own offsets. Before
+// that, the collector's state is known by its pointer to the list of the youngest objects, which lies just
+// before it.
 uintptr_t PythonThreads::find_collecting_flag() const {
   constexpr size_t kFromYoungestList = 72, kToFlag = 104;
   const auto interpreter = reinterpret_cast<uintptr_t>(python_.main_interpreter());
@@ -94,12 +97,13 @@ uintptr_t PythonThreads::attribute(uintptr_t object, std::string_view name, Pyth
   const auto [keys, values] = attributes_of(object, python_.layout);
   // The entries follow a header and a table of indexes. In 3.10 each starts with a hash.
   const bool is_old = python_.layout.minor == 10;
-  const uintptr_t first_key =
-      is_old ? keys + 5 * kWord + value_at(keys + kWord) + kWord : keys + 4 * kWord + (size_t{1} << value_at<uint8_t>(keys + 9) % 16);
+  const uintptr_t first_key = is_old ? keys + 5 * kWord + value_at(keys + kWord) + kWord
+                                     : keys + 4 * kWord + (size_t{1} << value_at<uint8_t>(keys + 9) % 16);
   const size_t count = std::min(value_at(keys + (is_old ? 4 : 3) * kWord), kMostAttributes);
   for (size_t index = 0; index < count; ++index) {
     const uintptr_t key = first_key + index * (is_old ? 3 : 2) * kWord;
-    if (reader.text(value_at(key)) == name) return value_at(values != 0 ? values + index * kWord : key + kWord);
+    if (reader.text(value_at(key)) == name)
+      return value_at(values != 0 ? values + index * kWord : key + kWord);
   }
   return 0;
 }

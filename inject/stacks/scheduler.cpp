@@ -66,7 +66,8 @@ HostState state_in(int64_t call, int64_t first_argument) {
     case SYS_readv:
     case SYS_write:
     case SYS_writev:
-      return fstat(static_cast<int>(first_argument), &file) == 0 && (S_ISSOCK(file.st_mode) || S_ISFIFO(file.st_mode))
+      return fstat(static_cast<int>(first_argument), &file) == 0 &&
+                     (S_ISSOCK(file.st_mode) || S_ISFIFO(file.st_mode))
                  ? HostState::kSocket
                  : HostState::kFile;
     case SYS_ioctl:
@@ -85,15 +86,21 @@ HostState state_in(int64_t call, int64_t first_argument) {
 int64_t read_quota() {
   const std::string groups = "\n" + schema::read_small_file("/proc/self/cgroup");
   int64_t tightest = schema::kUnknown;
-  for (const auto& [mark, top] : {std::pair{"\n0::", "/sys/fs/cgroup"}, {":cpu:", "/sys/fs/cgroup/cpu"},
+  for (const auto& [mark, top] : {std::pair{"\n0::", "/sys/fs/cgroup"},
+                                  {":cpu:", "/sys/fs/cgroup/cpu"},
                                   {":cpu,cpuacct:", "/sys/fs/cgroup/cpu"}}) {
     const size_t found = groups.find(mark);
     if (found == std::string::npos) continue;
     const size_t start = found + std::string_view(mark).size();
-    for (std::filesystem::path group = groups.substr(start, groups.find('\n', start) - start);; group = group.parent_path()) {
-      const auto file = [&, top = top](const char* name) { return schema::read_small_file(top + (group / name).string()); };
-      const std::vector<int64_t> limit = numbers_in(file("cpu.max") + file("cpu.cfs_quota_us") + file("cpu.cfs_period_us"));
-      if (limit.size() == 2 && limit[0] > 0 && limit[1] > 0 && (tightest < 0 || 1000 * limit[0] / limit[1] < tightest))
+    for (std::filesystem::path group = groups.substr(start, groups.find('\n', start) - start);;
+         group = group.parent_path()) {
+      const auto file = [&, top = top](const char* name) {
+        return schema::read_small_file(top + (group / name).string());
+      };
+      const std::vector<int64_t> limit =
+          numbers_in(file("cpu.max") + file("cpu.cfs_quota_us") + file("cpu.cfs_period_us"));
+      if (limit.size() == 2 && limit[0] > 0 && limit[1] > 0 &&
+          (tightest < 0 || 1000 * limit[0] / limit[1] < tightest))
         tightest = 1000 * limit[0] / limit[1];
       if (!group.has_relative_path()) break;
     }
@@ -121,7 +128,8 @@ void describe_cores(pid_t tid, schema::CoreWait& wait) {
   wait.quota_millicores = quota;
   if (cpu_set_t cores; sched_getaffinity(tid, sizeof cores, &cores) == 0) wait.cores = CPU_COUNT(&cores);
   // The folder has a link for each thread, besides the usual two.
-  if (struct stat tasks{}; stat("/proc/self/task", &tasks) == 0) wait.threads = static_cast<int64_t>(tasks.st_nlink) - 2;
+  if (struct stat tasks{}; stat("/proc/self/task", &tasks) == 0)
+    wait.threads = static_cast<int64_t>(tasks.st_nlink) - 2;
 }
 
 }  // namespace gpuinject::inject

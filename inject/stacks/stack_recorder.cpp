@@ -103,7 +103,8 @@ class StackRecorder::Parts {
   }
 };
 
-StackRecorder::StackRecorder(StackMode mode, bool thread_states, std::function<int64_t()> trace_time_ns) : parts_(new Parts) {
+StackRecorder::StackRecorder(StackMode mode, bool thread_states, std::function<int64_t()> trace_time_ns)
+    : parts_(new Parts) {
   Sampling& sampling = parts_->sampling;
   sampling.calls_to_take_in_full = mode == StackMode::kAll ? INT64_MAX : kFirstCallsInFull;
   sampling.python = find_python();
@@ -140,9 +141,7 @@ __attribute__((noinline)) void StackRecorder::exit(uint32_t correlation_id, uint
 
 void StackRecorder::set_paused(bool paused) noexcept { parts_->sampling.paused = paused; }
 
-void StackRecorder::drain(const Destination& destination) {
-  store(parts_->sampling, false, destination);
-}
+void StackRecorder::drain(const Destination& destination) { store(parts_->sampling, false, destination); }
 
 void StackRecorder::drain_all(const Destination& destination, int patience_ms) {
   parts_->sampling.queue.wait_until_resolved(std::chrono::milliseconds(patience_ms));

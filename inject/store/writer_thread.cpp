@@ -181,9 +181,9 @@ bool WriterThread::commit_is_due() const {
 
 void WriterThread::commit(bool last) {
   if (stacks_ != nullptr) {
-    const StackRecorder::Destination destination{recorder_->writer(), Recorder::kProcess,
-                                                 [this](uint32_t id) { return recorder_->widen(id); },
- [this](int64_t tid, std::string_view name) { recorder_->suggest_thread_name(tid, name); }};
+    const StackRecorder::Destination destination{
+        recorder_->writer(), Recorder::kProcess, [this](uint32_t id) { return recorder_->widen(id); },
+        [this](int64_t tid, std::string_view name) { recorder_->suggest_thread_name(tid, name); }};
     last ? stacks_->drain_all(destination) : stacks_->drain(destination);
     ending_.report_progress();
   }

@@ -26,7 +26,11 @@ ROLES = {
     "volta_dgemm_64x64_nn": ("product", "float64", None),
     "volta_scudnn_128x64_relu_interior_nn_v1": ("convolution", "float32", False),
     "sm80_xmma_fprop_implicit_gemm_f16f16_f16f32_f32_nhwckrsc_nhwc": ("convolution", "float16", True),
-    "void flash::flash_fwd_kernel<Flash_fwd_kernel_traits<64, cutlass::bfloat16_t>>(int)": ("attention", "bfloat16", True),
+    "void flash::flash_fwd_kernel<Flash_fwd_kernel_traits<64, cutlass::bfloat16_t>>(int)": (
+        "attention",
+        "bfloat16",
+        True,
+    ),
     EXP: ("elementwise", "float16", False),
     "cupy_multiply__float64_float64_float64": ("elementwise", "float64", False),
     "triton_red_fused_sum_3": ("reduction", None, False),
@@ -62,7 +66,9 @@ def roots(tmp_path, kernels, **options):
 
 def test_roles_types_and_tensor_cores(tmp_path):
     result = report(loop(tmp_path, ROLES, steps=1)[1](), "kernels")
-    assert {row["name"]: (row["role"], row["data_type"], row["tensor_cores"]) for row in result["rows"]} == ROLES
+    assert {
+        row["name"]: (row["role"], row["data_type"], row["tensor_cores"]) for row in result["rows"]
+    } == ROLES
     products = next(row for row in result["roles"] if row["role"] == "product")
     assert (products["total_ns"], products["tensor_core_ns"]) == (5 * MS, 3 * MS)
 
@@ -84,8 +90,13 @@ def test_a_users_kernel_is_no_librarys_for_its_name(tmp_path):
 )
 def test_tensor_cores_depend_on_the_gpu(tmp_path, gpu, kind, advised):
     found = findings(tmp_path, [SGEMM], gpu=gpu)
-    assert [(finding["root"], finding["saving_kind"]) for finding in found] == ([("no_tensor_cores", kind)] if kind else [])
-    assert all(advised in finding["advice"] and ("TF32" in finding["advice"]) == (advised == "TF32") for finding in found)
+    assert [(finding["root"], finding["saving_kind"]) for finding in found] == (
+        [("no_tensor_cores", kind)] if kind else []
+    )
+    assert all(
+        advised in finding["advice"] and ("TF32" in finding["advice"]) == (advised == "TF32")
+        for finding in found
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,7 +120,10 @@ def test_a_root_and_what_only_looks_like_it(tmp_path, kernels, expected):
 
 def test_the_framework_decides_the_advice(tmp_path):
     assert "set_float32_matmul_precision" in findings(tmp_path, [SGEMM, ADD])[0]["advice"]
-    assert "CUPY_TF32" in findings(tmp_path, [SGEMM, "cupy_add__float32_float32_float32"], name="cupy.db")[0]["advice"]
+    assert (
+        "CUPY_TF32"
+        in findings(tmp_path, [SGEMM, "cupy_add__float32_float32_float32"], name="cupy.db")[0]["advice"]
+    )
 
 
 def test_a_faster_kernel_that_only_uncovers_the_host_is_worth_that_much(tmp_path):
@@ -148,8 +162,12 @@ def test_the_other_commands_know_the_roots(tmp_path):
     assert "no_tensor_cores went" in text(slow, "diff", fixed)
     run(slow, "check", "--forbid", "no_tensor_cores", status=1)
     run(fixed, "check", "--forbid", "no_tensor_cores")
-    assert report(slow, "whatif", "--fix", "no_tensor_cores")["saving_ns"] == pytest.approx(report(slow)["findings"][0]["saving_ns"], rel=0.01)
-    assert report(slow, "sql", "SELECT root, saving_kind FROM findings")["rows"] == [{"root": "no_tensor_cores", "saving_kind": "estimate"}]
+    assert report(slow, "whatif", "--fix", "no_tensor_cores")["saving_ns"] == pytest.approx(
+        report(slow)["findings"][0]["saving_ns"], rel=0.01
+    )
+    assert report(slow, "sql", "SELECT root, saving_kind FROM findings")["rows"] == [
+        {"root": "no_tensor_cores", "saving_kind": "estimate"}
+    ]
 
 
 def add_counters(program, rates, interval=250 * US):
@@ -159,11 +177,20 @@ def add_counters(program, rates, interval=250 * US):
     for start in range(0, program.end, interval):
         shares = dict.fromkeys(("dram_read", "dram_write", "instructions", "tensor_cores", "l2", "warps"), 0)
         for kernel in program.file.rows["raw_kernel"]:
-            inside = min(kernel["start_ns"] + kernel["duration_ns"], start + interval) - max(kernel["start_ns"], start)
+            inside = min(kernel["start_ns"] + kernel["duration_ns"], start + interval) - max(
+                kernel["start_ns"], start
+            )
             for column, rate in rates[names[configs[kernel["config_id"] - 1]["name_id"] - 1]].items():
                 shares[column] += 1000 * rate * max(inside, 0) / interval
         rounded = {column: round(share) for column, share in shares.items()}
-        program.file.add("raw_counter_sample", process_id=program.process, device=0, start_ns=start, duration_ns=interval, **rounded)
+        program.file.add(
+            "raw_counter_sample",
+            process_id=program.process,
+            device=0,
+            start_ns=start,
+            duration_ns=interval,
+            **rounded,
+        )
 
 
 def test_short_kernels_are_estimated_across_their_launches_or_left_blank(tmp_path):
@@ -177,7 +204,9 @@ def test_short_kernels_are_estimated_across_their_launches_or_left_blank(tmp_pat
     add_counters(program, rates)
     rows = {row["name"]: row for row in report(program.save(tmp_path / "trace.db"), "kernels")["rows"]}
     assert [rows[name]["limit"] for name in rates] == ["memory", "instructions", None]
-    assert (rows["stream"]["memory_share"], rows["spin"]["instruction_share"]) == pytest.approx((0.9, 0.8), abs=0.01)
+    assert (rows["stream"]["memory_share"], rows["spin"]["instruction_share"]) == pytest.approx(
+        (0.9, 0.8), abs=0.01
+    )
 
 
 @pytest.mark.parametrize(
@@ -202,15 +231,24 @@ def throttling(tmp_path, reasons, limit=700, slow_kernel=2 * MS):
     for step in range(40):
         state = {"sm_mhz": 1000, "reasons": reasons} if step >= 20 else {"sm_mhz": 2000, "reasons": 0}
         program.file.add(
-            "raw_gpu_state", process_id=program.process, device=0, time_ns=program.now, max_sm_mhz=2100,
-            power_limit_mw=limit * 1000, default_power_limit_mw=700_000, celsius=88, **state,
+            "raw_gpu_state",
+            process_id=program.process,
+            device=0,
+            time_ns=program.now,
+            max_sm_mhz=2100,
+            power_limit_mw=limit * 1000,
+            default_power_limit_mw=700_000,
+            celsius=88,
+            **state,
         )
         program.launch("relax", slow_kernel if step >= 20 else MS)
         program.sync()
     return program.save(tmp_path / "trace.db")
 
 
-@pytest.mark.parametrize(("reasons", "limit", "words"), [(64, 700, "too hot"), (4, 300, "300 W"), (128, 700, "brakes")])
+@pytest.mark.parametrize(
+    ("reasons", "limit", "words"), [(64, 700, "too hot"), (4, 300, "300 W"), (128, 700, "brakes")]
+)
 def test_a_clock_that_falls(tmp_path, reasons, limit, words):
     (finding,) = report(throttling(tmp_path, reasons, limit), "--start", "0")["findings"]
     assert (finding["root"], words in finding["title"]) == ("throttled", True)
@@ -223,7 +261,9 @@ def test_the_default_power_limit_is_only_a_remark(tmp_path):
     assert (finding["root"], finding["remark"], finding["saving_ns"]) == ("throttled", True, None)
 
 
-@pytest.mark.parametrize("options", [{"reasons": 1}, {"reasons": 64, "slow_kernel": MS}], ids=["idle", "memory-bound"])
+@pytest.mark.parametrize(
+    "options", [{"reasons": 1}, {"reasons": 64, "slow_kernel": MS}], ids=["idle", "memory-bound"]
+)
 def test_a_low_clock_that_costs_nothing(tmp_path, options):
     assert report(throttling(tmp_path, **options), "--start", "0")["findings"] == []
 
@@ -231,4 +271,7 @@ def test_a_low_clock_that_costs_nothing(tmp_path, options):
 def test_perfetto_gets_tracks(tmp_path):
     run(throttling(tmp_path, 64), "export", "--to", "chrome", "-o", tmp_path / "timeline.json")
     events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
-    assert [event["args"] for event in events if event.get("name") == "clock"] == [{"MHz": 2000}, {"MHz": 1000}]
+    assert [event["args"] for event in events if event.get("name") == "clock"] == [
+        {"MHz": 2000},
+        {"MHz": 1000},
+    ]

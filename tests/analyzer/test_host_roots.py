@@ -31,7 +31,11 @@ def first(trace, *options):
 )
 def test_advice_is_in_the_users_terms(name, cause, advice, where):
     finding = first(RECORDINGS / "twins" / f"{name}.slow.db.gz", "--range", "run")
-    assert (finding["cause"], advice in finding["advice"], where in finding["where"]) == (cause, True, True), finding
+    assert (finding["cause"], advice in finding["advice"], where in finding["where"]) == (
+        cause,
+        True,
+        True,
+    ), finding
 
 
 def test_the_split_is_in_the_summary_and_in_gaps():
@@ -65,13 +69,22 @@ def sampled(program, state, frames, duration=10 * MS, tid=None, holder=None):
     thread = program.file.intern("raw_thread", process_id=program.process, tid=tid or program.tid)
     stack = None
     for file, function, line in frames:
-        frame = program.file.intern("raw_frame", language="python", file=file, function=function, line=7, source_line=line)
+        frame = program.file.intern(
+            "raw_frame", language="python", file=file, function=function, line=7, source_line=line
+        )
         stack = program.file.intern("raw_stack", caller_id=stack, frame_id=frame)
     holder_id = holder and program.file.intern("raw_thread", process_id=program.process, tid=holder)
     for time in range(program.now + MS, program.now + duration, 2 * MS):
         program.file.add("raw_host_sample", thread_id=thread, time_ns=time, stack_id=stack, weight_ns=2 * MS)
         if state:
-            program.file.add("raw_thread_state", thread_id=thread, time_ns=time, weight_ns=2 * MS, state=STATES.index(state), holder_id=holder_id)
+            program.file.add(
+                "raw_thread_state",
+                thread_id=thread,
+                time_ns=time,
+                weight_ns=2 * MS,
+                state=STATES.index(state),
+                holder_id=holder_id,
+            )
 
 
 def findings_of(tmp_path, between_steps):
@@ -97,7 +110,11 @@ def test_each_root_in_one_stretch_is_a_finding_with_its_own_saving(tmp_path):
             program.work(duration)
 
     found = [(f["root"], f["where"], round(f["saving_ns"] / (100 * MS))) for f in findings_of(tmp_path, step)]
-    assert found == [("garbage_collection", "serve.py:7 in gc", 3), ("blocked", "serve.py:7 in file", 2), ("host_work", "serve.py:7 in running", 1)]
+    assert found == [
+        ("garbage_collection", "serve.py:7 in gc", 3),
+        ("blocked", "serve.py:7 in file", 2),
+        ("host_work", "serve.py:7 in running", 1),
+    ]
 
 
 def test_an_idle_thread_is_not_blamed_for_a_busy_one(tmp_path):
@@ -112,7 +129,11 @@ def test_an_idle_thread_is_not_blamed_for_a_busy_one(tmp_path):
 
 @pytest.mark.parametrize(
     ("state", "frames", "root"),
-    [("lock", own("fit", "with self.lock:"), "blocked"), ("lock", own("fit", "y = x @ x"), "host_work"), (None, own("fit"), "host_work")],
+    [
+        ("lock", own("fit", "with self.lock:"), "blocked"),
+        ("lock", own("fit", "y = x @ x"), "host_work"),
+        (None, own("fit"), "host_work"),
+    ],
     ids=["a lock of its own", "a library's thread pool", "no states"],
 )
 def test_when_a_thread_is_blocked(tmp_path, state, frames, root):

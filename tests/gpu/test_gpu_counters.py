@@ -41,7 +41,13 @@ def test_each_limit_in_cuda(trace, cuda_program):
 def test_each_limit_in_pytorch(trace, needs):
     needs("torch")
     traced = counted(trace, programs.python_program("torch_limits"))
-    limits = {"saxpy": "memory", "strided": "access", "arithmetic": "instructions", "float32": "instructions", "bfloat16": "tensor"}
+    limits = {
+        "saxpy": "memory",
+        "strided": "access",
+        "arithmetic": "instructions",
+        "float32": "instructions",
+        "bfloat16": "tensor",
+    }
     rows = {name: traced.report("kernels", "--range", name)["rows"][0] for name in limits}
     assert {name: row["limit"] for name, row in rows.items()} == limits
     check_bandwidth(rows["saxpy"], 12 << 28)
@@ -49,7 +55,10 @@ def test_each_limit_in_pytorch(trace, needs):
 
 def test_kernels_shorter_than_a_sample(trace, cuda_program):
     rows = counted(trace, [cuda_program("limits"), "short_kernels"]).report("kernels")["rows"]
-    assert {row["short_name"]: row["limit"] for row in rows} == {"short_copy": "memory", "short_arithmetic": "instructions"}
+    assert {row["short_name"]: row["limit"] for row in rows} == {
+        "short_copy": "memory",
+        "short_arithmetic": "instructions",
+    }
 
 
 def test_counters_outlive_a_reset(trace, cuda_program):
@@ -66,6 +75,9 @@ def test_two_minutes_of_counters_keep_memory_flat(trace, needs):
     command = programs.python_program("torch_limits")
     plain = seconds_of(trace([*command, 6], load="preload"))
     seconds = seconds_of(counted(trace, [*command, 120], timeout=200))
-    print("step with counters over without:", statistics.median(s[0] for s in seconds) / statistics.median(s[0] for s in plain))
+    print(
+        "step with counters over without:",
+        statistics.median(s[0] for s in seconds) / statistics.median(s[0] for s in plain),
+    )
     print("pages after 10 s and at the end:", seconds[10][1], seconds[-1][1])
     assert (seconds[-1][1] - seconds[10][1]) * 4096 < 8 << 20

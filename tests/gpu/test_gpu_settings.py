@@ -53,9 +53,14 @@ def test_calls_and_work_are_exact(trace, cuda_program, binaries, flags, pauses, 
     assert traced.value("SELECT max(end_ns) FROM kernels") < last_wait + 1_000_000
     traced.assert_nothing_lost()
     # Other tests may have the GPU, or its counters, at the same time.
-    assert [warning for warning in traced.report("summary")["warnings"] if "hardware counters" not in warning] == []
+    assert [
+        warning for warning in traced.report("summary")["warnings"] if "hardware counters" not in warning
+    ] == []
     if "--clocks" in flags:
-        assert traced.value("SELECT (SELECT count(*) FROM gpu_clocks) + (SELECT count(*) FROM thread_states)") == 0
+        assert (
+            traced.value("SELECT (SELECT count(*) FROM gpu_clocks) + (SELECT count(*) FROM thread_states)")
+            == 0
+        )
     elif pauses:
         assert traced.value("SELECT min(sm_mhz) FROM gpu_clocks") > 0
 

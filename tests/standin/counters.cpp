@@ -85,7 +85,8 @@ CUptiResult cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSiz
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiPmSamplingCounterDataImageInitialize(CUpti_PmSampling_CounterDataImage_Initialize_Params* image) {
+CUptiResult cuptiPmSamplingCounterDataImageInitialize(
+    CUpti_PmSampling_CounterDataImage_Initialize_Params* image) {
   std::memset(image->pCounterData, 0, sizeof(Image));
   return CUPTI_SUCCESS;
 }
@@ -110,7 +111,8 @@ CUptiResult cuptiPmSamplingGetCounterDataInfo(CUpti_PmSampling_GetCounterDataInf
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiPmSamplingCounterDataGetSampleInfo(CUpti_PmSampling_CounterData_GetSampleInfo_Params* sample) {
+CUptiResult cuptiPmSamplingCounterDataGetSampleInfo(
+    CUpti_PmSampling_CounterData_GetSampleInfo_Params* sample) {
   sample->startTimestamp = read_image(sample->pCounterDataImage).start + sample->sampleIndex * interval;
   sample->endTimestamp = sample->startTimestamp + interval;
   return CUPTI_SUCCESS;
@@ -122,6 +124,7 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
   std::call_once(once, [] { std::atexit([] { metrics_library_is_gone = true; }); });
   if (metrics_library_is_gone) broken_rule("metrics cannot be evaluated after their library's destructors");
   for (size_t index = 0; index < values->numMetrics; ++index)
-    values->pMetricValues[index] = std::strstr(values->ppMetricNames[index], "dram__read") != nullptr ? 90 : 1;
+    values->pMetricValues[index] =
+        std::strstr(values->ppMetricNames[index], "dram__read") != nullptr ? 90 : 1;
   return CUPTI_SUCCESS;
 }

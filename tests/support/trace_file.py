@@ -44,7 +44,8 @@ class TraceFile:
             )
             + "".join(
                 (ROOT / "schema" / "v2" / name).read_text()
-                for name in ("records.sql", "hardware.sql", "threads.sql") if self.version > 1
+                for name in ("records.sql", "hardware.sql", "threads.sql")
+                if self.version > 1
             )
         )
         database.executemany(

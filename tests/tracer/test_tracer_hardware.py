@@ -13,7 +13,9 @@ def with_nvml(bench):
 def test_counters_cover_the_kernels_and_what_the_chip_lacks_is_null(bench):
     run = bench.run(*WORK, env=COUNTERS)
     run.assert_whole()
-    assert run.rows("SELECT DISTINCT dram_read, warps, l1, float64 FROM gpu_counters") == [(0.9, 0.01, 0.01, None)]
+    assert run.rows("SELECT DISTINCT dram_read, warps, l1, float64 FROM gpu_counters") == [
+        (0.9, 0.01, 0.01, None)
+    ]
     first, last = run.rows("SELECT min(start_ns), max(end_ns) FROM kernels")[0]
     assert run.value("SELECT min(start_ns) FROM gpu_counters") < first + 1_000_000
     assert run.value("SELECT max(end_ns) FROM gpu_counters") > last - 1_000_000

@@ -282,7 +282,8 @@ void callback(bool fixed) {
     simulate<<<full_grid(), kBlockSize, 0, work>>>(3000);
     CHECK(cudaEventRecord(done, work));
     CHECK(cudaStreamWaitEvent(reports, done));
-    CHECK(cudaLaunchHostFunc(reports, [](void*) { host_work(2000); }, nullptr));
+    CHECK(cudaLaunchHostFunc(
+        reports, [](void*) { host_work(2000); }, nullptr));
   });
 }
 

@@ -27,11 +27,13 @@ std::optional<Candidate> find_autotuning(const ProcessAnalysis& analysis) {
   for (const Interval episode : tuning) episodes.add(episode);
   const bool is_cudnn = 2 * (analysis.host.cudnn_searches & tuning).length() > tuning.length();
   Finding finding = episodes.finding(analysis);
-  finding.title = fmt::format("{} tries out kernels {}{}", is_cudnn ? "cuDNN's benchmark" : "An autotuner",
-                              counted(episodes.count(), "time"), analysis.steps.is_main_loop ? " after warm-up" : "");
+  finding.title =
+      fmt::format("{} tries out kernels {}{}", is_cudnn ? "cuDNN's benchmark" : "An autotuner",
+                  counted(episodes.count(), "time"), analysis.steps.is_main_loop ? " after warm-up" : "");
   finding.places = places.places();
-  finding.evidence = fmt::format("{} and {}, for a shape that it has not seen", format_duration(episodes.mean()),
-                                 counted(launches / episodes.count(), "launch", "launches"));
+  finding.evidence =
+      fmt::format("{} and {}, for a shape that it has not seen", format_duration(episodes.mean()),
+                  counted(launches / episodes.count(), "launch", "launches"));
   finding.advice = analysis.advice({is_cudnn ? "autotuning.cudnn" : "autotuning"}, finding.places);
   finding.assumption = "the kernel that is chosen without a search is about as quick";
   finding.verdict = Verdict::kHostBound;
@@ -42,7 +44,10 @@ std::optional<Candidate> find_autotuning(const ProcessAnalysis& analysis) {
 }  // namespace
 
 Cause autotuning_cause() {
-  return {.name = "autotuning", .parent = "repeated_setup", .in_process = find_autotuning, .preference = kFixOfAlgorithm};
+  return {.name = "autotuning",
+          .parent = "repeated_setup",
+          .in_process = find_autotuning,
+          .preference = kFixOfAlgorithm};
 }
 
 }  // namespace gpuinject::analyze

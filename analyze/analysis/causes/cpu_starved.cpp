@@ -13,7 +13,8 @@ struct Delay {
   Index call = kNone;
 };
 
-// The scheduler takes a core away for a millisecond or more, so the longest delays are where the thread had none.
+// The scheduler takes a core away for a millisecond or more, so the longest delays are where the thread had
+// none.
 std::vector<Delay> longest_delays(const ProcessAnalysis& analysis, const CoreWait& wait) {
   const Process& process = analysis.process;
   std::vector<Delay> delays;
@@ -33,10 +34,12 @@ std::vector<Delay> longest_delays(const ProcessAnalysis& analysis, const CoreWai
 
 std::string describe_cores(const CoreWait& wait) {
   std::string text = wait.threads > 0 && wait.cores > 0
-                         ? fmt::format("; the process has {} for {}", counted(wait.threads, "thread"), counted(wait.cores, "core"))
+                         ? fmt::format("; the process has {} for {}", counted(wait.threads, "thread"),
+                                       counted(wait.cores, "core"))
                          : "";
   if (wait.quota_millicores > 0)
-    text += fmt::format("; its cgroup's quota is {:g} cores", static_cast<double>(wait.quota_millicores) / 1000);
+    text +=
+        fmt::format("; its cgroup's quota is {:g} cores", static_cast<double>(wait.quota_millicores) / 1000);
   return text;
 }
 
@@ -47,9 +50,12 @@ std::optional<Candidate> find_cpu_starved(const ProcessAnalysis& analysis) {
   const CoreWait* worst = nullptr;
   Time waited = 0;
   for (const CoreWait& wait : analysis.process.core_waits) {
-    if (!analysis.process.threads[wait.thread].submits_work || !analysis.main_part.contains(wait.time.end - 1)) continue;
+    if (!analysis.process.threads[wait.thread].submits_work ||
+        !analysis.main_part.contains(wait.time.end - 1))
+      continue;
     // A thread that spins in a wait for the GPU loses nothing by having no core.
-    const double at_work = 1 - share_of(analysis.timeline.submitting.waiting.overlap(wait.time), wait.time.length());
+    const double at_work =
+        1 - share_of(analysis.timeline.submitting.waiting.overlap(wait.time), wait.time.length());
     auto left = static_cast<Time>(static_cast<double>(wait.waited) * at_work);
     waited += left;
     if (worst == nullptr || wait.waited > worst->waited) worst = &wait;
@@ -66,8 +72,9 @@ std::optional<Candidate> find_cpu_starved(const ProcessAnalysis& analysis) {
   fix.remove_host_time(IntervalSet::union_of(std::move(gaps)));
   Finding finding = delays.finding(analysis);
   finding.title = fmt::format("The launching thread waits for a core for {}", analysis.time_per_step(waited));
-  finding.evidence = fmt::format("ready to run, but without a core {} of the time{}",
-                                 format_share(std::min(share_of(waited, analysis.wall), 1.0)), describe_cores(*worst));
+  finding.evidence =
+      fmt::format("ready to run, but without a core {} of the time{}",
+                  format_share(std::min(share_of(waited, analysis.wall), 1.0)), describe_cores(*worst));
   finding.advice = analysis.advice({"cpu_starved"}, {});
   finding.assumption = "the thread has a core of its own";
   finding.verdict = Verdict::kHostBound;
@@ -78,7 +85,10 @@ std::optional<Candidate> find_cpu_starved(const ProcessAnalysis& analysis) {
 }  // namespace
 
 Cause cpu_starved_cause() {
-  return {.name = "cpu_starved", .parent = "host_work", .in_process = find_cpu_starved, .preference = kFixOfWholeLoop};
+  return {.name = "cpu_starved",
+          .parent = "host_work",
+          .in_process = find_cpu_starved,
+          .preference = kFixOfWholeLoop};
 }
 
 }  // namespace gpuinject::analyze

@@ -24,20 +24,28 @@ std::optional<Candidate> find_data_loading(const ProcessAnalysis& analysis) {
   const bool starts = 2 * starting > loading.total();
   const bool has_workers = starts || 2 * waiting > loading.total();
   finding.title = fmt::format("The loop {} for {}",
-                              starts ? "starts its loader's workers anew and waits for them"
-                              : has_workers ? "waits for its loader's workers" : "loads its own batches",
+                              starts        ? "starts its loader's workers anew and waits for them"
+                              : has_workers ? "waits for its loader's workers"
+                                            : "loads its own batches",
                               analysis.time_per_step(loading.total()));
-  finding.advice = analysis.advice({starts ? "data_loading.starts" : has_workers ? "data_loading.workers" : "", "data_loading"},
+  finding.advice = analysis.advice({starts        ? "data_loading.starts"
+                                    : has_workers ? "data_loading.workers"
+                                                  : "",
+                                    "data_loading"},
                                    finding.places);
   finding.assumption = "the cores and the storage can deliver batches as fast as the GPU takes them";
-  finding.reason = has_workers ? "the data loader does not keep up" : "it waits while the loop loads the next batch";
+  finding.reason =
+      has_workers ? "the data loader does not keep up" : "it waits while the loop loads the next batch";
   return candidate;
 }
 
 }  // namespace
 
 Cause data_loading_cause() {
-  return {.name = "data_loading", .parent = "host_work", .in_process = find_data_loading, .preference = kSpecificFix};
+  return {.name = "data_loading",
+          .parent = "host_work",
+          .in_process = find_data_loading,
+          .preference = kSpecificFix};
 }
 
 }  // namespace gpuinject::analyze

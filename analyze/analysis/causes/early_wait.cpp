@@ -109,7 +109,8 @@ std::optional<Candidate> find_early_wait(const ProcessAnalysis& analysis) {
 }  // namespace
 
 Cause early_wait_cause() {
-  return {.name = "early_wait", .in_process = find_early_wait, .preference = kFixByReordering, .checks = "waits"};
+  return {
+      .name = "early_wait", .in_process = find_early_wait, .preference = kFixByReordering, .checks = "waits"};
 }
 
 }  // namespace gpuinject::analyze

@@ -1,4 +1,5 @@
-// The launching thread is held up: by the garbage collector, by the GIL, by something it blocks on, or by other ranks.
+// The launching thread is held up: by the garbage collector, by the GIL, by something it blocks on, or by
+// other ranks.
 #include <fmt/core.h>
 
 #include <map>
@@ -15,10 +16,14 @@ std::optional<Candidate> find_garbage_collection(const ProcessAnalysis& analysis
   if (pauses.empty()) return {};
   Candidate candidate = pauses.candidate();
   Finding& finding = candidate.finding;
-  finding.title = fmt::format("Python's garbage collector stops the launches for {}", analysis.time_per_step(pauses.total()));
-  const bool is_asked_for = !finding.places.empty() && finding.places[0].source_line.find("gc.collect(") != std::string::npos;
-  finding.advice = is_asked_for ? "call gc.collect() less often, or gc.freeze() after set-up so that it has less to scan"
-                                : "gc.freeze() after set-up, and gc.set_threshold(1_000_000); or keep fewer containers alive";
+  finding.title = fmt::format("Python's garbage collector stops the launches for {}",
+                              analysis.time_per_step(pauses.total()));
+  const bool is_asked_for =
+      !finding.places.empty() && finding.places[0].source_line.find("gc.collect(") != std::string::npos;
+  finding.advice =
+      is_asked_for
+          ? "call gc.collect() less often, or gc.freeze() after set-up so that it has less to scan"
+          : "gc.freeze() after set-up, and gc.set_threshold(1_000_000); or keep fewer containers alive";
   finding.assumption = "the program makes few reference cycles, so its memory does not grow meanwhile";
   finding.reason = "it waits while Python collects garbage";
   return candidate;
@@ -40,7 +45,9 @@ std::optional<Candidate> find_gil_contention(const ProcessAnalysis& analysis) {
                           : holder.name.empty() ? fmt::format("Thread {}", holder.tid)
                                                 : fmt::format("Thread '{}'", holder.name);
   finding.title = fmt::format("{} holds the GIL for {}", who, analysis.time_per_step(waits.total()));
-  finding.advice = "move that thread's work to a process, or into code that releases the GIL; sys.setswitchinterval(0.0001) shortens each wait";
+  finding.advice =
+      "move that thread's work to a process, or into code that releases the GIL; "
+      "sys.setswitchinterval(0.0001) shortens each wait";
   finding.assumption = "the launching thread has the GIL to itself";
   finding.reason = "another thread holds the GIL that the launching thread needs";
   return candidate;
@@ -49,11 +56,13 @@ std::optional<Candidate> find_gil_contention(const ProcessAnalysis& analysis) {
 std::string_view advice_for_blocked(Why why) {
   switch (why) {
     case Why::kLock:
-      return "release the lock, or fill the queue, sooner; if the thread only waits for work, nothing is wrong";
+      return "release the lock, or fill the queue, sooner; if the thread only waits for work, nothing is "
+             "wrong";
     case Why::kFile:
       return "read ahead or write behind in another thread, or use faster storage";
     case Why::kSocket:
-      return "ask ahead or send without waiting, in another thread; if the thread only waits for work, nothing is wrong";
+      return "ask ahead or send without waiting, in another thread; if the thread only waits for work, "
+             "nothing is wrong";
     case Why::kSleep:
       return "remove the sleep, or wait for the very event that it stands for";
     default:
@@ -69,10 +78,12 @@ std::optional<Candidate> find_blocked(const ProcessAnalysis& analysis) {
     return is_blocked(span.why);
   });
   if (waits.empty()) return {};
-  const Why why = std::ranges::max_element(by_kind, {}, [](const auto& entry) { return entry.second; })->first;
+  const Why why =
+      std::ranges::max_element(by_kind, {}, [](const auto& entry) { return entry.second; })->first;
   Candidate candidate = waits.candidate();
   Finding& finding = candidate.finding;
-  finding.title = fmt::format("The launching thread is {} for {}", name_of(why).title, analysis.time_per_step(waits.total()));
+  finding.title = fmt::format("The launching thread is {} for {}", name_of(why).title,
+                              analysis.time_per_step(waits.total()));
   finding.advice = advice_for_blocked(why);
   finding.assumption = "the thread never blocks there";
   finding.reason = fmt::format("the launching thread is {}", name_of(why).title);
@@ -87,7 +98,8 @@ std::optional<Candidate> find_host_collective(const ProcessAnalysis& analysis) {
   Finding finding = waits.candidate().finding;
   finding.concerned = waits.idle();
   finding.title = fmt::format("Collectives on the host take {}", analysis.time_per_step(waits.total()));
-  finding.advice = "exchange GPU data with NCCL, or less often; a trace of every rank shows whether one is late";
+  finding.advice =
+      "exchange GPU data with NCCL, or less often; a trace of every rank shows whether one is late";
   finding.verdict = Verdict::kCommunicationBound;
   finding.reason = "it waits while the ranks communicate through the host";
   return Candidate{std::move(finding)};

@@ -34,7 +34,8 @@ std::optional<Candidate> find_host_work(const ProcessAnalysis& analysis) {
   finding.assumption = "all of this work goes, or runs beside the GPU";
   finding.reason = "it waits while the host works outside CUDA";
   if (2 * (analysis.host.compiling & analysis.main_part).length() > work.total()) {
-    finding.advice = "nothing, if the program runs for long after compiling; else keep the compiler's cache between runs";
+    finding.advice =
+        "nothing, if the program runs for long after compiling; else keep the compiler's cache between runs";
   } else if (finding.instance.length() < kMillisecond) {
     // Short stretches between launches are a framework's own overhead, which no other thread can take over.
     finding.advice = "cut the overhead between launches: " + analysis.advice_on_launches(finding.places);

@@ -39,11 +39,13 @@ Finding late_arrivals(const Job& job, Index rank) {
 }
 
 std::string advice_on_rank(const schema::Process& info) {
-  return fmt::format("even out the work of the ranks; see why with: summary {}",
-                     info.rank != kUnknown ? fmt::format("--rank {}", info.rank) : fmt::format("--pid {}", info.pid));
+  return fmt::format(
+      "even out the work of the ranks; see why with: summary {}",
+      info.rank != kUnknown ? fmt::format("--rank {}", info.rank) : fmt::format("--pid {}", info.pid));
 }
 
-// A collective on the host leaves no record to match. But the rank that the others wait for spends least time there.
+// A collective on the host leaves no record to match. But the rank that the others wait for spends least time
+// there.
 std::optional<Candidate> find_late_on_host(const Job& job) {
   std::vector<std::pair<Time, const ProcessAnalysis*>> ranks;
   IntervalSet together = job.main_part();
@@ -55,7 +57,8 @@ std::optional<Candidate> find_late_on_host(const Job& job) {
   if (ranks.size() < 2) return {};
   Instances waits;
   for (auto& [time, analysis] : ranks) {
-    for (const HostSpan& span : analysis->host.all) time += span.why == Why::kCollective ? together.overlap(span.time) : 0;
+    for (const HostSpan& span : analysis->host.all)
+      time += span.why == Why::kCollective ? together.overlap(span.time) : 0;
   }
   std::ranges::stable_sort(ranks, {}, [](const auto& rank) { return rank.first; });
   const auto [own, late] = ranks[0];
@@ -70,7 +73,8 @@ std::optional<Candidate> find_late_on_host(const Job& job) {
   const std::string name = late->process.label();
   finding.saving = lead;
   finding.title = fmt::format("{} comes late to its collectives on the host", name);
-  finding.evidence = fmt::format("the others spend {} longer in them than it does", other.time_per_step(lead));
+  finding.evidence =
+      fmt::format("the others spend {} longer in them than it does", other.time_per_step(lead));
   finding.advice = advice_on_rank(late->process.info);
   finding.assumption = "it arrives with the others";
   finding.verdict = Verdict::kCommunicationBound;
@@ -119,7 +123,12 @@ std::optional<Candidate> find_uneven_ranks(const Job& job) {
 
 }  // namespace
 
-Cause late_rank_cause() { return {.name = "late_rank", .in_job = find_late_rank, .explains = {"host_collective"}, .echoes_a_process = true}; }
+Cause late_rank_cause() {
+  return {.name = "late_rank",
+          .in_job = find_late_rank,
+          .explains = {"host_collective"},
+          .echoes_a_process = true};
+}
 Cause uneven_ranks_cause() { return {.name = "uneven_ranks", .in_job = find_uneven_ranks}; }
 
 }  // namespace gpuinject::analyze

@@ -7,7 +7,9 @@
 namespace gpuinject::analyze {
 namespace {
 
-bool transposes(const KernelFacts& kernel) { return kernel.role == Role::kLayoutChange && kernel.has(kForConvolution); }
+bool transposes(const KernelFacts& kernel) {
+  return kernel.role == Role::kLayoutChange && kernel.has(kForConvolution);
+}
 
 std::optional<Candidate> find_layout_conversion(const ProcessAnalysis& analysis) {
   if (!analysis.matters(analysis.time_of(transposes))) return {};
@@ -19,7 +21,8 @@ std::optional<Candidate> find_layout_conversion(const ProcessAnalysis& analysis)
       {.is_floor = true,
        .title = fmt::format("Convolutions transpose their tensors {}{}", counted(work.count(), "time"),
                             analysis.per_step(work.count())),
-       .evidence = fmt::format("{} from NCHW to the NHWC that tensor cores need, and back", work.time_taken()),
+       .evidence =
+           fmt::format("{} from NCHW to the NHWC that tensor cores need, and back", work.time_taken()),
        .assumption = "every layer takes that layout; batch norm and pooling then often gain as much again",
        .reason = "it transposes tensors around each convolution"},
       {"layout_conversion"});
@@ -28,7 +31,10 @@ std::optional<Candidate> find_layout_conversion(const ProcessAnalysis& analysis)
 }  // namespace
 
 Cause layout_conversion_cause() {
-  return {.name = "layout_conversion", .in_process = find_layout_conversion, .checks = "layouts", .needs_roles = true};
+  return {.name = "layout_conversion",
+          .in_process = find_layout_conversion,
+          .checks = "layouts",
+          .needs_roles = true};
 }
 
 }  // namespace gpuinject::analyze

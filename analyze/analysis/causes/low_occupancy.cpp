@@ -57,7 +57,8 @@ std::optional<Candidate> find_low_occupancy(const ProcessAnalysis& analysis) {
   for (auto& [time, kernel] : by_config) {
     if (kernel == nullptr) continue;
     const KernelConfig& config = analysis.trace.configs[kernel->config];
-    // A library's kernel trades occupancy for registers on purpose, and more warps cannot lift a kernel above a roof.
+    // A library's kernel trades occupancy for registers on purpose, and more warps cannot lift a kernel above
+    // a roof.
     const std::optional<KernelLimit>& counted = analysis.limits[kernel->name];
     if (is_limited(config, theoretical_occupancy(config, analysis.device_of(*kernel))) &&
         analysis.facts.of(*kernel).library == nullptr && !(counted && counted->is_at_roof())) {
@@ -102,6 +103,8 @@ std::optional<Candidate> find_low_occupancy(const ProcessAnalysis& analysis) {
 
 }  // namespace
 
-Cause low_occupancy_cause() { return {.name = "low_occupancy", .in_process = find_low_occupancy, .checks = "occupancy"}; }
+Cause low_occupancy_cause() {
+  return {.name = "low_occupancy", .in_process = find_low_occupancy, .checks = "occupancy"};
+}
 
 }  // namespace gpuinject::analyze

@@ -8,12 +8,15 @@
 namespace gpuinject::analyze {
 namespace {
 
-bool is_misaligned_product(const KernelFacts& kernel) { return kernel.role == Role::kProduct && kernel.is_misaligned; }
+bool is_misaligned_product(const KernelFacts& kernel) {
+  return kernel.role == Role::kProduct && kernel.is_misaligned;
+}
 
 std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis) {
   if (!analysis.matters(analysis.time_of(is_misaligned_product))) return {};
   const TensorSpeeds speeds = tensor_speeds(analysis.trace.gpus[analysis.main_gpu()].properties);
-  const bool converts_layouts = analysis.time_of([](const KernelFacts& one) { return one.has(kForConvolution); }) > 0;
+  const bool converts_layouts =
+      analysis.time_of([](const KernelFacts& one) { return one.has(kForConvolution); }) > 0;
   FasterWork work(analysis);
   analysis.for_each_operation([&](Index index, const Operation& kernel) {
     const KernelFacts& facts = analysis.facts.of(kernel);
@@ -30,9 +33,11 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
   const KernelFacts& example = analysis.facts.of(work.example());
   return work.candidate(
       {.is_floor = !speeds.is_measured,
-       .title = fmt::format("A dimension that is no multiple of {} slows matrix products", example.data_type == "tf32" ? 4 : 8),
+       .title = fmt::format("A dimension that is no multiple of {} slows matrix products",
+                            example.data_type == "tf32" ? 4 : 8),
        .evidence = fmt::format("{} in fallback kernels that load {} at a time, such as {}", work.time_taken(),
-                               counted(example.alignment, "element"), analysis.trace.name_of(work.example()).short_name),
+                               counted(example.alignment, "element"),
+                               analysis.trace.name_of(work.example()).short_name),
        .assumption = "the padding is masked or ignored, and the tensors are not slices at an odd offset",
        .reason = "an odd dimension sends its matrix products to slow kernels"},
       {"misaligned_shapes"});
@@ -41,7 +46,10 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
 }  // namespace
 
 Cause misaligned_shapes_cause() {
-  return {.name = "misaligned_shapes", .in_process = find_misaligned_shapes, .checks = "alignment", .needs_roles = true};
+  return {.name = "misaligned_shapes",
+          .in_process = find_misaligned_shapes,
+          .checks = "alignment",
+          .needs_roles = true};
 }
 
 }  // namespace gpuinject::analyze

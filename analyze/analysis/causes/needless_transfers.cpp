@@ -14,7 +14,8 @@ struct Exchange {
 };
 
 // Returns the bytes that came down and went up again.
-int64_t remove_exchange(const ProcessAnalysis& analysis, const Exchange& exchange, const IntervalSet& staging, FasterWork& work) {
+int64_t remove_exchange(const ProcessAnalysis& analysis, const Exchange& exchange, const IntervalSet& staging,
+                        FasterWork& work) {
   const BigVector<Operation>& operations = analysis.process.operations;
   std::multimap<int64_t, Index> by_size;
   for (const Index download : exchange.downloads) by_size.emplace(operations[download].bytes, download);
@@ -69,10 +70,12 @@ std::optional<Candidate> find_needless_transfers(const ProcessAnalysis& analysis
   if (count < static_cast<int64_t>(kFewestRepetitions)) return {};
 
   Candidate candidate = work.candidate(
-      {.title = fmt::format("Arrays go to the host and straight back {}{}", counted(count, "time"), analysis.per_step(count)),
+      {.title = fmt::format("Arrays go to the host and straight back {}{}", counted(count, "time"),
+                            analysis.per_step(count)),
        .evidence = fmt::format("{} each way in {}, with next to no host work between",
                                format_bytes(share_of(bytes, count)), format_duration(work.total() / count)),
-       .assumption = "what goes up is what came down; if it is new data, pin the buffers and overlap the copies instead",
+       .assumption = "what goes up is what came down; if it is new data, pin the buffers and overlap the "
+                     "copies instead",
        .verdict = Verdict::kTransferBound,
        .reason = "arrays go to the host and straight back around its kernels"},
       {"needless_transfers"});

@@ -12,7 +12,8 @@ int64_t modules_run(const ProcessAnalysis& analysis) {
   int64_t count = 0;
   for (const Thread& thread : analysis.process.threads) {
     count += std::ranges::count_if(thread.ranges, [&](const Range& range) {
-      return (analysis.facts.of_range(range.name) & kRunsModule) != 0 && analysis.main_part.contains(range.start);
+      return (analysis.facts.of_range(range.name) & kRunsModule) != 0 &&
+             analysis.main_part.contains(range.start);
     });
   }
   return count;
@@ -25,12 +26,14 @@ std::optional<Candidate> find_op_by_op(const ProcessAnalysis& analysis) {
   analysis.for_each_span([&](const HostSpan& span) {
     const bool interprets = span.why == Why::kRunning && (span.activities & kInterprets) != 0;
     interpreting += interprets ? span.time.length() : 0;
-    if (!interprets && (span.why != Why::kRunning || span.time.length() >= kLongestDispatch)) other_work.extend(span.time);
+    if (!interprets && (span.why != Why::kRunning || span.time.length() >= kLongestDispatch))
+      other_work.extend(span.time);
   });
   const int64_t modules = modules_run(analysis);
   const int64_t steps = analysis.steps.is_main_loop ? analysis.steps_in_main_part() : 0;
   const auto operations = std::ssize(analysis.process.operations_issued_in(analysis.main_part.hull()));
-  const bool runs_singly = modules >= std::max(kFewestModulesInAll, kFewestModulesInStep * steps) && operations <= kMostKernelsInOperator * modules;
+  const bool runs_singly = modules >= std::max(kFewestModulesInAll, kFewestModulesInStep * steps) &&
+                           operations <= kMostKernelsInOperator * modules;
   if (!runs_singly && share_of(interpreting, analysis.wall) < kLeastShareInterpreting) return {};
 
   Edits fix(analysis.process);
@@ -38,7 +41,8 @@ std::optional<Candidate> find_op_by_op(const ProcessAnalysis& analysis) {
   PlaceTally places(analysis.places);
   Instances launches;
   analysis.for_each_call([&](Index index, const Call& call) {
-    if (analysis.timeline.waits.find(index) != nullptr || analysis.host.compiling.contains(call.start)) return;
+    if (analysis.timeline.waits.find(index) != nullptr || analysis.host.compiling.contains(call.start))
+      return;
     fix.edit_call(index, Edits::kNoCall);
     if (call.first_operation == kNone) return;
     fix.edit_operation(call.first_operation, Edits::kPrompt);
@@ -49,12 +53,14 @@ std::optional<Candidate> find_op_by_op(const ProcessAnalysis& analysis) {
 
   Finding finding = launches.finding(analysis);
   finding.concerned = analysis.wall - other_work.length();
-  finding.title = runs_singly ? fmt::format("JAX runs {} one by one{}", counted(modules, "operator"), analysis.per_step(modules))
+  finding.title = runs_singly ? fmt::format("JAX runs {} one by one{}", counted(modules, "operator"),
+                                            analysis.per_step(modules))
                               : "JAX traces its functions again in each step";
   finding.places = places.places();
-  finding.evidence = fmt::format("{} in Python and dispatch for each launch, which runs for {}",
-                                 format_duration(finding.concerned / launches.count()),
-                                 format_duration(analysis.time_of([](const KernelFacts&) { return true; }) / launches.count()));
+  finding.evidence = fmt::format(
+      "{} in Python and dispatch for each launch, which runs for {}",
+      format_duration(finding.concerned / launches.count()),
+      format_duration(analysis.time_of([](const KernelFacts&) { return true; }) / launches.count()));
   finding.advice = analysis.advice({"op_by_op"}, {});
   finding.assumption = "the step has fixed shapes, and no Python that depends on its values";
   finding.verdict = Verdict::kHostBound;

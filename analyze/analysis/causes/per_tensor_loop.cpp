@@ -16,11 +16,13 @@ bool is_loop_over_tensors(const ProcessAnalysis& analysis, const std::vector<Ind
   std::map<Index, std::set<int64_t>> sizes;
   for (const Index index : run) {
     const Operation& operation = analysis.process.operations[index];
-    if (operation.is_kernel()) sizes[operation.name].insert(analysis.trace.configs[operation.config].blocks());
+    if (operation.is_kernel())
+      sizes[operation.name].insert(analysis.trace.configs[operation.config].blocks());
   }
   const auto of_many_sizes = std::ranges::count_if(run, [&](Index index) {
     const auto found = sizes.find(analysis.process.operations[index].name);
-    return found == sizes.end() || (found->second.size() >= kFewestTensorSizes && *found->second.rbegin() >= kSpreadOfTensorSizes * *found->second.begin());
+    return found == sizes.end() || (found->second.size() >= kFewestTensorSizes &&
+                                    *found->second.rbegin() >= kSpreadOfTensorSizes * *found->second.begin());
   });
   return !sizes.empty() && sizes.size() <= kMostOperatorsInTensorLoop && 2 * of_many_sizes > std::ssize(run);
 }
@@ -56,7 +58,8 @@ std::optional<Candidate> find_per_tensor_loop(const ProcessAnalysis& analysis) {
   analysis.for_each_operation([&](Index index, const Operation& operation) {
     const KernelFacts& facts = analysis.facts.of(operation);
     const bool fits = operation.call != kNone && !operation.in_graph &&
-                      ((facts.has(kOneOperator) && !facts.has(kManyTensors)) || operation.direction == CopyDirection::kDtoD);
+                      ((facts.has(kOneOperator) && !facts.has(kManyTensors)) ||
+                       operation.direction == CopyDirection::kDtoD);
     const auto thread_of = [&](const Operation& one) { return process.thread_of(process.calls[one.call]); };
     if (!fits || (!run.empty() && thread_of(process.operations[run.back()]) != thread_of(operation))) close();
     if (fits) run.push_back(index);
@@ -68,11 +71,15 @@ std::optional<Candidate> find_per_tensor_loop(const ProcessAnalysis& analysis) {
   Finding finding = loops.finding(analysis);
   finding.count = launches;
   finding.places = places.places();
-  in_optimizer |= !finding.places.empty() && (analysis.facts.of_stack(finding.places[0].stack) & kInOptimizer) != 0;
-  finding.title = fmt::format("{} updates tensors one by one, in {}{}", in_optimizer ? "The optimizer" : "A loop",
-                              counted(launches, "launch", "launches"), analysis.per_step(launches));
-  finding.evidence = fmt::format("the same few kernels for each tensor: {} on the host", analysis.time_per_step(loops.total()));
-  finding.advice = analysis.advice({in_optimizer ? "per_tensor_loop.optimizer" : "", "per_tensor_loop"}, finding.places);
+  in_optimizer |=
+      !finding.places.empty() && (analysis.facts.of_stack(finding.places[0].stack) & kInOptimizer) != 0;
+  finding.title =
+      fmt::format("{} updates tensors one by one, in {}{}", in_optimizer ? "The optimizer" : "A loop",
+                  counted(launches, "launch", "launches"), analysis.per_step(launches));
+  finding.evidence = fmt::format("the same few kernels for each tensor: {} on the host",
+                                 analysis.time_per_step(loops.total()));
+  finding.advice =
+      analysis.advice({in_optimizer ? "per_tensor_loop.optimizer" : "", "per_tensor_loop"}, finding.places);
   finding.assumption = "the tensors are independent of each other, and of one type";
   finding.verdict = Verdict::kLaunchBound;
   finding.reason = "the host launches a few kernels for every single tensor";

@@ -34,7 +34,10 @@ std::optional<Candidate> find_recompilation(const ProcessAnalysis& analysis) {
 }  // namespace
 
 Cause recompilation_cause() {
-  return {.name = "recompilation", .parent = "repeated_setup", .in_process = find_recompilation, .preference = kFixOfAlgorithm};
+  return {.name = "recompilation",
+          .parent = "repeated_setup",
+          .in_process = find_recompilation,
+          .preference = kFixOfAlgorithm};
 }
 
 }  // namespace gpuinject::analyze

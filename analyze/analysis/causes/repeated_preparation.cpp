@@ -25,7 +25,8 @@ std::optional<Candidate> find_repeated_preparation(const ProcessAnalysis& analys
     const KernelFacts& facts = analysis.facts.of(operation);
     std::vector<Index>& preparation = open[operation.stream];
     if (facts.role >= Role::kProduct && facts.role <= Role::kAttention) return preparation.clear();
-    if (!facts.has(kMultipliesSparse)) return prepares(facts) || !preparation.empty() ? preparation.push_back(index) : void();
+    if (!facts.has(kMultipliesSparse))
+      return prepares(facts) || !preparation.empty() ? preparation.push_back(index) : void();
     while (!preparation.empty() && !prepares(analysis.facts_of(preparation.back()))) preparation.pop_back();
     // Another matrix has another size, and so another grid. Its first preparation has to stay.
     if (!preparation.empty() && !seen.insert(process.operations[preparation[0]].config).second) {
@@ -37,14 +38,15 @@ std::optional<Candidate> find_repeated_preparation(const ProcessAnalysis& analys
   });
   if (count < static_cast<int64_t>(std::max(kFewestRepetitions, seen.size()))) return {};
 
-  Candidate candidate = work.candidate(
-      {.title = fmt::format("A sparse matrix is sorted or converted before each use, {}{}", counted(count, "time"),
-                            analysis.per_step(count)),
-       .evidence = fmt::format("{} in {}, on data of the same size each time", format_duration(work.total() / count),
-                               counted(work.count() / count, "kernel")),
-       .assumption = "the matrix keeps its pattern from one product to the next",
-       .reason = "it sorts or converts a sparse matrix again before each product"},
-      {"repeated_preparation"});
+  Candidate candidate =
+      work.candidate({.title = fmt::format("A sparse matrix is sorted or converted before each use, {}{}",
+                                           counted(count, "time"), analysis.per_step(count)),
+                      .evidence = fmt::format("{} in {}, on data of the same size each time",
+                                              format_duration(work.total() / count),
+                                              counted(work.count() / count, "kernel")),
+                      .assumption = "the matrix keeps its pattern from one product to the next",
+                      .reason = "it sorts or converts a sparse matrix again before each product"},
+                     {"repeated_preparation"});
   candidate.finding.count = count;
   return candidate;
 }
@@ -55,7 +57,8 @@ Cause repeated_preparation_cause() {
   return {.name = "repeated_preparation",
           .in_process = find_repeated_preparation,
           .preference = kFixOfAlgorithm,
-          .checks = "repeated sorts", .needs_roles = true};
+          .checks = "repeated sorts",
+          .needs_roles = true};
 }
 
 }  // namespace gpuinject::analyze

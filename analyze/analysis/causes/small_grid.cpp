@@ -69,7 +69,10 @@ std::optional<Candidate> find_small_grid(const ProcessAnalysis& analysis) {
 }  // namespace
 
 Cause small_grid_cause() {
-  return {.name = "small_grid", .in_process = find_small_grid, .explains = {"low_occupancy"}, .checks = "grid sizes"};
+  return {.name = "small_grid",
+          .in_process = find_small_grid,
+          .explains = {"low_occupancy"},
+          .checks = "grid sizes"};
 }
 
 }  // namespace gpuinject::analyze

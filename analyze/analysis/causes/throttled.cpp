@@ -19,15 +19,18 @@ bool is_throttled(const schema::GpuState& state) {
 
 // Large products take any GPU to the power limit that it came with. That is its design, not a fault.
 bool is_by_design(const schema::GpuState& state) {
-  return (state.reasons & kAnyThrottle) == kPowerLimit && state.power_limit_mw >= state.default_power_limit_mw;
+  return (state.reasons & kAnyThrottle) == kPowerLimit &&
+         state.power_limit_mw >= state.default_power_limit_mw;
 }
 
 const schema::GpuState* state_during(const ProcessAnalysis& analysis, const Operation& kernel) {
   const BigVector<schema::GpuState>& states = analysis.process.gpu_states;
   const int64_t device = analysis.process.streams[kernel.stream].device;
-  const schema::GpuState* next = std::partition_point(states.begin(), states.end(), [&](const schema::GpuState& state) {
-    return std::pair(state.device, state.time_ns) <= std::pair(device, kernel.start + kernel.duration() / 2);
-  });
+  const schema::GpuState* next =
+      std::partition_point(states.begin(), states.end(), [&](const schema::GpuState& state) {
+        return std::pair(state.device, state.time_ns) <=
+               std::pair(device, kernel.start + kernel.duration() / 2);
+      });
   return next != states.begin() && next[-1].device == device ? next - 1 : nullptr;
 }
 
@@ -45,7 +48,8 @@ void explain(const schema::GpuState& state, Finding& finding) {
   if ((state.reasons & kHeat) != 0) {
     finding.title = "The GPU slows down because it is too hot";
     if (state.celsius > 0) finding.evidence += fmt::format(", at {} °C", state.celsius);
-    finding.advice = "have its cooling checked, or move to another GPU; nvidia-smi -q -d TEMPERATURE gives its limits";
+    finding.advice =
+        "have its cooling checked, or move to another GPU; nvidia-smi -q -d TEMPERATURE gives its limits";
   } else if ((state.reasons & kAnyThrottle) != kPowerLimit) {
     finding.title = "The GPU's hardware brakes its clock";
     finding.advice = "have its power supply and cooling checked, or move to another GPU";
@@ -54,7 +58,8 @@ void explain(const schema::GpuState& state, Finding& finding) {
     finding.advice = "nothing, since heavy arithmetic takes any GPU there; but timings will vary";
   } else {
     finding.title = fmt::format("The GPU's power limit is lowered to {} W", watts(state.power_limit_mw));
-    finding.advice = fmt::format("ask an administrator for its default: nvidia-smi -pl {}", watts(state.default_power_limit_mw));
+    finding.advice = fmt::format("ask an administrator for its default: nvidia-smi -pl {}",
+                                 watts(state.default_power_limit_mw));
   }
 }
 
@@ -68,7 +73,8 @@ std::optional<Candidate> find_throttled(const ProcessAnalysis& analysis) {
   for (const Operation& kernel : analysis.process.operations) {
     const schema::GpuState* state = kernel.is_kernel() ? state_during(analysis, kernel) : nullptr;
     if (state != nullptr && !is_throttled(*state))
-      unthrottled[kernel.config] = {unthrottled[kernel.config].time + kernel.duration(), unthrottled[kernel.config].count + 1};
+      unthrottled[kernel.config] = {unthrottled[kernel.config].time + kernel.duration(),
+                                    unthrottled[kernel.config].count + 1};
   }
   FasterWork work(analysis);
   std::map<std::pair<int64_t, int64_t>, int64_t> free_clocks;
@@ -84,16 +90,20 @@ std::optional<Candidate> find_throttled(const ProcessAnalysis& analysis) {
     // A kernel that waits for memory loses little, which its own launches at the full clock show.
     const Sum& before = unthrottled[kernel.config];
     const Role role = analysis.facts.of(kernel).role;
-    work.add(index, before.count > 0 ? std::clamp(share_of(before.time / before.count, kernel.duration()), clock, 1.0)
-                    : role <= Role::kAttention ? clock : 1);
+    work.add(index, before.count > 0
+                        ? std::clamp(share_of(before.time / before.count, kernel.duration()), clock, 1.0)
+                    : role <= Role::kAttention ? clock
+                                               : 1);
     mhz_by_time += static_cast<double>(state->sm_mhz) * static_cast<double>(kernel.duration());
-    if (worst == nullptr || std::pair(is_by_design(*state), state->sm_mhz) < std::pair(is_by_design(*worst), worst->sm_mhz))
+    if (worst == nullptr ||
+        std::pair(is_by_design(*state), state->sm_mhz) < std::pair(is_by_design(*worst), worst->sm_mhz))
       worst = state;
   });
   if (worst == nullptr || share_of(work.total(), analysis.wall) < kLeastShareThrottled) return {};
 
-  Finding finding{.evidence = fmt::format("{} of kernels ran at about {:.0f} MHz instead of {}", format_duration(work.total()),
-                                          mhz_by_time / static_cast<double>(work.total()), free_clock(analysis.process, *worst)),
+  Finding finding{.evidence = fmt::format(
+                      "{} of kernels ran at about {:.0f} MHz instead of {}", format_duration(work.total()),
+                      mhz_by_time / static_cast<double>(work.total()), free_clock(analysis.process, *worst)),
                   .assumption = "it keeps its full clock",
                   .reason = "it lowers its clock under load"};
   explain(*worst, finding);

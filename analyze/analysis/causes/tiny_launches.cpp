@@ -142,8 +142,8 @@ Cause tiny_launches_cause() {
   return {.name = "tiny_launches",
           .in_process = find_tiny_launches,
           .preference = kFixByGraph,
-.checks = "launches",
- .is_inner_loop = true};
+          .checks = "launches",
+          .is_inner_loop = true};
 }
 
 }  // namespace gpuinject::analyze

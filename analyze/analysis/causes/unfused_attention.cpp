@@ -9,8 +9,8 @@ namespace {
 
 bool is_softmax(const KernelFacts& kernel) { return kernel.has(kSoftmax); }
 
-// What a fused kernel takes for the work of a product, as a share of that product's time. It has no tensor-core
-// path for float32 that is quicker than plain products, and skips nothing of them.
+// What a fused kernel takes for the work of a product, as a share of that product's time. It has no
+// tensor-core path for float32 that is quicker than plain products, and skips nothing of them.
 double share_when_fused(const KernelFacts& product) {
   if (product.data_type == "float32") return kFusedOverFloat32;
   if (product.data_type == "tf32") return kFusedOverTf32;
@@ -43,8 +43,9 @@ class AttentionFinder {
 
  private:
   bool keep_from_product(int nth_last) {
-    const auto first = std::find_if(recent_.rbegin(), recent_.rend(),
-                                    [&](const auto& entry) { return entry.second == Role::kProduct && --nth_last == 0; });
+    const auto first = std::find_if(recent_.rbegin(), recent_.rend(), [&](const auto& entry) {
+      return entry.second == Role::kProduct && --nth_last == 0;
+    });
     if (first == recent_.rend()) return false;
     recent_.erase(recent_.begin(), first.base() - 1);
     return true;
@@ -78,13 +79,15 @@ std::optional<Candidate> find_unfused_attention(const ProcessAnalysis& analysis)
   });
   if (work.empty()) return {};
 
-  Candidate candidate = work.candidate(
-      {.title = fmt::format("Attention writes out its whole matrix {}{}", counted(count, "time"), analysis.per_step(count)),
-       .evidence = fmt::format("product, softmax, product: {}, {} of it spent on the matrix between the products",
-                               work.time_taken(), format_share(share_of(between, work.total()))),
-       .assumption = "nothing else needs the attention weights",
-       .reason = "its attention writes out the whole matrix instead of running fused"},
-      {"unfused_attention"});
+  Candidate candidate =
+      work.candidate({.title = fmt::format("Attention writes out its whole matrix {}{}",
+                                           counted(count, "time"), analysis.per_step(count)),
+                      .evidence = fmt::format(
+                          "product, softmax, product: {}, {} of it spent on the matrix between the products",
+                          work.time_taken(), format_share(share_of(between, work.total()))),
+                      .assumption = "nothing else needs the attention weights",
+                      .reason = "its attention writes out the whole matrix instead of running fused"},
+                     {"unfused_attention"});
   candidate.finding.count = count;
   return candidate;
 }
@@ -95,7 +98,8 @@ Cause unfused_attention_cause() {
   return {.name = "unfused_attention",
           .in_process = find_unfused_attention,
           .precedes = {"no_tensor_cores", "misaligned_shapes", "unfused_kernels"},
-          .checks = "attention", .needs_roles = true};
+          .checks = "attention",
+          .needs_roles = true};
 }
 
 }  // namespace gpuinject::analyze

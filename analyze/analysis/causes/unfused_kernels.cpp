@@ -21,7 +21,8 @@ class Fuser {
     if (operation.duration() < kShortestArrayPass && !operation.crosses_bus()) return;
     std::vector<Index>& chain = chains_[operation.stream];
     const KernelFacts& facts = analysis_.facts.of(operation);
-    if (!is_one_operator(facts) || (!chain.empty() && analysis_.facts_of(chain[0]).has(kManyTensors) != facts.has(kManyTensors)))
+    if (!is_one_operator(facts) ||
+        (!chain.empty() && analysis_.facts_of(chain[0]).has(kManyTensors) != facts.has(kManyTensors)))
       fuse(chain);
     if (is_one_operator(facts)) chain.push_back(index);
     if (chain.size() == kMostKernelsFused && !facts.has(kManyTensors)) fuse(chain);
@@ -35,8 +36,9 @@ class Fuser {
   int64_t chains = 0;
 
  private:
-  // One kernel reads the inputs and writes the result, which the longest of the chain does already. Over lists of
-  // tensors an operator takes several kernels, and a fused optimizer moves about a third of the bytes.
+  // One kernel reads the inputs and writes the result, which the longest of the chain does already. Over
+  // lists of tensors an operator takes several kernels, and a fused optimizer moves about a third of the
+  // bytes.
   void fuse(std::vector<Index>& chain) {
     Time total = 0;
     Time longest = 0;
@@ -49,7 +51,8 @@ class Fuser {
     }
     // Copies, or one operator many times, are as likely to work on unrelated arrays.
     if (chain.size() >= kFewestKernelsFused && computing.size() >= 2) {
-      const double factor = analysis_.facts_of(chain[0]).has(kManyTensors) ? kFusedOptimizerShare : share_of(longest, total);
+      const double factor =
+          analysis_.facts_of(chain[0]).has(kManyTensors) ? kFusedOptimizerShare : share_of(longest, total);
       for (const Index index : chain) work.add(index, factor);
       // Their launches go as well, which counts where the faster kernels would uncover the host.
       for (const Index index : std::span(chain).subspan(1)) {
@@ -77,7 +80,8 @@ std::optional<Candidate> find_unfused_kernels(const ProcessAnalysis& analysis) {
 
   const bool in_optimizer = analysis.facts.of(work.example()).has(kManyTensors);
   Candidate candidate = work.candidate(
-      {.title = fmt::format("Elementwise kernels in a row reread the same arrays{}", analysis.per_step(work.count())),
+      {.title = fmt::format("Elementwise kernels in a row reread the same arrays{}",
+                            analysis.per_step(work.count())),
        .evidence = fmt::format("{} in chains of about {} kernels, each a pass over memory", work.time_taken(),
                                work.count() / fuser.chains),
        .assumption = "each chain becomes one kernel, and its intermediate results are not needed",
@@ -90,7 +94,8 @@ std::optional<Candidate> find_unfused_kernels(const ProcessAnalysis& analysis) {
 }  // namespace
 
 Cause unfused_kernels_cause() {
-  return {.name = "unfused_kernels", .in_process = find_unfused_kernels, .checks = "fusion", .needs_roles = true};
+  return {
+      .name = "unfused_kernels", .in_process = find_unfused_kernels, .checks = "fusion", .needs_roles = true};
 }
 
 }  // namespace gpuinject::analyze

@@ -133,7 +133,8 @@ std::string Diagnosis::gain_of(const Finding& finding) const {
   const Time wall = steady.wall - tracer_cost;
   const double factor = share_of(wall, std::max<Time>(wall - finding.untraced_saving.value_or(0), 1));
   if (factor > kLargestFactor) return fmt::format("over {}× faster", kSafeFactor);
-  if (factor < 1.25) return fmt::format("{} {:.0f}% faster", finding.how_sure(), std::max(100 * (factor - 1), 1.0));
+  if (factor < 1.25)
+    return fmt::format("{} {:.0f}% faster", finding.how_sure(), std::max(100 * (factor - 1), 1.0));
   return fmt::format("{} {:.1f}× faster", finding.how_sure(), factor);
 }
 

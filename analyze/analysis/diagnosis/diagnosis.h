@@ -73,7 +73,7 @@ struct Finding {
   int64_t count = 0;
   std::optional<Time> saving;           // empty where the trace gives no honest estimate
   std::optional<Time> untraced_saving;  // what is left of it with no tracer
-  bool is_floor = false;  // the fix may well save more
+  bool is_floor = false;                // the fix may well save more
   std::string note;                     // why the saving is more than the GPU's idle time, if it is
   bool shortens_gpu_work = false;
   Time concerned = 0;  // the time that it is about
@@ -106,8 +106,8 @@ struct Diagnosis {
   Time shut_down = 0;
   Time tracer_cost = 0;  // an estimate of how much tracing lengthened the steady part
   std::string cheaper_setting;
-  // Sentences for a busy GPU, each of which may be empty: what limits its longest kernel or how to find out, and
-  // what was checked in vain.
+  // Sentences for a busy GPU, each of which may be empty: what limits its longest kernel or how to find out,
+  // and what was checked in vain.
   std::string longest_kernel;
   std::string checked;
 

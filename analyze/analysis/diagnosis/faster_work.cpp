@@ -23,7 +23,8 @@ void FasterWork::remove_calls(Index first, Index last) {
 }
 
 const Operation& FasterWork::example() const {
-  const auto longest = std::ranges::max_element(by_name_, {}, [](const auto& entry) { return entry.second.first; });
+  const auto longest =
+      std::ranges::max_element(by_name_, {}, [](const auto& entry) { return entry.second.first; });
   return analysis_.process.operations[longest->second.second];
 }
 
@@ -33,8 +34,9 @@ Candidate FasterWork::candidate(Finding finding, std::initializer_list<std::stri
   operations_.describe(finding, analysis_);
   finding.places = places_.places();
   // A gradient is fixed where its forward pass is written.
-  std::ranges::stable_partition(
-      finding.places, [&](const Place& place) { return (analysis_.facts.of_stack(place.stack) & kInBackward) == 0; });
+  std::ranges::stable_partition(finding.places, [&](const Place& place) {
+    return (analysis_.facts.of_stack(place.stack) & kInBackward) == 0;
+  });
   if (finding.advice.empty()) finding.advice = analysis_.advice(topics, finding.places);
   if (!finding.verdict) finding.verdict = Verdict::kGpuBound;
   return {std::move(finding), std::move(fix)};

@@ -15,7 +15,8 @@ void LostHostTime::add(Interval time, Index thread) {
   stretches_.add(time);
   const HostContext context = host_context(analysis_.process, time);
   places_.with(figures_of(0, time.length(), exposed))
-      .add_host_time(analysis_.process, thread == kNone ? context.thread : thread, time, context.call_before, context.call_after);
+      .add_host_time(analysis_.process, thread == kNone ? context.thread : thread, time, context.call_before,
+                     context.call_after);
 }
 
 Candidate LostHostTime::candidate() const {
@@ -25,10 +26,11 @@ Candidate LostHostTime::candidate() const {
   finding.places = places_.places();
   const Figures each = places_.typical(finding.places);
   const bool uneven = finding.places.size() <= 1 && finding.instance.length() > 2 * each.time(0);
-  finding.evidence = fmt::format(
-      "{}{}, with the GPU idle for {} of that time", format_duration(each.time(0)),
-      uneven ? fmt::format(" on average (the costly ones about {})", format_duration(finding.instance.length())) : "",
-      format_share(share_of(each.time(1), each.time(0))));
+  finding.evidence = fmt::format("{}{}, with the GPU idle for {} of that time", format_duration(each.time(0)),
+                                 uneven ? fmt::format(" on average (the costly ones about {})",
+                                                      format_duration(finding.instance.length()))
+                                        : "",
+                                 format_share(share_of(each.time(1), each.time(0))));
   finding.verdict = Verdict::kHostBound;
   return candidate;
 }

@@ -10,7 +10,8 @@ class LostHostTime {
   explicit LostHostTime(const ProcessAnalysis& analysis)
       : analysis_(analysis), places_(analysis.places), busy_(analysis.busy()) {}
 
-  // In time order. `thread` is the one whose samples tell the place, or kNone for that of the calls around it.
+  // In time order. `thread` is the one whose samples tell the place, or kNone for that of the calls around
+  // it.
   void add(Interval time, Index thread = kNone);
   // Adds the main part's spans for which `counts(const HostSpan&)` holds.
   template <class Counts>
@@ -25,7 +26,8 @@ class LostHostTime {
   int64_t count() const { return stretches_.count(); }
   Time total() const { return stretches_.total(); }
   Time idle() const { return idle_; }
-  // With the count, the places, the usual verdict, and evidence such as "3 ms, with the GPU idle for 90% of that".
+  // With the count, the places, the usual verdict, and evidence such as "3 ms, with the GPU idle for 90% of
+  // that".
   Candidate candidate() const;
 
  private:

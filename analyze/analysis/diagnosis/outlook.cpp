@@ -18,13 +18,17 @@ std::string describe_longest_kernel(const ProcessAnalysis& analysis) {
   const std::string subject = fmt::format("{} ({} of the time)", name.short_name, format_share(share));
   if (const std::optional<KernelLimit>& limit = analysis.limits[index]) {
     const std::string use = fmt::format("{} of the GPU's {}", format_share(limit->nearest), limit->busiest);
-    if (limit->is_at_roof()) return fmt::format("{} is at its roof: it uses {}, so only less work can shorten it.", subject, use);
-    if (limit->nearest >= kFarFromRoof && !limit->has_poor_access()) return fmt::format("{} uses {}, the most of any unit.", subject, use);
+    if (limit->is_at_roof())
+      return fmt::format("{} is at its roof: it uses {}, so only less work can shorten it.", subject, use);
+    if (limit->nearest >= kFarFromRoof && !limit->has_poor_access())
+      return fmt::format("{} uses {}, the most of any unit.", subject, use);
     return fmt::format("{} is far from every roof, at {} occupancy: it waits, {}.", subject,
                        format_share(limit->shares[schema::kWarps]),
-                       limit->has_poor_access() ? "for scattered memory accesses" : "as for barriers, atomics or earlier results");
+                       limit->has_poor_access() ? "for scattered memory accesses"
+                                                : "as for barriers, atomics or earlier results");
   }
-  const bool asked = has_counters(analysis.trace) || std::ranges::count(analysis.process.notes, "counters_unavailable", &Note::code) > 0;
+  const bool asked = has_counters(analysis.trace) ||
+                     std::ranges::count(analysis.process.notes, "counters_unavailable", &Note::code) > 0;
   if (asked || share < kDominantShare || analysis.facts.of_kernel(index).role != Role::kOther) return "";
   return fmt::format("To see what limits {}, run again with: gpuanalyze run --counters", subject);
 }
@@ -37,10 +41,12 @@ void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
   const auto explains_the_run = [&](const Finding& finding) {
     return is_slowdown(finding) && share_of(finding.saving.value_or(0), analysis.wall) >= kDecisiveShare;
   };
-  if (std::ranges::none_of(findings, explains_the_run)) diagnosis.longest_kernel = describe_longest_kernel(analysis);
+  if (std::ranges::none_of(findings, explains_the_run))
+    diagnosis.longest_kernel = describe_longest_kernel(analysis);
   if (std::ranges::any_of(findings, is_slowdown)) return;
   // Libraries' kernels are judged by their names, which tell nothing of the user's own.
-  const bool has_known_kernels = analysis.matters(analysis.time_of([](const KernelFacts& one) { return one.role != Role::kOther; }));
+  const bool has_known_kernels =
+      analysis.matters(analysis.time_of([](const KernelFacts& one) { return one.role != Role::kOther; }));
   std::vector<std::string> checks;
   for (const Cause& cause : causes()) {
     if (!cause.checks.empty() && (has_known_kernels || !cause.needs_roles)) checks.emplace_back(cause.checks);
@@ -48,9 +54,11 @@ void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
   if (!analysis.process.counter_samples.empty()) checks.emplace_back("memory accesses");
   if (!analysis.process.gpu_states.empty()) checks.emplace_back("clocks");
   diagnosis.checked = fmt::format("Checked, with little to gain: {}.", joined(checks, ", "));
-  const double unknown = share_of(analysis.time_of([](const KernelFacts& one) { return one.role == Role::kOther; }), analysis.wall);
+  const double unknown = share_of(
+      analysis.time_of([](const KernelFacts& one) { return one.role == Role::kOther; }), analysis.wall);
   if (has_known_kernels && unknown >= kDominantShare)
-    diagnosis.checked += fmt::format(" But {} of the time is in work whose name tells nothing.", format_share(std::min(unknown, 1.0)));
+    diagnosis.checked += fmt::format(" But {} of the time is in work whose name tells nothing.",
+                                     format_share(std::min(unknown, 1.0)));
 }
 
 }  // namespace gpuinject::analyze

@@ -14,7 +14,7 @@ ProcessAnalysis::ProcessAnalysis(const Run& run, Index index)
       whole(run.timeline()),
       places(run.places()),
       facts(places.facts()),
- limits(run.kernel_limits()),
+      limits(run.kernel_limits()),
       index(index),
       process(trace.processes[index]),
       timeline(whole.processes[index]),
@@ -24,7 +24,8 @@ ProcessAnalysis::ProcessAnalysis(const Run& run, Index index)
       wall(main_part.length()),
       replay(trace, process, timeline),
       time_by_name(trace.operation_names.size()) {
-  for_each_operation([&](Index, const Operation& operation) { time_by_name[operation.name] += operation.duration(); });
+  for_each_operation(
+      [&](Index, const Operation& operation) { time_by_name[operation.name] += operation.duration(); });
   std::vector<Time> work(trace.gpus.size());
   for (const Operation& operation : process.operations)
     work[process.streams[operation.stream].gpu] += operation.duration();
@@ -48,10 +49,14 @@ std::string ProcessAnalysis::advice_on_launches(const std::vector<Place>& at) co
     ++operations;
     in_graphs += operation.in_graph || operation.kind == OperationKind::kGraph ? 1 : 0;
   });
-  if (2 * in_graphs > operations) return "give each step more work, or bring more of it into the CUDA graphs that it has";
+  if (2 * in_graphs > operations)
+    return "give each step more work, or bring more of it into the CUDA graphs that it has";
   const Activities doing = at.empty() ? 0 : facts.of_stack(at[0].stack);
-  return advice({(doing & kRunsCompiled) != 0 ? "tiny_launches.compiled" : (doing & kGenerates) != 0 ? "tiny_launches.generate" : "",
-                 "tiny_launches"}, at);
+  return advice({(doing & kRunsCompiled) != 0 ? "tiny_launches.compiled"
+                 : (doing & kGenerates) != 0  ? "tiny_launches.generate"
+                                              : "",
+                 "tiny_launches"},
+                at);
 }
 
 int64_t ProcessAnalysis::compilations() const {
@@ -66,7 +71,8 @@ int64_t ProcessAnalysis::compilations() const {
   int64_t most = 0;
   for (const Interval episode : compiling) {
     const HostSample* sample = std::ranges::find_if(
-        std::ranges::lower_bound(process.host_samples, episode.start, {}, &HostSample::time), process.host_samples.end(),
+        std::ranges::lower_bound(process.host_samples, episode.start, {}, &HostSample::time),
+        process.host_samples.end(),
         [&](const HostSample& one) { return (facts.of_stack(one.stack) & kCompiles) != 0; });
     if (sample != process.host_samples.end() && sample->time <= episode.end)
       most = std::max(most, ++by_line[places.user_frame(sample->stack)]);

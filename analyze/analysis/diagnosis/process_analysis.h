@@ -43,7 +43,8 @@ struct ProcessAnalysis {
   }
   // What makes launches cheaper, of the things that the program does not do already.
   std::string advice_on_launches(const std::vector<Place>& places) const;
-  // In how many steps of the main part a compiler runs; with no steps, how often it runs for its commonest line.
+  // In how many steps of the main part a compiler runs; with no steps, how often it runs for its commonest
+  // line.
   int64_t compilations() const;
   // `operation` may be kNone.
   KernelFacts facts_of(Index operation) const {

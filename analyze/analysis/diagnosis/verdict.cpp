@@ -217,7 +217,9 @@ void decide_verdict(const Trace& trace, const Timeline& timeline, Diagnosis& dia
                  : by_idle_time(trace, timeline, diagnosis);
   }
   diagnosis.verdict = ruling.first;
-  const bool about_idle_time = (ruling.first >= Verdict::kWaitBound && ruling.first <= Verdict::kDriverBound) || (ruling.first == Verdict::kCommunicationBound && busy < 0.5);
+  const bool about_idle_time =
+      (ruling.first >= Verdict::kWaitBound && ruling.first <= Verdict::kDriverBound) ||
+      (ruling.first == Verdict::kCommunicationBound && busy < 0.5);
   const bool cut = diagnosis.start_up + diagnosis.shut_down > diagnosis.budgets.wall / 10;
   diagnosis.sentence = fmt::format("{} GPU is {} {} of the time: {}.", cut ? "Once under way, the" : "The",
                                    about_idle_time ? "idle" : "busy",

@@ -54,9 +54,8 @@ std::optional<Candidate> candidate_of(const Cause& cause, const ProcessAnalysis&
 // telling.
 std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const TracerEffect& tracer) {
   const Time untraced_wall = analysis.wall - tracer.cost;
-  const bool mostly_idle =
-      !analysis.process.operations.empty() &&
-      2 * (analysis.busy() & analysis.main_part).length() < analysis.wall;
+  const bool mostly_idle = !analysis.process.operations.empty() &&
+                           2 * (analysis.busy() & analysis.main_part).length() < analysis.wall;
   std::vector<Candidate> standing;
   Edits traced(analysis.process);
   Edits untraced = tracer.untraced;
@@ -99,8 +98,9 @@ void drop_symptoms(std::vector<Candidate>& candidates) {
   std::set<std::string_view> symptoms;
   for (const Candidate& candidate : candidates)
     symptoms.insert(candidate.finding.cause->explains.begin(), candidate.finding.cause->explains.end());
-  std::erase_if(candidates,
-                [&](const Candidate& candidate) { return symptoms.contains(candidate.finding.cause->name) && candidate.finding.cause_on_rank == nullptr; });
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return symptoms.contains(candidate.finding.cause->name) && candidate.finding.cause_on_rank == nullptr;
+  });
 }
 
 }  // namespace gpuinject::analyze

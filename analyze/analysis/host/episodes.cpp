@@ -9,7 +9,8 @@ namespace {
 
 class SearchFinder {
  public:
-  SearchFinder(const Process& process, const ProgramFacts& facts) : process_(process), facts_(facts), threads_(process.threads.size()) {}
+  SearchFinder(const Process& process, const ProgramFacts& facts)
+      : process_(process), facts_(facts), threads_(process.threads.size()) {}
 
   void add(const Call& call) {
     Search& search = threads_[process_.thread_of(call)];
@@ -61,7 +62,9 @@ class SearchFinder {
 }  // namespace
 
 IntervalSet find_cudnn_searches(const Process& process, const ProgramFacts& facts) {
-  if (std::ranges::count(process.sites, CallKind::kEventSync, &Site::kind) == 0 || !facts.has_kernel_with(Role::kConvolution)) return {};
+  if (std::ranges::count(process.sites, CallKind::kEventSync, &Site::kind) == 0 ||
+      !facts.has_kernel_with(Role::kConvolution))
+    return {};
   SearchFinder finder(process, facts);
   for (const Call& call : process.calls) finder.add(call);
   return finder.finish();
@@ -86,14 +89,18 @@ IntervalSet episodes_of(const Process& process, const ProgramFacts& facts, Activ
   const auto see = [&](Index thread, Interval time, Index stack) {
     const bool is_open = time.start - open_until[thread] < kLongestPauseInEpisode;
     // JAX traces a function between compiling its parts.
-    const bool belongs = (facts.of_stack(stack) & (activities | (is_open ? Activities{kInterprets} : 0))) != 0;
-    if (belongs) episodes.push_back({is_open ? std::min(open_until[thread], time.start) : time.start, time.end});
+    const bool belongs =
+        (facts.of_stack(stack) & (activities | (is_open ? Activities{kInterprets} : 0))) != 0;
+    if (belongs)
+      episodes.push_back({is_open ? std::min(open_until[thread], time.start) : time.start, time.end});
     open_until[thread] = belongs ? time.end : -kForever;
   };
   const HostSample* sample = process.host_samples.begin();
   const auto see_samples_until = [&](Time time) {
     for (; sample != process.host_samples.end() && sample->time < time; ++sample)
-      see(sample->thread, {sample->time - std::clamp<Time>(sample->weight, 0, kLongestPauseInEpisode), sample->time}, sample->stack);
+      see(sample->thread,
+          {sample->time - std::clamp<Time>(sample->weight, 0, kLongestPauseInEpisode), sample->time},
+          sample->stack);
   };
   for (const Call& call : process.calls) {
     if (call.stack_sample == kNone) continue;

@@ -23,7 +23,8 @@ using Sights = std::map<Time, Sight>;
 template <class Sample>
 std::span<const Sample> samples_in(const BigVector<Sample>& samples, Interval time) {
   const auto from = [&](Time start) {
-    return std::partition_point(samples.begin(), samples.end(), [&](const Sample& one) { return one.time < start; });
+    return std::partition_point(samples.begin(), samples.end(),
+                                [&](const Sample& one) { return one.time < start; });
   };
   return {from(time.start), from(time.end)};
 }
@@ -37,7 +38,8 @@ class SpanFinder {
     spans_.tuning = episodes_of(process, facts_, kTunes) | spans_.cudnn_searches;
     for (const Activities activity : {kInCollective, kAwaitsBatch, kLoadsBatch})
       by_range_.emplace_back(activity, time_in_ranges(process, facts_, activity));
-    // Without a library that communicates on the GPU, DDP's backward pass ends by waiting for the other ranks.
+    // Without a library that communicates on the GPU, DDP's backward pass ends by waiting for the other
+    // ranks.
     backward_waits_ = facts_.has_frame_with(kSharesGradients) &&
                       std::ranges::none_of(places.trace().operation_names, &OperationName::communicates);
   }
@@ -88,14 +90,17 @@ class SpanFinder {
   Index responsible_thread(const std::map<Index, Sights>& threads, Interval stretch) const {
     const HostContext context = host_context(process_, stretch);
     const Index next = places_.python_thread(
-        process_, context.call_after == kNone ? context.thread : process_.thread_of(process_.calls[context.call_after]));
+        process_, context.call_after == kNone ? context.thread
+                                              : process_.thread_of(process_.calls[context.call_after]));
     std::pair<double, Index> best{0, next};
     for (const auto& [thread, sights] : threads) {
-      if (thread != next && thread != places_.python_thread(process_, context.thread) && !process_.threads[thread].submits_work)
+      if (thread != next && thread != places_.python_thread(process_, context.thread) &&
+          !process_.threads[thread].submits_work)
         continue;
       const auto busy = std::ranges::count_if(sights, [&, is_next = thread == next](const auto& entry) {
         const HostState state = state_of(entry.second);
-        return state != HostState::kLock && state != HostState::kSocket && (entry.second.stack != kNone || is_next);
+        return state != HostState::kLock && state != HostState::kSocket &&
+               (entry.second.stack != kNone || is_next);
       });
       const double share = share_of(busy, std::ssize(sights));
       if (thread == next && share >= 0.5) return next;
@@ -122,16 +127,20 @@ class SpanFinder {
     if (state == HostState::kLock && sight.holder != kNone) return span(Why::kRunning, sight.holder);
     // Inside a library, a Python thread that waits for a lock is waiting for that library's own threads.
     const bool is_own_lock = sight.stack == kNone || (innermost_activities(sight.stack) & kWaitsForLock) != 0;
-    if (state == HostState::kRunning || (state == HostState::kLock && !is_own_lock)) return span(Why::kRunning);
-    return span(static_cast<Why>(static_cast<int>(Why::kLock) + static_cast<int>(state) - static_cast<int>(HostState::kLock)));
+    if (state == HostState::kRunning || (state == HostState::kLock && !is_own_lock))
+      return span(Why::kRunning);
+    return span(static_cast<Why>(static_cast<int>(Why::kLock) + static_cast<int>(state) -
+                                 static_cast<int>(HostState::kLock)));
   }
 
   void add_by_ranges(Interval stretch, Index thread) {
     std::vector<HostSpan> found;
     IntervalSet rest(stretch);
     const auto take_part = [&](const IntervalSet& time, Activities activities, Why why) {
-      for (const Interval* part = time.first_ending_after(stretch.start); part != time.end() && part->start < stretch.end; ++part) {
-        for (const Interval inside : rest & IntervalSet(*part)) found.push_back({inside, thread, thread, activities, why});
+      for (const Interval* part = time.first_ending_after(stretch.start);
+           part != time.end() && part->start < stretch.end; ++part) {
+        for (const Interval inside : rest& IntervalSet(*part))
+          found.push_back({inside, thread, thread, activities, why});
         rest = rest - IntervalSet(*part);
       }
     };
@@ -145,7 +154,8 @@ class SpanFinder {
 
   void append(const HostSpan& span) {
     HostSpan* last = spans_.all.empty() ? nullptr : &spans_.all.back();
-    if (last == nullptr || last->time.end != span.time.start || last->why != span.why || last->thread != span.thread)
+    if (last == nullptr || last->time.end != span.time.start || last->why != span.why ||
+        last->thread != span.thread)
       return spans_.all.push_back(span);
     last->time.end = span.time.end;
     last->activities |= span.activities;

@@ -46,7 +46,8 @@ struct HostSpans {
   // Whose samples tell what was being done in the middle of a stretch.
   std::optional<Index> thread_in(Interval stretch) const {
     const Time middle = stretch.start + stretch.length() / 2;
-    const HostSpan* span = std::ranges::upper_bound(all, middle, {}, [](const HostSpan& one) { return one.time.end; });
+    const HostSpan* span =
+        std::ranges::upper_bound(all, middle, {}, [](const HostSpan& one) { return one.time.end; });
     return span != all.end() && span->time.contains(middle) ? std::optional(span->thread) : std::nullopt;
   }
 };

@@ -20,10 +20,13 @@ constexpr std::string_view kRunnerPackages[] = {"_pytest",   "pytest",  "pluggy"
 // torch.profiler strips the folder from installed files, so these can only be known by name.
 constexpr std::string_view kCommonPackages[] = {
     "transformers", "accelerate", "deepspeed",  "lightning", "pytorch_lightning", "peft", "diffusers",
-    "timm",         "apex",       "flash_attn", "einops",    "torchrec", "PIL", "cv2", "tokenizers", "pandas", "scipy", "sklearn"};
+    "timm",         "apex",       "flash_attn", "einops",    "torchrec",          "PIL",  "cv2",
+    "tokenizers",   "pandas",     "scipy",      "sklearn"};
 constexpr std::string_view kStandardModules[] = {
-    "threading.py", "runpy.py", "contextlib.py", "functools.py",    "queue.py", "copy.py",
-    "typing.py",    "asyncio",  "concurrent",    "multiprocessing", "unittest", "importlib", "enum.py", "abc.py", "collections", "dataclasses.py", "inspect.py", "json", "logging", "os.py", "re", "selectors.py", "socket.py", "warnings.py", "weakref.py"};
+    "threading.py", "runpy.py",       "contextlib.py",   "functools.py", "queue.py",  "copy.py", "typing.py",
+    "asyncio",      "concurrent",     "multiprocessing", "unittest",     "importlib", "enum.py", "abc.py",
+    "collections",  "dataclasses.py", "inspect.py",      "json",         "logging",   "os.py",   "re",
+    "selectors.py", "socket.py",      "warnings.py",     "weakref.py"};
 // Frameworks that are run from a checkout, and the code that they generate.
 constexpr std::string_view kFrameworkPaths[] = {
     "/torch/nn/",     "/torch/autograd/", "/torch/cuda/",    "/torch/optim/",
@@ -102,7 +105,8 @@ std::string_view installed_package(std::string_view path) {
 // `package_path` is set for a package that was installed outside the usual folders.
 FrameOrigin python_origin(std::string_view file, std::string_view package_path) {
   if (file.empty() || contains_one_of(file, kFrameworkPaths)) return FrameOrigin::kPlatform;
-  const std::string_view installed = package_path.empty() ? installed_package(file) : package_path.substr(package_path.rfind('/') + 1);
+  const std::string_view installed =
+      package_path.empty() ? installed_package(file) : package_path.substr(package_path.rfind('/') + 1);
   const std::string_view package = installed.empty() ? file.substr(0, file.find('/')) : installed;
   if (is_one_of(package, kFrameworkPackages) || is_one_of(package, kRunnerPackages))
     return FrameOrigin::kPlatform;

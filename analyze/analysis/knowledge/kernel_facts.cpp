@@ -16,15 +16,17 @@ constexpr std::pair<Patterns, std::string_view> kTypesInNames[] = {
     {"*e4m3* *E4m3* *e5m2* nvjet*_[qr][qr]s?_* nvjet*_[qr]s?_*", "float8"},
     {"*bf16* *bfloat16* nvjet*_ts?_*", "bfloat16"},
     {"*_tf32* nvjet*_ss?_* cutlass_[0-9]*_tensorop_s1688gemm_[0-9]*", "tf32"},
-    {"*_f16* *_fp16* *_float16* *_h[0-9]*gemm* *_hgemm* *_h[0-9]*cudnn* nvjet*_hs?_* nvjet*_hh?_*", "float16"},
+    {"*_f16* *_fp16* *_float16* *_h[0-9]*gemm* *_hgemm* *_h[0-9]*cudnn* nvjet*_hs?_* nvjet*_hh?_*",
+     "float16"},
     {"*_i8* *_int8* *_s8_*", "int8"},
     {"*_cf32* *cgemm* *_complex64*", "complex64"},
     {"*_f64* *_dgemm* *_d884gemm* *_float64*", "float64"},
     {"*_f32* *_float32* [a-z]*_sgemm_* *_scudnn_*", "float32"},
 };
 constexpr std::pair<std::string_view, std::string_view> kTypesInTemplates[] = {
-    {"half", "float16"}, {"Float16", "float16"}, {"bf16", "bfloat16"}, {"float", "float32"}, {"Float32", "float32"},
-    {"double", "float64"}, {"Float64", "float64"}, {"e4m3", "float8"}, {"e5m2", "float8"}, {"tf32", "tf32"}};
+    {"half", "float16"},    {"Float16", "float16"}, {"bf16", "bfloat16"},   {"float", "float32"},
+    {"Float32", "float32"}, {"double", "float64"},  {"Float64", "float64"}, {"e4m3", "float8"},
+    {"e5m2", "float8"},     {"tf32", "tf32"}};
 constexpr Patterns kOnPlainCores =
     "*_ffma* *_simt_* *_sgemm* *_scudnn_* *cgemm* magma_* cudnn::*grad* fft[12]d_* DSE::* cudnn::winograd*";
 constexpr Patterns kOnTensorCores =
@@ -62,7 +64,8 @@ int number_at(std::string_view text, size_t position) {
 // As in "tilesize128x64x8" and "sgemm_128x32_nn".
 int shortest_tile_side(std::string_view function) {
   constexpr std::string_view kDigits = "0123456789";
-  for (size_t cross = function.find('x', 1); cross != std::string_view::npos; cross = function.find('x', cross + 1)) {
+  for (size_t cross = function.find('x', 1); cross != std::string_view::npos;
+       cross = function.find('x', cross + 1)) {
     const int side = std::min(number_at(function, function.find_last_not_of(kDigits, cross - 1) + 1),
                               number_at(function, cross + 1));
     if (side > 0) return side;
@@ -135,9 +138,9 @@ std::vector<KernelFacts> facts_of_kernels(const Trace& trace) {
 }
 
 std::string_view role_name(Role role) {
-  constexpr std::string_view kNames[] = {"other",     "product",       "convolution",   "attention", "elementwise",
-                                         "reduction", "normalisation", "layout_change", "sort",      "sparse",
-                                         "communication"};
+  constexpr std::string_view kNames[] = {"other",       "product",   "convolution",   "attention",
+                                         "elementwise", "reduction", "normalisation", "layout_change",
+                                         "sort",        "sparse",    "communication"};
   return kNames[static_cast<size_t>(role)];
 }
 

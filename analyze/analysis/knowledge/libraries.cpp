@@ -8,7 +8,8 @@ namespace gpuinject::analyze {
 
 bool matches(Patterns patterns, std::string_view text) {
   const std::string subject(text);
-  for (std::string pattern; !patterns.empty(); patterns.remove_prefix(std::min(pattern.size() + 1, patterns.size()))) {
+  for (std::string pattern; !patterns.empty();
+       patterns.remove_prefix(std::min(pattern.size() + 1, patterns.size()))) {
     pattern = patterns.substr(0, patterns.find(' '));
     if (fnmatch(pattern.c_str(), subject.c_str(), 0) == 0) return true;
   }

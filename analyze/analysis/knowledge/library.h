@@ -1,4 +1,5 @@
-// How a file in this folder describes a library. To teach a new one, add NAME.inc and a line in libraries.cpp.
+// How a file in this folder describes a library. To teach a new one, add NAME.inc and a line in
+// libraries.cpp.
 //
 // A `Patterns` is shell patterns with spaces between them, any of which may match.
 #pragma once
@@ -29,9 +30,9 @@ enum class Role : uint8_t {
 
 // What a cause needs to know of a kernel beyond its role.
 enum KernelMark : uint16_t {
-  kOneOperator = 1 << 0,   // a framework runs it for a single operator, so a compiler could fuse it
-  kOnlyMoves = 1 << 1,     // it copies, converts or fills, and computes nothing
-  kManyTensors = 1 << 2,   // one operator over a list of tensors
+  kOneOperator = 1 << 0,  // a framework runs it for a single operator, so a compiler could fuse it
+  kOnlyMoves = 1 << 1,    // it copies, converts or fills, and computes nothing
+  kManyTensors = 1 << 2,  // one operator over a list of tensors
   kSoftmax = 1 << 3,
   kGradient = 1 << 4,
   kForConvolution = 1 << 5,  // it rearranges or transforms a convolution's data

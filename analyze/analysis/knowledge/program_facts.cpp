@@ -31,12 +31,16 @@ FileFacts read_path(std::string_view path) {
   return facts;
 }
 
-std::string_view path_of(const schema::Frame& frame) { return frame.language == "native" ? frame.module : frame.file; }
+std::string_view path_of(const schema::Frame& frame) {
+  return frame.language == "native" ? frame.module : frame.file;
+}
 
 Activities apply_rules(const FileFacts& file, const schema::Frame& frame) {
   Activities activities = 0;
   for (const FrameRule* rule : file.rules)
-    activities |= matches(rule->function, frame.function) && matches(rule->line, frame.source_line) ? rule->activities : 0;
+    activities |= matches(rule->function, frame.function) && matches(rule->line, frame.source_line)
+                      ? rule->activities
+                      : 0;
   return activities;
 }
 

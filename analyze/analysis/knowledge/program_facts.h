@@ -1,4 +1,5 @@
-// What the known libraries tell about one trace: its kernels, what its stacks and ranges are doing, and advice.
+// What the known libraries tell about one trace: its kernels, what its stacks and ranges are doing, and
+// advice.
 #pragma once
 
 #include <initializer_list>
@@ -26,8 +27,8 @@ class ProgramFacts {
   bool has_range_with(Activities any) const { return (in_any_range_ & any) != 0; }
   bool is_in_library(Index frame) const { return frames_[frame].libraries != 0; }
 
-  // In the terms of the libraries on `stack`, else of those in the trace, else of plain CUDA. Of `topics`, the
-  // first that such a library knows is taken.
+  // In the terms of the libraries on `stack`, else of those in the trace, else of plain CUDA. Of `topics`,
+  // the first that such a library knows is taken.
   std::string advice(std::initializer_list<std::string_view> topics, Index stack) const;
 
  private:

@@ -32,7 +32,8 @@ Places::Places(const Trace& trace) : trace_(trace), facts_(trace), user_frames_(
   for (const RangeName& range : trace.range_names) {
     const std::string stem = without_counter(range.name);
     // A number that is part of a word, as in layer3, names a place of its own.
-    const bool is_numbered = stem != range.name && namesakes[stem] > 1 && std::isdigit(static_cast<unsigned char>(range.name[stem.size()])) == 0;
+    const bool is_numbered = stem != range.name && namesakes[stem] > 1 &&
+                             std::isdigit(static_cast<unsigned char>(range.name[stem.size()])) == 0;
     range_labels_.push_back(is_numbered ? stem : range.name);
   }
 }
@@ -160,12 +161,14 @@ void PlaceTally::add_host_time(const Process& process, Index thread, Interval ti
   const Key around{user_stack_of(process, call_after), user_stack_of(process, call_before)};
   if (around.first == kNone || around.second == kNone) return;
   between_[around] += weigh(1, length);
-  // A range that lies between the two calls tells what was done there, and any range tells more than one line twice.
+  // A range that lies between the two calls tells what was done there, and any range tells more than one line
+  // twice.
   const Thread& owner = process.threads[thread];
   const Index range = owner.range_at(time.start + time.length() / 2);
-  const bool is_named = range != kNone && (places_->user_frame(around.first) == places_->user_frame(around.second) ||
-                                           (owner.ranges[range].start >= process.calls[call_before].end &&
-                                            owner.ranges[range].end <= process.calls[call_after].start));
+  const bool is_named =
+      range != kNone && (places_->user_frame(around.first) == places_->user_frame(around.second) ||
+                         (owner.ranges[range].start >= process.calls[call_before].end &&
+                          owner.ranges[range].end <= process.calls[call_after].start));
   named_by_range_ += is_named ? time.length() : -time.length();
 }
 
@@ -173,7 +176,8 @@ Place PlaceTally::stack_place(Key stacks) const {
   const Index index = places_->user_frame(stacks.first);
   if (index == kNone) return {};
   const std::vector<schema::Frame>& frames = places_->trace().frames;
-  if (stacks.second == kNone || places_->user_frame(stacks.second) == index) return {frame_label(frames[index]), frames[index].source_line, stacks.first};
+  if (stacks.second == kNone || places_->user_frame(stacks.second) == index)
+    return {frame_label(frames[index]), frames[index].source_line, stacks.first};
   const schema::Frame& before = frames[places_->user_frame(stacks.second)];
   return {fmt::format("between {} and {}", frame_label(before), frame_label(frames[index])), "",
           stacks.first};
@@ -224,8 +228,11 @@ std::vector<Place> PlaceTally::places() const {
     sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
     sum.place.time = std::llround(sum.weight.time * time_scale);
     sum.place.estimated = estimated;
-    const std::vector<Index> inner = by_range ? std::vector<Index>() : places_->library_frames(sum.place.stack);
-    const auto holds_most = [&, &sum = sum](Index frame) { return sum.inside[frame] >= kShareInside * sum.weight.time; };
+    const std::vector<Index> inner =
+        by_range ? std::vector<Index>() : places_->library_frames(sum.place.stack);
+    const auto holds_most = [&, &sum = sum](Index frame) {
+      return sum.inside[frame] >= kShareInside * sum.weight.time;
+    };
     if (!inner.empty()) {
       const auto found = std::ranges::find_if(inner, holds_most);
       sum.place.inside = frame_label(places_->trace().frames[found == inner.end() ? inner[0] : *found]);

@@ -34,7 +34,7 @@ struct Place {
   int64_t count = 0;
   Time time = 0;
   bool estimated = false;  // count and time are scaled up from samples
-  std::string inside;  // the library's line, or the operator, in which most of the time goes
+  std::string inside;      // the library's line, or the operator, in which most of the time goes
   Figures typical;         // the means of its items, and the costliest of them
 };
 

@@ -6,7 +6,8 @@ void Edits::add(const Edits& other) {
   for (Index call = 0; call < other.calls_.size(); ++call) {
     if (other.calls_[call] != 0) edit_call(call, other.calls_[call]);
   }
-  for (Index operation = 0; operation < std::max(other.operations_.size(), other.factors_.size()); ++operation) {
+  for (Index operation = 0; operation < std::max(other.operations_.size(), other.factors_.size());
+       ++operation) {
     const uint8_t edits = other.operation_edits(operation);
     if ((edits & operation_edits(operation) & kRewritten) != 0) continue;
     if (edits != 0) edit_operation(operation, edits);

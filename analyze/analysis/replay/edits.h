@@ -19,7 +19,7 @@ class Edits {
     kRemoved = 1,
     kPrompt = 2,  // it starts as soon as it can
     kFreeOfLegacyStream = 4,
-    kInGraph = 8,  // the same as kPrompt, unless it was so late that something unknown must have held it
+    kInGraph = 8,     // the same as kPrompt, unless it was so late that something unknown must have held it
     kRewritten = 16,  // a fix has replaced it, so a later such fix finds nothing to speed up
   };
 

@@ -19,7 +19,11 @@ Time median_duration(std::span<const Step> steps) {
 class StepFinder {
  public:
   StepFinder(const Trace& trace, const ProgramFacts& facts, const Process& process, const Waits& waits)
-      : trace_(trace), process_(process), waits_(waits), set_up_(time_loading_code(trace, process) | episodes_of(process, facts, kCompiles | kTunes) | find_cudnn_searches(process, facts)) {}
+      : trace_(trace),
+        process_(process),
+        waits_(waits),
+        set_up_(time_loading_code(trace, process) | episodes_of(process, facts, kCompiles | kTunes) |
+                find_cudnn_searches(process, facts)) {}
 
   Steps find() const {
     const Interval whole = process_.window.hull();
@@ -204,8 +208,10 @@ IntervalSet profiler_pauses(const Process& process, const ProcessTimeline& timel
 
 }  // namespace
 
-Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process, const ProcessTimeline& timeline) {
-  Steps steps = process.operations.empty() ? Steps() : StepFinder(trace, facts, process, timeline.waits).find();
+Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process,
+                 const ProcessTimeline& timeline) {
+  Steps steps =
+      process.operations.empty() ? Steps() : StepFinder(trace, facts, process, timeline.waits).find();
   const IntervalSet recorded = process.window - process.holes - process.lost_calls;
   steps.main_part = steps.main_part & recorded;
   if (trace.filter.limits_time() || steps.main_part.empty()) steps.main_part = recorded;

@@ -32,6 +32,7 @@ struct Steps {
   std::span<const Step> steady() const { return {all.begin() + warm_up, all.end()}; }
 };
 
-Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process, const ProcessTimeline& timeline);
+Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process,
+                 const ProcessTimeline& timeline);
 
 }  // namespace gpuinject::analyze

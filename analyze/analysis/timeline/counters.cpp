@@ -50,19 +50,22 @@ void for_each_memory_level(const Process& process,
 
 std::vector<HardwareTrack> hardware_tracks(const Process& process) {
   std::vector<HardwareTrack> tracks;
-  const auto add = [&](int64_t device, std::string_view name, std::string_view unit, Time time, double level) {
+  const auto add = [&](int64_t device, std::string_view name, std::string_view unit, Time time,
+                       double level) {
     if (std::isnan(level) || level < 0 || !process.window.contains(time)) return;
-    auto track = std::ranges::find_if(tracks, [&](const auto& one) { return one.device == device && one.name == name; });
+    auto track = std::ranges::find_if(
+        tracks, [&](const auto& one) { return one.device == device && one.name == name; });
     if (track == tracks.end()) track = tracks.insert(track, {device, name, unit});
     if (track->levels.empty() || track->levels.back().value != level) track->levels.push_back({time, level});
   };
   for (const CounterSample& sample : process.counter_samples) {
     const auto& shares = sample.shares;
-    for (const auto& [name, share] : {std::pair{"memory bandwidth", shares[schema::kDramRead] + shares[schema::kDramWrite]},
-                                      {"instructions", shares[schema::kInstructions]},
-                                      {"tensor cores", shares[schema::kTensorCores]},
-                                      {"L2 cache", shares[schema::kL2]},
-                                      {"occupancy", shares[schema::kWarps]}})
+    for (const auto& [name, share] :
+         {std::pair{"memory bandwidth", shares[schema::kDramRead] + shares[schema::kDramWrite]},
+          {"instructions", shares[schema::kInstructions]},
+          {"tensor cores", shares[schema::kTensorCores]},
+          {"L2 cache", shares[schema::kL2]},
+          {"occupancy", shares[schema::kWarps]}})
       add(sample.device, name, "%", sample.time.start, std::round(100 * share));
   }
   for (const schema::GpuState& state : process.gpu_states) {

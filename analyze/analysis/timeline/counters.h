@@ -23,9 +23,9 @@ struct HardwareTrack {
   std::string_view name;  // such as "tensor cores"
   std::string_view unit;  // "%" of a peak, "MHz", "W" or "°C"
   struct Level {
- Time from = 0;
- double value = 0;
-};
+    Time from = 0;
+    double value = 0;
+  };
   BigVector<Level> levels;  // each holds until the next
 };
 

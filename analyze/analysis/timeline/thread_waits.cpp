@@ -31,8 +31,10 @@ void PollRuns::close(Run& run, BigVector<Wait>& waits) {
 
 namespace {
 
-// The wait in the gap after `call`, if there is one. `signalled` are the operations that a host function follows.
-std::optional<Wait> wait_in_gap(const Process& process, Index call, Interval gap, const std::vector<Index>& signalled) {
+// The wait in the gap after `call`, if there is one. `signalled` are the operations that a host function
+// follows.
+std::optional<Wait> wait_in_gap(const Process& process, Index call, Interval gap,
+                                const std::vector<Index>& signalled) {
   const Index thread = process.thread_of(process.calls[call]);
   const auto end_of = [&](Index operation) { return process.operations[operation].end; };
   const auto after = std::ranges::upper_bound(signalled, gap.end, {}, end_of);
@@ -40,7 +42,8 @@ std::optional<Wait> wait_in_gap(const Process& process, Index call, Interval gap
   const Time released = end_of(after[-1]);
   Time start = gap.start;
   bool is_blocked = false;
-  for (const ThreadState* sample = std::ranges::lower_bound(process.thread_states, gap.start, {}, &ThreadState::time);
+  for (const ThreadState* sample =
+           std::ranges::lower_bound(process.thread_states, gap.start, {}, &ThreadState::time);
        sample != process.thread_states.end() && sample->time < gap.end; ++sample) {
     if (sample->thread != thread) continue;
     const bool on_lock = sample->state == schema::HostState::kLock;
@@ -55,7 +58,8 @@ std::optional<Wait> wait_in_gap(const Process& process, Index call, Interval gap
   }
   if (!is_blocked) return {};
   const WaitKind kind = after == signalled.end() ? WaitKind::kHandedOff : WaitKind::kFullQueue;
-  return Wait{start, std::min(gap.end, released + kWakeUpAllowance), call, call, after[-1], thread, kNone, 1, kind};
+  return Wait{start, std::min(gap.end, released + kWakeUpAllowance), call, call, after[-1], thread, kNone, 1,
+              kind};
 }
 
 }  // namespace
@@ -67,16 +71,20 @@ void add_waits_for_host_functions(const Process& process, BigVector<Wait>& waits
   const auto close_gap = [&](Index thread, Time end) {
     const Index call = std::exchange(queued_function[thread], kNone);
     if (call == kNone) return;
-    if (const auto wait = wait_in_gap(process, call, {process.calls[call].end, end}, signalled)) waits.push_back(*wait);
+    if (const auto wait = wait_in_gap(process, call, {process.calls[call].end, end}, signalled))
+      waits.push_back(*wait);
   };
   for (Index index = 0; index < process.calls.size(); ++index) {
     const Call& call = process.calls[index];
     if (process.kind_of(call) == CallKind::kGetter) continue;
     close_gap(process.thread_of(call), call.start);
-    const Index next = process.kind_of(call) == CallKind::kHostFunction ? process.first_operation_issued_from(call.start) : 0;
+    const Index next = process.kind_of(call) == CallKind::kHostFunction
+                           ? process.first_operation_issued_from(call.start)
+                           : 0;
     if (next == 0) continue;
     queued_function[process.thread_of(call)] = index;
-    if (signalled.empty() || process.operations[signalled.back()].end < process.operations[next - 1].end) signalled.push_back(next - 1);
+    if (signalled.empty() || process.operations[signalled.back()].end < process.operations[next - 1].end)
+      signalled.push_back(next - 1);
   }
   for (Index thread = 0; thread < process.threads.size(); ++thread) close_gap(thread, process.span.end);
 }

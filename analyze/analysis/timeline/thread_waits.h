@@ -33,8 +33,8 @@ class PollRuns {
 // If a thread that submits work slept while this wait ran on a helper thread, makes the wait that thread's.
 void recognise_hand_off(const Process& process, Wait& wait);
 
-// JAX waits by queueing a host function that wakes it, so its waits have no call. They are known by a thread that is
-// blocked on a lock until just when the work before such a function ends.
+// JAX waits by queueing a host function that wakes it, so its waits have no call. They are known by a thread
+// that is blocked on a lock until just when the work before such a function ends.
 void add_waits_for_host_functions(const Process& process, BigVector<Wait>& waits);
 
 }  // namespace gpuinject::analyze

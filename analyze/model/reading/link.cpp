@@ -187,8 +187,10 @@ void sort_the_rest(Process& process) {
   sort_nearly_sorted(process.host_samples,
                      [](const HostSample& left, const HostSample& right) { return left.time < right.time; });
   std::ranges::sort(process.thread_states, {}, &ThreadState::time);
-  std::ranges::sort(process.counter_samples, {}, [](const CounterSample& one) { return std::pair(one.device, one.time.start); });
-  std::ranges::sort(process.gpu_states, {}, [](const schema::GpuState& one) { return std::pair(one.device, one.time_ns); });
+  std::ranges::sort(process.counter_samples, {},
+                    [](const CounterSample& one) { return std::pair(one.device, one.time.start); });
+  std::ranges::sort(process.gpu_states, {},
+                    [](const schema::GpuState& one) { return std::pair(one.device, one.time_ns); });
 }
 
 Interval span_of(const Process& process) {

@@ -145,7 +145,8 @@ class RecordReader {
       const InProcess thread = catalog_.threads[row[0]];
       const Interval times = interval(row);
       if (times.end == kUnknown) return;
-      process(thread).core_waits.push_back({times, std::clamp<Time>(row[3], 0, times.length()), thread.index, row[4], row[5], row[6]});
+      process(thread).core_waits.push_back(
+          {times, std::clamp<Time>(row[3], 0, times.length()), thread.index, row[4], row[5], row[6]});
     });
   }
 
@@ -156,7 +157,8 @@ class RecordReader {
         const int64_t per_mille = row[4 + unit];
         sample.shares[unit] = per_mille == kUnknown ? NAN : static_cast<float>(per_mille) / 1000;
       }
-      if (sample.time.end != kUnknown) trace_.processes[catalog_.processes[row[0]]].counter_samples.push_back(sample);
+      if (sample.time.end != kUnknown)
+        trace_.processes[catalog_.processes[row[0]]].counter_samples.push_back(sample);
     });
     visit("gpu_states", [&](VisitedRow row) {
       const Time time = catalog_.time(row[2]);

@@ -101,7 +101,8 @@ Json hardware_charts(const Trace& trace) {
       for (size_t index = first; index < std::min(first + joined, track.levels.size()); ++index)
         sum += track.levels[index].value * static_cast<double>(time_at(index + 1) - time_at(index));
       starts.push_back(to_json(time_at(first)));
-      means.push_back(to_json(std::llround(sum / static_cast<double>(std::max<Time>(time_at(first + joined) - time_at(first), 1)))));
+      means.push_back(to_json(std::llround(
+          sum / static_cast<double>(std::max<Time>(time_at(first + joined) - time_at(first), 1)))));
     }
     const std::string owner = trace.processes.size() > 1 ? process->label() + " · " : "";
     return json_object({{"name", to_json(fmt::format("{}GPU {} {}", owner, track.device, track.name))},

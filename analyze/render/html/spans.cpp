@@ -21,15 +21,18 @@ void visit_ranges(const Process& process, Index index, const SpanVisitor& visit)
 }
 
 // A sample stands for the time before it.
-void visit_host_samples(const Process& process, Index index, const HostSpans& spans, const SpanVisitor& visit) {
+void visit_host_samples(const Process& process, Index index, const HostSpans& spans,
+                        const SpanVisitor& visit) {
   std::vector<Time> ends(process.threads.size(), -kForever);
   for (const HostSample& sample : process.host_samples) {
-    const Time start = std::max(sample.time - std::clamp<Time>(sample.weight, 0, kForever), std::exchange(ends[sample.thread], sample.time));
+    const Time start = std::max(sample.time - std::clamp<Time>(sample.weight, 0, kForever),
+                                std::exchange(ends[sample.thread], sample.time));
     if (process.window.contains(sample.time))
       visit({index, LaneKind::kSamples, sample.thread}, {{start, sample.time}, Tone::kSample, sample.stack});
   }
   for (const HostSpan& span : spans.all) {
-    if (span.why != Why::kRunning) visit({index, LaneKind::kStates, span.waiter}, {span.time, Tone::kState, static_cast<Index>(span.why)});
+    if (span.why != Why::kRunning)
+      visit({index, LaneKind::kStates, span.waiter}, {span.time, Tone::kState, static_cast<Index>(span.why)});
   }
 }
 

@@ -45,7 +45,8 @@ enum class Tone : uint8_t {
 struct Span {
   Interval time;
   Tone tone{};
-  Index name = 0;  // among the trace's names for the tone; a sample's stack; a state's Why; for a step, whether it is warm-up
+  Index name = 0;  // among the trace's names for the tone; a sample's stack; a state's Why; for a step,
+                   // whether it is warm-up
   const Operation* operation = nullptr;
   int64_t amount = 0;  // the polls of a call, the number of a step, the idle time after a stall
 };

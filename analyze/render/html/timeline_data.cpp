@@ -14,8 +14,8 @@ namespace {
 
 constexpr int64_t kMostPieces = 200'000;
 
-constexpr const char* kTones[] = {"step",   "range", "launch",     "wait", "call", "stall",
-                                  "kernel", "copy",  "collective", "gap",  "hole", "sample", "state"};
+constexpr const char* kTones[] = {"step", "range",      "launch", "wait", "call",   "stall", "kernel",
+                                  "copy", "collective", "gap",    "hole", "sample", "state"};
 
 std::string describe_launch(const KernelConfig& config) {
   const schema::LaunchConfig& launch = config.launch;
@@ -121,7 +121,8 @@ class Encoder {
         const Index own = places_.user_frame(span.name);
         const std::string innermost = frame_label(trace_.frames[trace_.stacks[span.name].frame]);
         const std::string label = own == kNone ? innermost : frame_label(trace_.frames[own]);
-        return tuple(tone, label, label == innermost ? label : fmt::format("{}, inside {}", label, innermost));
+        return tuple(tone, label,
+                     label == innermost ? label : fmt::format("{}, inside {}", label, innermost));
       }
       case Tone::kState:
         return tuple(tone, analyze::name_of(static_cast<Why>(span.name)).title);
@@ -145,10 +146,11 @@ class Encoder {
     };
     if (lane.on_thread()) {
       const Thread& thread = process.threads[lane.owner];
-      const char* what = lane.kind == LaneKind::kRanges  ? "ranges"
-: lane.kind == LaneKind::kSamples ? "samples" : lane.kind == LaneKind::kStates ? "state"
-                         : lane.kind == LaneKind::kCalls ? "calls"
-                                                         : "stalls";
+      const char* what = lane.kind == LaneKind::kRanges    ? "ranges"
+                         : lane.kind == LaneKind::kSamples ? "samples"
+                         : lane.kind == LaneKind::kStates  ? "state"
+                         : lane.kind == LaneKind::kCalls   ? "calls"
+                                                           : "stalls";
       return fmt::format("{} · {}", what, name_or(thread.name, fmt::format("thread {}", thread.tid)));
     }
     if (lane.kind == LaneKind::kStream) {

@@ -45,9 +45,10 @@ std::string program_of(std::string_view command) {
 // Frames of one module can need different stand-ins for it, so the modules are stored anew.
 void redact_frames(Database& trace) {
   std::vector<std::pair<int64_t, schema::Frame>> frames;
-  for (Statement row(trace,
-                     "SELECT f.id, f.language, m.path, m.build_id, f.function, f.file, f.source_line FROM raw_frame f "
-                     "LEFT JOIN raw_module m ON m.id = f.module_id");
+  for (Statement row(
+           trace,
+           "SELECT f.id, f.language, m.path, m.build_id, f.function, f.file, f.source_line FROM raw_frame f "
+           "LEFT JOIN raw_module m ON m.id = f.module_id");
        row.step();) {
     const auto text = [&](int column) { return std::string(row.text(column)); };
     frames.emplace_back(row.integer(0),
