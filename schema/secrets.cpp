@@ -12,8 +12,8 @@ constexpr std::string_view kBlanks = " \t\r\n";
 constexpr size_t kAbsent = std::string_view::npos;
 
 // A name is that of a secret if it holds one of these, as PGPASSWORD does,
-constexpr std::string_view kSecretParts[] = {"password", "passwd",   "passphrase",
-                                             "secret ",  "secrets ", "credential"};
+constexpr std::string_view kSecretParts[] = {"password",   "passwd",     "passphrase",   "secret",
+                                             "credential", " api keys ", " token value "};
 // or if it ends in one of these,
 constexpr std::string_view kSecretEndings[] = {
     "token ",   " key ",           "apikey ",  "accesskey ",  "secretkey ", "privatekey ",
@@ -57,7 +57,8 @@ size_t start_of_value(std::string_view name, std::string_view rest) {
                                                                                               : kAbsent;
   // An option with an empty value does not take the next word.
   const bool is_empty = rest.starts_with("= ");
-  const bool is_no_sign = rest.substr(sign).starts_with("://") || rest.substr(sign).starts_with("::");
+  const bool is_no_sign = rest.substr(sign).starts_with("://") || rest.substr(sign).starts_with("::") ||
+                          rest.substr(sign).starts_with(":#");
   return is_empty || is_no_sign ? kAbsent : rest.find_first_not_of(kBlanks, sign + 1);
 }
 
@@ -92,6 +93,25 @@ std::string masked_values(std::string_view text, bool only_quoted) {
   return result;
 }
 
+// These services start their tokens alike, so a token is known wherever it stands.
+std::string masked_tokens(std::string_view text) {
+  constexpr std::string_view kBeginnings[] = {"hf_",         "sk-",    "ghp_",  "gho_",
+                                              "github_pat_", "glpat-", "xoxb-", "AKIA"};
+  constexpr size_t kShortestToken = 20;
+  std::string result;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, std::max<size_t>(name_length(text), 1));
+    // A name such as hf_hub_download_with_retry has no capital.
+    const bool is_token =
+        word.size() >= kShortestToken && word.find('.') == kAbsent &&
+        std::ranges::any_of(word, [](char one) { return one >= 'A' && one <= 'Z'; }) &&
+        std::ranges::any_of(kBeginnings, [&](std::string_view start) { return word.starts_with(start); });
+    result += is_token ? kMask : word;
+    text.remove_prefix(word.size());
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string masked_urls(std::string_view text) {
@@ -118,9 +138,13 @@ std::string masked_urls(std::string_view text) {
   return result.append(text);
 }
 
-std::string masked_source(std::string_view line) { return masked_values(masked_urls(line), true); }
+std::string masked_source(std::string_view line) {
+  return masked_values(masked_tokens(masked_urls(line)), true);
+}
 
-std::string masked_options(std::string_view text) { return masked_values(masked_urls(text), false); }
+std::string masked_options(std::string_view text) {
+  return masked_values(masked_tokens(masked_urls(text)), false);
+}
 
 std::string masked_command(std::span<const std::string_view> words) {
   std::string line;

@@ -10,7 +10,8 @@ namespace gpuinject::schema {
 // The passwords in URLs.
 std::string masked_urls(std::string_view text);
 
-// Those, and quoted values of names like "token" or "password". Other values in source code are expressions.
+// Those, the tokens of well-known services, and quoted values of names like "token" or "password". Other
+// values in source code are expressions.
 std::string masked_source(std::string_view line);
 
 // Those, and unquoted values too, as in "--api-key VALUE" and "db.password=VALUE".

@@ -243,7 +243,6 @@ inline constexpr size_t kFewestLaunchesInTensorLoop = 48;
 inline constexpr size_t kMostOperatorsInTensorLoop = 20;
 // per_tensor_loop: weights and biases differ this much in size, and the slices of a stencil's one array do
 // not.
-inline constexpr size_t kFewestTensorSizes = 3;
 inline constexpr int64_t kSpreadOfTensorSizes = 8;
 // per_tensor_loop: about how many tensors PyTorch fits into the arguments of one launch.
 inline constexpr int64_t kTensorsInOneLaunch = 48;

@@ -11,12 +11,12 @@ std::vector<HostPart> split_host_time(const Run& run, const IntervalSet& time) {
   std::map<Why, Time> sums;
   for (const HostSpan& span : run.host_spans()[run.main_process()].all)
     sums[span.why] += time.overlap(span.time);
-  std::vector<HostPart> parts = {{{"no_core", "waiting for a core"}}};
+  std::vector<HostPart> parts = {{{"no_core", "without a core, in calls too"}}};
   const Process& process = run.trace.processes[run.main_process()];
   for (const CoreWait& wait : process.core_waits) {
-    const double inside =
-        process.threads[wait.thread].submits_work ? share_of(time.overlap(wait.time), wait.time.length()) : 0;
-    parts[0].time += static_cast<Time>(inside * static_cast<double>(wait.waited));
+    const Time lost = time_lost(wait, process, run.timeline().processes[run.main_process()]);
+    parts[0].time +=
+        static_cast<Time>(share_of(time.overlap(wait.time), wait.time.length()) * static_cast<double>(lost));
   }
   for (const auto& [why, sum] : sums) parts.push_back({name_of(why), sum});
   std::erase_if(parts, [](const HostPart& part) { return part.time == 0; });

@@ -107,8 +107,7 @@ class HostSampler {
     const std::optional<KernelView> view = view_thread(thread.tid);
     if (!view) return {};
     const bool waits = view->state == HostState::kLock;
-    if (!interpreter_ || thread.python().state == 0 || (!waits && view->state != HostState::kRunning))
-      return view->state;
+    if (!interpreter_ || (!waits && view->state != HostState::kRunning)) return view->state;
     const bool collects = interpreter_->is_collecting();
     if (!waits)
       return collects && interpreter_->gil_holder().owner == thread.handle ? HostState::kGc

@@ -118,6 +118,15 @@ def test_a_root_and_what_only_looks_like_it(tmp_path, kernels, expected):
     assert roots(tmp_path, kernels) == expected
 
 
+def test_channels_last_is_no_floor_beside_group_norm(tmp_path):
+    kernels = ["void cudnn::ops::nchwToNhwcKernel<__half>(int)", HALF]
+    assert findings(tmp_path, kernels)[0]["saving_kind"] == "at_least"
+    (mixed,) = findings(
+        tmp_path, [*kernels, "void at::native::ComputeFusedParamsCUDAKernel<float>(long)"], name="mixed.db"
+    )
+    assert (mixed["saving_ns"], "can be slower" in mixed["advice"]) == (None, True)
+
+
 def test_the_framework_decides_the_advice(tmp_path):
     assert "set_float32_matmul_precision" in findings(tmp_path, [SGEMM, ADD])[0]["advice"]
     assert (

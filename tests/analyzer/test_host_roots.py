@@ -144,6 +144,24 @@ def test_when_a_thread_is_blocked(tmp_path, state, frames, root):
     assert [finding["root"] for finding in findings_of(tmp_path, step)] == [root]
 
 
+def test_a_thread_that_waits_for_work_is_promised_nothing(tmp_path):
+    def step(program):
+        sampled(program, "lock", [QUEUE[0], ("/usr/lib/python3.12/queue.py", "get", ""), QUEUE[1]])
+        program.work(10 * MS)
+
+    (finding,) = findings_of(tmp_path, step)
+    assert (finding["saving_ns"], finding["advice"][:7]) == (None, "nothing")
+
+
+def test_a_folder_named_for_a_framework_is_not_that_framework(tmp_path):
+    def step(program):
+        compiler = "/opt/torch/.venv/lib/python3.12/site-packages/jax/_src/compiler.py"
+        sampled(program, "running", [("/home/torch/fit.py", "fit", ""), (compiler, "backend_compile", "")])
+        program.work(10 * MS)
+
+    assert "jax.jit" in findings_of(tmp_path, step)[0]["advice"]
+
+
 def test_places_are_summed_across_numbered_steps(tmp_path):
     numbers = iter(range(100))
 

@@ -11,6 +11,8 @@ from support.file_commands import analyze, converted, rows, stock_rows, write_js
 from support.foreign_traces import host_event, nsys_tables, torch_steps, write_nsys
 
 MASKED = {
+    "--api-keys abc --auth-token-value abc --mysecretvalue abc": "--api-keys *** --auth-token-value *** --mysecretvalue ***",
+    "-c login('hf_aBcDeFgHiJkLmNoPqRsT') XlaPass:#name=a#": "-c login('***') XlaPass:#name=a#",
     "train.py --token=abc --lr 3": "train.py --token=*** --lr 3",
     "--hf-token abc --api_key abc -password abc": "--hf-token *** --api_key *** -password ***",
     "PGPASSWORD=abc db.password=abc +wandb.apiKey=abc": "PGPASSWORD=*** db.password=*** +wandb.apiKey=***",

@@ -50,13 +50,8 @@ std::optional<Candidate> find_cpu_starved(const ProcessAnalysis& analysis) {
   const CoreWait* worst = nullptr;
   Time waited = 0;
   for (const CoreWait& wait : analysis.process.core_waits) {
-    if (!analysis.process.threads[wait.thread].submits_work ||
-        !analysis.main_part.contains(wait.time.end - 1))
-      continue;
-    // A thread that spins in a wait for the GPU loses nothing by having no core.
-    const double at_work =
-        1 - share_of(analysis.timeline.submitting.waiting.overlap(wait.time), wait.time.length());
-    auto left = static_cast<Time>(static_cast<double>(wait.waited) * at_work);
+    Time left = time_lost(wait, analysis.process, analysis.timeline);
+    if (left == 0 || !analysis.main_part.contains(wait.time.end - 1)) continue;
     waited += left;
     if (worst == nullptr || wait.waited > worst->waited) worst = &wait;
     for (const Delay& delay : longest_delays(analysis, wait)) {

@@ -56,13 +56,11 @@ std::optional<Candidate> find_gil_contention(const ProcessAnalysis& analysis) {
 std::string_view advice_for_blocked(Why why) {
   switch (why) {
     case Why::kLock:
-      return "release the lock, or fill the queue, sooner; if the thread only waits for work, nothing is "
-             "wrong";
+      return "have the lock's holder release it sooner, or do without it";
     case Why::kFile:
       return "read ahead or write behind in another thread, or use faster storage";
     case Why::kSocket:
-      return "ask ahead or send without waiting, in another thread; if the thread only waits for work, "
-             "nothing is wrong";
+      return "ask ahead, or send without waiting, in another thread";
     case Why::kSleep:
       return "remove the sleep, or wait for the very event that it stands for";
     default:
@@ -72,8 +70,10 @@ std::string_view advice_for_blocked(Why why) {
 
 std::optional<Candidate> find_blocked(const ProcessAnalysis& analysis) {
   std::map<Why, Time> by_kind;
+  Time awaiting_work = 0;
   LostHostTime waits(analysis);
   waits.add_spans([&](const HostSpan& span) {
+    awaiting_work += is_blocked(span.why) && (span.activities & kAwaitsWork) != 0 ? span.time.length() : 0;
     if (is_blocked(span.why)) by_kind[span.why] += span.time.length();
     return is_blocked(span.why);
   });
@@ -82,6 +82,15 @@ std::optional<Candidate> find_blocked(const ProcessAnalysis& analysis) {
       std::ranges::max_element(by_kind, {}, [](const auto& entry) { return entry.second; })->first;
   Candidate candidate = waits.candidate();
   Finding& finding = candidate.finding;
+  // Only the user knows whether there was more work to be had, so no gain is promised.
+  if (2 * awaiting_work > waits.total()) {
+    finding.title =
+        fmt::format("The launching thread has no work for {}", analysis.time_per_step(waits.total()));
+    finding.advice =
+        "nothing, if it is a server between requests; else speed up what feeds its queue or socket";
+    finding.reason = "the launching thread waits for work";
+    return Candidate{std::move(finding)};
+  }
   finding.title = fmt::format("The launching thread is {} for {}", name_of(why).title,
                               analysis.time_per_step(waits.total()));
   finding.advice = advice_for_blocked(why);

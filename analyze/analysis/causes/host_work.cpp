@@ -36,6 +36,8 @@ std::optional<Candidate> find_host_work(const ProcessAnalysis& analysis) {
   if (2 * (analysis.host.compiling & analysis.main_part).length() > work.total()) {
     finding.advice =
         "nothing, if the program runs for long after compiling; else keep the compiler's cache between runs";
+  } else if (!finding.places.empty() && (analysis.facts.of_stack(finding.places[0].stack) & kSaves) != 0) {
+    finding.advice = analysis.advice({"host_work.checkpoint"}, {});
   } else if (finding.instance.length() < kMillisecond) {
     // Short stretches between launches are a framework's own overhead, which no other thread can take over.
     finding.advice = "cut the overhead between launches: " + analysis.advice_on_launches(finding.places);

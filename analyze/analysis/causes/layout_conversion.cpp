@@ -17,7 +17,9 @@ std::optional<Candidate> find_layout_conversion(const ProcessAnalysis& analysis)
   analysis.for_each_operation([&](Index index, const Operation& kernel) {
     if (transposes(analysis.facts.of(kernel))) work.add(index, 0);
   });
-  return work.candidate(
+  const bool is_mixed =
+      analysis.time_of([](const KernelFacts& kernel) { return kernel.has(kChannelsFirst); }) > 0;
+  Candidate candidate = work.candidate(
       {.is_floor = true,
        .title = fmt::format("Convolutions transpose their tensors {}{}", counted(work.count(), "time"),
                             analysis.per_step(work.count())),
@@ -25,7 +27,13 @@ std::optional<Candidate> find_layout_conversion(const ProcessAnalysis& analysis)
            fmt::format("{} from NCHW to the NHWC that tensor cores need, and back", work.time_taken()),
        .assumption = "every layer takes that layout; batch norm and pooling then often gain as much again",
        .reason = "it transposes tensors around each convolution"},
-      {"layout_conversion"});
+      {is_mixed ? "layout_conversion.mixed" : "layout_conversion"});
+  // The transposes would only move to the layers that need the channels first.
+  if (is_mixed) {
+    candidate.fix.reset();
+    candidate.finding.assumption.clear();
+  }
+  return candidate;
 }
 
 }  // namespace

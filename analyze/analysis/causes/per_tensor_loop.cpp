@@ -21,8 +21,7 @@ bool is_loop_over_tensors(const ProcessAnalysis& analysis, const std::vector<Ind
   }
   const auto of_many_sizes = std::ranges::count_if(run, [&](Index index) {
     const auto found = sizes.find(analysis.process.operations[index].name);
-    return found == sizes.end() || (found->second.size() >= kFewestTensorSizes &&
-                                    *found->second.rbegin() >= kSpreadOfTensorSizes * *found->second.begin());
+    return found == sizes.end() || (*found->second.rbegin() >= kSpreadOfTensorSizes * *found->second.begin());
   });
   return !sizes.empty() && sizes.size() <= kMostOperatorsInTensorLoop && 2 * of_many_sizes > std::ssize(run);
 }

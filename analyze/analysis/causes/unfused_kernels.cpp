@@ -19,6 +19,9 @@ class Fuser {
   void add(Index index, const Operation& operation) {
     // A short kernel works on a statistic or a scalar, and neither joins a chain nor ends it.
     if (operation.duration() < kShortestArrayPass && !operation.crosses_bus()) return;
+    // One compiled function does not reach into the next step.
+    const BigVector<Step>& steps = analysis_.steps.all;
+    for (; step_ < steps.size() && steps[step_].host.end <= operation.issued; ++step_) finish();
     std::vector<Index>& chain = chains_[operation.stream];
     const KernelFacts& facts = analysis_.facts.of(operation);
     if (!is_one_operator(facts) ||
@@ -67,6 +70,7 @@ class Fuser {
   }
 
   const ProcessAnalysis& analysis_;
+  size_t step_ = 0;
   std::vector<std::vector<Index>> chains_;  // by stream
 };
 

@@ -8,15 +8,21 @@
 namespace gpuinject::analyze {
 namespace {
 
-std::string describe_longest_kernel(const ProcessAnalysis& analysis) {
+std::string describe_longest_kernel(const ProcessAnalysis& analysis, bool has_answer) {
   const auto longest = std::ranges::max_element(analysis.time_by_name);
   if (longest == analysis.time_by_name.end()) return "";
   const auto index = static_cast<Index>(longest - analysis.time_by_name.begin());
   const OperationName& name = analysis.trace.operation_names[index];
   const double share = std::min(share_of(*longest, analysis.wall), 1.0);
   if (name.kind != OperationKind::kKernel || name.communicates) return "";
+  // Beside a large finding, only a long kernel of the user's own is worth a word, unless the finding is about
+  // it.
+  const std::optional<KernelLimit>& limit = analysis.limits[index];
+  if (has_answer && (share < kDominantShare || analysis.facts.of_kernel(index).library != nullptr ||
+                     (limit && limit->has_poor_access())))
+    return "";
   const std::string subject = fmt::format("{} ({} of the time)", name.short_name, format_share(share));
-  if (const std::optional<KernelLimit>& limit = analysis.limits[index]) {
+  if (limit) {
     const std::string use = fmt::format("{} of the GPU's {}", format_share(limit->nearest), limit->busiest);
     if (limit->is_at_roof())
       return fmt::format("{} is at its roof: it uses {}, so only less work can shorten it.", subject, use);
@@ -38,11 +44,10 @@ std::string describe_longest_kernel(const ProcessAnalysis& analysis) {
 void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
   const std::vector<Finding>& findings = diagnosis.findings;
   const auto is_slowdown = [](const Finding& finding) { return finding.standing == Standing::kSlowdown; };
-  const auto explains_the_run = [&](const Finding& finding) {
+  const auto is_decisive = [&](const Finding& finding) {
     return is_slowdown(finding) && share_of(finding.saving.value_or(0), analysis.wall) >= kDecisiveShare;
   };
-  if (std::ranges::none_of(findings, explains_the_run))
-    diagnosis.longest_kernel = describe_longest_kernel(analysis);
+  diagnosis.longest_kernel = describe_longest_kernel(analysis, std::ranges::any_of(findings, is_decisive));
   if (std::ranges::any_of(findings, is_slowdown)) return;
   // Libraries' kernels are judged by their names, which tell nothing of the user's own.
   const bool has_known_kernels =
@@ -56,6 +61,12 @@ void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
   diagnosis.checked = fmt::format("Checked, with little to gain: {}.", joined(checks, ", "));
   const double unknown = share_of(
       analysis.time_of([](const KernelFacts& one) { return one.role == Role::kOther; }), analysis.wall);
+  const double communication =
+      share_of(analysis.time_of([](const KernelFacts& one) { return one.role == Role::kCommunication; }),
+               analysis.wall);
+  if (communication >= kDominantShare)
+    diagnosis.checked += fmt::format(" Collectives run {} of the time: see ranks.",
+                                     format_share(std::min(communication, 1.0)));
   if (has_known_kernels && unknown >= kDominantShare)
     diagnosis.checked += fmt::format(" But {} of the time is in work whose name tells nothing.",
                                      format_share(std::min(unknown, 1.0)));

@@ -100,7 +100,7 @@ class SpanFinder {
       const auto busy = std::ranges::count_if(sights, [&, is_next = thread == next](const auto& entry) {
         const HostState state = state_of(entry.second);
         return state != HostState::kLock && state != HostState::kSocket &&
-               (entry.second.stack != kNone || is_next);
+               (entry.second.stack != kNone || is_next || state == HostState::kGil);
       });
       const double share = share_of(busy, std::ssize(sights));
       if (thread == next && share >= 0.5) return next;
@@ -185,6 +185,12 @@ WhyName name_of(Why why) {
                                 {"child", "waiting for a child process"},
                                 {"running", "running"}};
   return kNames[static_cast<size_t>(why)];
+}
+
+Time time_lost(const CoreWait& wait, const Process& process, const ProcessTimeline& timeline) {
+  if (!process.threads[wait.thread].submits_work) return 0;
+  const double at_work = 1 - share_of(timeline.submitting.waiting.overlap(wait.time), wait.time.length());
+  return static_cast<Time>(static_cast<double>(wait.waited) * at_work);
 }
 
 HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline) {

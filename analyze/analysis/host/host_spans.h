@@ -52,6 +52,9 @@ struct HostSpans {
   }
 };
 
+// What a wait for a core cost. A thread that spins in a wait for the GPU, or launches nothing, loses nothing.
+Time time_lost(const CoreWait& wait, const Process& process, const ProcessTimeline& timeline);
+
 HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline);
 
 }  // namespace gpuinject::analyze

@@ -17,7 +17,7 @@
      {"jax/_src/numpy/* jax/_src/lax/* jax/_src/interpreters/*", "*", kInterprets},
      {"jax/_src/traceback_util.py jax/_src/profiler.py", "*", kOnlyWraps},
  },
- .ranges = {{"XlaCompile* XlaAutotun*", kCompiles}, {"XlaModule:*", kRunsModule}},
+ .ranges = {{"XlaCompile* XlaAutotun* XlaPass*", kCompiles}, {"XlaModule:*", kRunsModule}},
  .advice = {
      {"no_tensor_cores", "drop precision=\"highest\", or jax.config.update(\"jax_default_matmul_precision\", \"tensorfloat32\")"},
      {"no_tensor_cores.convolution", "drop precision=\"highest\" for TF32, or compute in jnp.bfloat16"},

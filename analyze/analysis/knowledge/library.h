@@ -39,6 +39,7 @@ enum KernelMark : uint16_t {
   kAuxiliary = 1 << 6,       // it serves the product beside it, and no tensor core could do its work
   kConvertsSparse = 1 << 7,
   kMultipliesSparse = 1 << 8,
+  kChannelsFirst = 1 << 9,  // it copies a tensor whose channels are last, and so makes that layout slow
 };
 
 struct KernelRule {
@@ -64,11 +65,13 @@ enum Activity : uint32_t {
   kSharesGradients = 1 << 11,
   kGenerates = 1 << 12,
   kStagesCopy = 1 << 13,
+  kSaves = 1 << 14,
+  kAwaitsWork = 1 << 15,
   // The rest are about a single frame. The waits count only for the innermost.
-  kOnlyWraps = 1 << 14,  // it is no place to show
-  kWaitsForLock = 1 << 15,
-  kWaitsForSocket = 1 << 16,
-  kSleeps = 1 << 17,
+  kOnlyWraps = 1 << 16,  // it is no place to show
+  kWaitsForLock = 1 << 17,
+  kWaitsForSocket = 1 << 18,
+  kSleeps = 1 << 19,
 };
 using Activities = uint32_t;
 // A frame with one of these tells by itself where the time goes.

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "analyze/analysis/knowledge/frame_origin.h"
+
 namespace gpuinject::analyze {
 namespace {
 
@@ -31,8 +33,14 @@ FileFacts read_path(std::string_view path) {
   return facts;
 }
 
+// Without the environment's own folders, which are often named for a framework.
 std::string_view path_of(const schema::Frame& frame) {
-  return frame.language == "native" ? frame.module : frame.file;
+  const std::string_view path = frame.language == "native" ? frame.module : frame.file;
+  for (const std::string_view mark : {"-packages/", "/lib/python3"}) {
+    if (const size_t at = path.rfind(mark); at != std::string_view::npos)
+      return path.substr(at + mark.size());
+  }
+  return frame.language == "native" ? path.substr(path.rfind('/') + 1) : path;
 }
 
 Activities apply_rules(const FileFacts& file, const schema::Frame& frame) {
@@ -58,8 +66,9 @@ ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace
     if (is_new) file->second = read_path(file->first);
     const Activities activities = apply_rules(file->second, frame);
     in_any_frame_ |= activities;
-    frames_.push_back({activities, file->second.libraries});
-    libraries_of_frames_ |= file->second.libraries;
+    const bool is_library = file->second.libraries != 0 && origin_of(frame) <= FrameOrigin::kPackage;
+    frames_.push_back({activities, is_library ? file->second.libraries : 0});
+    libraries_of_frames_ |= frames_.back().libraries;
   }
   for (const StackNode& node : trace.stacks) {
     StackFacts facts = node.caller == kNone ? StackFacts{} : stacks_[node.caller];

@@ -6,6 +6,8 @@
      {"*softmax_warp_*", kNormalisation, 0, "(bool)1, (bool)0>"},
      {"at::*SoftMaxBackward* *softmax_warp_backward", kNormalisation, kSoftmax | kGradient},
      {"at::*SoftMaxForward* *softmax_warp_forward", kNormalisation, kSoftmax},
+     {"at::*elementwise_kernel", kNormalisation, kChannelsFirst, "GroupNorm"},
+     {"at::*ComputeFusedParamsCUDAKernel at::*GroupNorm*", kNormalisation, kChannelsFirst},
      {"at::*_norm* at::*Norm* at::*GammaBeta* at::*RowwiseMoments* at::*ComputeInternalGradients*", kNormalisation},
      // The strided kernel of a copy is what contiguous() and reshape() run.
      {"at::native::elementwise_kernel", kLayoutChange, kOneOperator | kOnlyMoves, "direct_copy_kernel"},
@@ -45,6 +47,7 @@
      {"torch/distributed/distributed_c10d.py",
       "all_reduce all_gather* all_to_all* barrier monitored_barrier broadcast* gather* reduce* scatter* recv*",
       kInCollective},
+     {"torch/serialization.py safetensors/torch.py", "save save_file", kSaves},
      {"torch/autograd/*", "*backward grad", kInBackward | kOnlyWraps},
      {"torch/nn/parallel/distributed.py", "*", kSharesGradients | kOnlyWraps},
      {"torch/nn/modules/module.py torch/nn/modules/container.py torch/_tensor.py torch/_ops.py torch/_jit_internal.py "
@@ -65,6 +68,9 @@
       "torch.backends.cudnn.allow_tf32 = True, or torch.autocast(\"cuda\", torch.bfloat16)"},
      {"no_tensor_cores.half", "run the forward pass under torch.autocast(\"cuda\", torch.float16), with a GradScaler to train"},
      {"layout_conversion", "model.to(memory_format=torch.channels_last), and the same for its input"},
+     {"layout_conversion.mixed",
+      "torch.compile the model, which chooses the layouts; channels_last alone can be slower, since GroupNorm converts back"},
+     {"host_work.checkpoint", "save checkpoints less often, or copy them to pinned memory and write them in another thread"},
      {"unfused_kernels", "torch.compile this function or the whole model; or use a fused operator, such as F.rms_norm or F.gelu"},
      {"unfused_kernels.optimizer", "give the optimizer fused=True"},
      {"unfused_attention", "torch.nn.functional.scaled_dot_product_attention(q, k, v), which runs a flash kernel"},

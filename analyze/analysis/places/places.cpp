@@ -135,7 +135,19 @@ void PlaceTally::add_stall(const Process& process, const Waits& waits, const Sta
   for_each_wait(waits, stall, [&](const Wait& wait) {
     if (has_own_stack(wait)) add_sample(process, wait.call, cost, 1.0 / calls);
   });
-  if (calls == 0) add_sample(process, waits.all[stall.first_wait].call, cost, 1);
+  if (calls > 0) return;
+  const Index call = waits.all[stall.first_wait].call;
+  // A thread that a host function wakes was sampled while it slept.
+  const HostSample* sample =
+      std::ranges::lower_bound(process.host_samples, stall.start, {}, &HostSample::time);
+  while (sample != process.host_samples.end() && sample->time < stall.end && sample->thread != stall.thread)
+    ++sample;
+  if (process.calls[call].stack_sample == kNone && sample != process.host_samples.end() &&
+      sample->time < stall.end) {
+    add_stack(sample->stack, 1, static_cast<double>(cost));
+  } else {
+    add_sample(process, call, cost, 1);
+  }
 }
 
 Index PlaceTally::user_stack_of(const Process& process, Index call) const {

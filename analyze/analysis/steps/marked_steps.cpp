@@ -29,7 +29,7 @@ enum class Naming : uint8_t { kNoStep, kNone, kUnitOfWork, kStep };
 Naming naming_of(const std::string& label) {
   // XLA adds attributes, such as the name of the user's function.
   const std::string name = label.substr(0, label.find(":#"));
-  if (has_any(name, {"optimizer", "norm", "batchnorm", "layer", "block", "compil", "warm"}))
+  if (has_any(name, {"xlapass", "optimizer", "norm", "batchnorm", "layer", "block", "compil", "warm"}))
     return Naming::kNoStep;
   if (has_any(name, {"steps", "timesteps", "iters", "iterations", "batches", "requests"}))
     return Naming::kNone;

@@ -37,7 +37,9 @@ std::optional<Wait> wait_in_gap(const Process& process, Index call, Interval gap
                                 const std::vector<Index>& signalled) {
   const Index thread = process.thread_of(process.calls[call]);
   const auto end_of = [&](Index operation) { return process.operations[operation].end; };
-  const auto after = std::ranges::upper_bound(signalled, gap.end, {}, end_of);
+  // What other threads launch meanwhile, as a compiler's autotuner does, is not what this one waits for.
+  const auto last = std::ranges::lower_bound(signalled, process.first_operation_issued_from(gap.start));
+  const auto after = std::ranges::upper_bound(signalled.begin(), last, gap.end, {}, end_of);
   if (after == signalled.begin() || end_of(after[-1]) <= gap.start) return {};
   const Time released = end_of(after[-1]);
   Time start = gap.start;
@@ -57,7 +59,7 @@ std::optional<Wait> wait_in_gap(const Process& process, Index call, Interval gap
     if (!on_lock) start = sample->time;
   }
   if (!is_blocked) return {};
-  const WaitKind kind = after == signalled.end() ? WaitKind::kHandedOff : WaitKind::kFullQueue;
+  const WaitKind kind = after == last ? WaitKind::kHandedOff : WaitKind::kFullQueue;
   return Wait{start, std::min(gap.end, released + kWakeUpAllowance), call, call, after[-1], thread, kNone, 1,
               kind};
 }
