@@ -26,6 +26,8 @@ struct Presence {
 class Fit {
  public:
   void add(const CounterSample& sample, const std::map<Index, double>& parts) {
+    ++samples_;
+    for (size_t unit = 0; unit < schema::kGpuUnits; ++unit) squares_[unit] += std::pow(sample.shares[unit], 2);
     for (const auto& [row, part] : parts) {
       for (const auto& [column, other] : parts) normal_[row][column] += part * other;
       for (size_t unit = 0; unit < schema::kGpuUnits; ++unit)
@@ -46,17 +48,30 @@ class Fit {
           normal_[row][column] -= factor * normal_[pivot][column];
       }
     }
+  
+    Rates residuals = squares_;
+    double fitted = 0;
+    for (size_t unknown = 0; unknown < kUnknowns; ++unknown) {
+      fitted += normal_[unknown][unknown] < 1 / (2 * kRidge) ? 1 : 0;
+      for (size_t unit = 0; unit < schema::kGpuUnits; ++unit) {
+        for (size_t other = 0; other < kUnknowns; ++other) rates_[unknown][unit] += normal_[unknown][other] * weighted_[other][unit];
+        residuals[unit] -= rates_[unknown][unit] * weighted_[unknown][unit];
+      }
+    }
+    if (samples_ < 2 * fitted + kFewestCounterSamples) return;
+    variance_ = kCounterNoise * kCounterNoise;
+    for (const double residual : residuals) variance_ = std::fmax(variance_, residual / (samples_ - fitted));
   }
 
+  // The inverse's diagonal is one over the number of whole samples that would tell as much. Where the samples fit
+  // well, less than one is enough.
   std::optional<Rates> rates_of(size_t unknown) const {
-    // The inverse's diagonal is one over the number of whole samples that would tell as much.
-    if (normal_[unknown][unknown] > 1 / kFewestCounterSamples) return {};
-    Rates rates{};
-    for (size_t unit = 0; unit < rates.size(); ++unit) {
-      for (size_t other = 0; other < kUnknowns; ++other)
-        rates[unit] += normal_[unknown][other] * weighted_[other][unit];
-      if (std::abs(rates[unit] - 0.5) > 0.5 + kCounterTolerance) return {};
-      rates[unit] = std::clamp(rates[unit], 0.0, 1.0);
+    const double inverse = normal_[unknown][unknown];
+    if (inverse > 1 / kFewestCounterSamples && 2 * std::sqrt(inverse * variance_) > kCounterTolerance) return {};
+    Rates rates = rates_[unknown];
+    for (double& rate : rates) {
+      if (std::abs(rate - 0.5) > 0.5 + kCounterTolerance) return {};
+      rate = std::clamp(rate, 0.0, 1.0);
     }
     return rates;
   }
@@ -64,6 +79,10 @@ class Fit {
  private:
   std::vector<std::array<double, kUnknowns>> normal_{kUnknowns};
   std::vector<Rates> weighted_{kUnknowns};
+  std::vector<Rates> rates_{kUnknowns};
+  Rates squares_{};
+  double samples_ = 0;
+  double variance_ = 1;  // of a sample around the fit, for the unit where it is largest
 };
 
 void add_samples(const Process& process, const std::vector<Index>& unknown_of, Fit& fit) {

@@ -96,6 +96,7 @@ struct Process {
   // time in which the work of a --range drains.
   IntervalSet selection;
 
+  IntervalSet recorded_windows() const { return captures.empty() ? IntervalSet(span) : captures; }
   bool is_captured(Interval time) const {
     return captures.empty() || captures.overlap(time) == time.length();
   }

@@ -4,11 +4,13 @@
 // Each function reads the oldest struct that has its fields, since later versions only add to the end.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "inject/cupti/library.h"
 #include "inject/cupti/newer_records.h"

@@ -5,6 +5,7 @@ With SECONDS it repeats a GPU-bound step for that long, and prints each second's
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -20,13 +21,14 @@ loop = torch.cuda.jiterator._create_jit_fn(
 
 
 def each_limit() -> None:
-    for name, operator in (
+    operators: tuple[tuple[str, Callable[[], object]], ...] = (
         ("saxpy", lambda: y.add_(x, alpha=2)),
         ("strided", lambda: y.add_(x.t(), alpha=2)),
         ("arithmetic", lambda: loop(wide)),
         ("float32", lambda: wide @ wide),
         ("bfloat16", lambda: narrow @ narrow),
-    ):
+    )
+    for name, operator in operators:
         with torch.cuda.nvtx.range(name):
             for _ in range(4):
                 operator()

@@ -34,7 +34,7 @@ Candidate FasterWork::candidate(Finding finding, std::initializer_list<std::stri
   operations_.describe(finding, analysis_);
   finding.places = places_.places();
   // A gradient is fixed where its forward pass is written.
-  std::ranges::stable_partition(finding.places, [&](const Place& place) {
+  std::stable_partition(finding.places.begin(), finding.places.end(), [&](const Place& place) {
     return (analysis_.facts.of_stack(place.stack) & kInBackward) == 0;
   });
   if (finding.advice.empty()) finding.advice = analysis_.advice(topics, finding.places);

@@ -82,7 +82,7 @@ IntervalSet time_in_ranges(const Process& process, const ProgramFacts& facts, Ac
 }
 
 IntervalSet episodes_of(const Process& process, const ProgramFacts& facts, Activities activities) {
-  const IntervalSet in_ranges = time_in_ranges(process, facts, activities);
+  IntervalSet in_ranges = time_in_ranges(process, facts, activities);
   if (!facts.has_frame_with(activities)) return in_ranges;
   BigVector<Interval> episodes;
   std::vector<Time> open_until(process.threads.size(), -kForever);

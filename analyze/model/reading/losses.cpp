@@ -8,10 +8,6 @@ namespace {
 
 bool is_ours(const Process& process) { return process.info.source == "gpuinject"; }
 
-IntervalSet windows_of(const Process& process) {
-  return process.captures.empty() ? IntervalSet(process.span) : process.captures;
-}
-
 // After work that never finished, and after the last certain moment of a trace that was cut off, nothing says
 // whether the GPU was idle. Nor does it while work with no times, or with no record, may have run.
 void add_holes(const Trace& trace, Process& process) {
@@ -34,39 +30,19 @@ void add_holes(const Trace& trace, Process& process) {
       until_next_work(operation.issued);
     }
   }
-  // Another tool's window can open on a GPU that is busy with work from before, of which it records only the
-  // last.
-  for (const Interval window : is_ours(process) ? IntervalSet() : windows_of(process)) {
-    const Operation* first = nullptr;
-    for (const Operation& operation : process.operations_issued_in(window)) {
-      if (first == nullptr || operation.start < first->start) first = &operation;
-    }
-    if (first == nullptr || first->call != kNone) continue;
-    // What was launched meanwhile cannot be judged without its launches, unless there is nothing else.
-    Time end = -kForever;
-    for (const Operation& operation : process.operations_issued_in({window.start, first->start}))
-      end = std::max(end, operation.end);
-    const bool has_more =
-        window.start > process.operations.front().end || end < process.operations.back().issued;
-    if (end != -kForever) holes.push_back({window.start, has_more ? end : first->start});
-  }
   process.holes = (process.holes | IntervalSet::union_of(std::move(holes))) & IntervalSet(process.span);
 }
 
 // A run of work with no launch stands for lost calls from the last launch before it to the first after it.
 int64_t add_work_without_launch(const Process& process, BigVector<Interval>& lost) {
-  const IntervalSet windows = windows_of(process);
+  const IntervalSet windows = process.recorded_windows();
   std::vector<int64_t> first_ids(windows.size() + 1, kForever);
-  const auto first_id = [&](Time time) -> int64_t& {
-    return first_ids[windows.first_ending_after(time) - windows.begin()];
-  };
-  for (const Call& call : process.calls)
-    first_id(call.start) = std::min(first_id(call.start), call.correlation_id);
+  const auto first_id = [&](Time time) -> int64_t& { return first_ids[windows.first_ending_after(time) - windows.begin()]; };
+  for (const Call& call : process.calls) first_id(call.start) = std::min(first_id(call.start), call.correlation_id);
   // Other tools record work that was launched before they began. A graph that the GPU launches has no id.
   const auto needs_call = [&](const Operation& operation) {
     return operation.correlation_id != kUnknown && !process.holes.contains(operation.start) &&
-           (is_ours(process) || process.calls.empty() ||
-            operation.correlation_id >= first_id(operation.start));
+           (is_ours(process) || process.calls.empty() || operation.correlation_id >= first_id(operation.start));
   };
   int64_t count = 0;
   Time since = process.span.start;
