@@ -27,7 +27,8 @@ class Fit {
  public:
   void add(const CounterSample& sample, const std::map<Index, double>& parts) {
     ++samples_;
-    for (size_t unit = 0; unit < schema::kGpuUnits; ++unit) squares_[unit] += std::pow(sample.shares[unit], 2);
+    for (size_t unit = 0; unit < schema::kGpuUnits; ++unit)
+      squares_[unit] += std::pow(sample.shares[unit], 2);
     for (const auto& [row, part] : parts) {
       for (const auto& [column, other] : parts) normal_[row][column] += part * other;
       for (size_t unit = 0; unit < schema::kGpuUnits; ++unit)
@@ -48,13 +49,14 @@ class Fit {
           normal_[row][column] -= factor * normal_[pivot][column];
       }
     }
-  
+
     Rates residuals = squares_;
     double fitted = 0;
     for (size_t unknown = 0; unknown < kUnknowns; ++unknown) {
       fitted += normal_[unknown][unknown] < 1 / (2 * kRidge) ? 1 : 0;
       for (size_t unit = 0; unit < schema::kGpuUnits; ++unit) {
-        for (size_t other = 0; other < kUnknowns; ++other) rates_[unknown][unit] += normal_[unknown][other] * weighted_[other][unit];
+        for (size_t other = 0; other < kUnknowns; ++other)
+          rates_[unknown][unit] += normal_[unknown][other] * weighted_[other][unit];
         residuals[unit] -= rates_[unknown][unit] * weighted_[unknown][unit];
       }
     }
@@ -63,11 +65,12 @@ class Fit {
     for (const double residual : residuals) variance_ = std::fmax(variance_, residual / (samples_ - fitted));
   }
 
-  // The inverse's diagonal is one over the number of whole samples that would tell as much. Where the samples fit
-  // well, less than one is enough.
+  // The inverse's diagonal is one over the number of whole samples that would tell as much. Where the samples
+  // fit well, less than one is enough.
   std::optional<Rates> rates_of(size_t unknown) const {
     const double inverse = normal_[unknown][unknown];
-    if (inverse > 1 / kFewestCounterSamples && 2 * std::sqrt(inverse * variance_) > kCounterTolerance) return {};
+    if (inverse > 1 / kFewestCounterSamples && 2 * std::sqrt(inverse * variance_) > kCounterTolerance)
+      return {};
     Rates rates = rates_[unknown];
     for (double& rate : rates) {
       if (std::abs(rate - 0.5) > 0.5 + kCounterTolerance) return {};

@@ -181,8 +181,8 @@ inline constexpr Time kWorthBeforeRoot = 4;
 
 // A kernel's rates are given once its launches tell as much as this many samples of it alone.
 inline constexpr double kFewestCounterSamples = 2;
-// Or once they are sure to within this, taking a sample to be off by at least the next. A rate this far outside 0 to 1
-// shows that the kernel's neighbours were not told apart from it.
+// Or once they are sure to within this, taking a sample to be off by at least the next. A rate this far
+// outside 0 to 1 shows that the kernel's neighbours were not told apart from it.
 inline constexpr double kCounterTolerance = 0.1;
 inline constexpr double kCounterNoise = 0.02;
 // SAXPY reaches this share of the memory's bandwidth. Little is left to gain from the next on, and below the

@@ -10,16 +10,16 @@
 namespace gpuinject::analyze {
 namespace {
 
-// A window of torch.profiler can open on a GPU with a backlog, of which it records only the last. If the first work
-// was launched before the window, the GPU was busy until then.
+// A window of torch.profiler can open on a GPU with a backlog, of which it records only the last. If the
+// first work was launched before the window, the GPU was busy until then.
 void add_backlogs(const Process& process, std::vector<BigVector<Interval>>& work) {
   if (process.info.source != "torch" || process.calls.empty()) return;
   for (const Interval window : process.recorded_windows()) {
     const std::span<const Operation> issued = process.operations_issued_in(window);
     const auto first = std::ranges::min_element(issued, {}, &Operation::start);
     const std::span<const Call> calls = process.calls_in(window);
-    if (first != issued.end() && first->call == kNone && !calls.empty() && first->correlation_id != kUnknown &&
-        first->correlation_id < calls[0].correlation_id)
+    if (first != issued.end() && first->call == kNone && !calls.empty() &&
+        first->correlation_id != kUnknown && first->correlation_id < calls[0].correlation_id)
       work[process.streams[first->stream].gpu].push_back({window.start, first->start});
   }
 }

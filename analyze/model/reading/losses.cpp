@@ -37,12 +37,16 @@ void add_holes(const Trace& trace, Process& process) {
 int64_t add_work_without_launch(const Process& process, BigVector<Interval>& lost) {
   const IntervalSet windows = process.recorded_windows();
   std::vector<int64_t> first_ids(windows.size() + 1, kForever);
-  const auto first_id = [&](Time time) -> int64_t& { return first_ids[windows.first_ending_after(time) - windows.begin()]; };
-  for (const Call& call : process.calls) first_id(call.start) = std::min(first_id(call.start), call.correlation_id);
+  const auto first_id = [&](Time time) -> int64_t& {
+    return first_ids[windows.first_ending_after(time) - windows.begin()];
+  };
+  for (const Call& call : process.calls)
+    first_id(call.start) = std::min(first_id(call.start), call.correlation_id);
   // Other tools record work that was launched before they began. A graph that the GPU launches has no id.
   const auto needs_call = [&](const Operation& operation) {
     return operation.correlation_id != kUnknown && !process.holes.contains(operation.start) &&
-           (is_ours(process) || process.calls.empty() || operation.correlation_id >= first_id(operation.start));
+           (is_ours(process) || process.calls.empty() ||
+            operation.correlation_id >= first_id(operation.start));
   };
   int64_t count = 0;
   Time since = process.span.start;
