@@ -5,7 +5,7 @@ import json
 import pytest
 from support.analyzer import report
 from support.file_commands import analyze, refusal, rows, write_json
-from support.foreign_traces import nsys_kernel, torch_steps, write_nsys
+from support.foreign_traces import gpu_event, host_event, nsys_kernel, torch_steps, write_nsys
 
 START, MINUTE = 10**12, 60 * 10**6
 
@@ -135,3 +135,15 @@ def test_a_joined_file_beside_its_originals_counts_once(tmp_path, originals, hea
     if header:
         cluster = report(tmp_path, "cluster")
         assert (len(cluster["ranks"]), cluster["warnings"]) == (2, [])
+
+
+@pytest.mark.parametrize(("correlation", "busy_us"), [(5, 900), (None, 100)], ids=["backlog", "none"])
+def test_a_window_that_opens_on_a_backlog_is_busy_until_its_first_work(tmp_path, correlation, busy_us):
+    events = [
+        host_event("cuda_runtime", "cudaLaunchKernel", START, 8, correlation=100),
+        gpu_event("kernel", "launched_here", START + 800, 100, correlation=100),
+    ]
+    if correlation:
+        events.append(gpu_event("kernel", "launched_before", START + 700, 100, correlation=correlation))
+    summary = report(write_json(tmp_path / "trace.json", {"traceEvents": events}))
+    assert summary["gpu_busy_ns"] == busy_us * 1000

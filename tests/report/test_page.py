@@ -4,12 +4,13 @@ import re
 
 import pytest
 from support import programs
-from support.analyzer import error, report, run, shared_file
+from support.analyzer import ROOT, error, report, run, shared_file
 from support.browser import CTRL, SHIFT, Page
 from support.simulator import MS, US, Program
 from support.trace_file import TraceFile
 
 UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
+TWINS = ROOT / "tests" / "recordings" / "twins"
 
 
 @pytest.fixture(scope="module")
@@ -242,3 +243,20 @@ def test_replaces_no_file_unasked(trace, tmp_path):
     path.write_text("mine")
     assert "--force" in error(trace, "report", "-o", path)
     assert path.read_text() == "mine"
+
+
+def test_counters_are_drawn_as_tracks_under_the_lanes(open_report, trace):
+    height = "document.getElementById('tracks').height"
+    assert open_report(trace).value(height) == 0
+    page = open_report(TWINS / "cuda-strided.slow.db.gz")
+    assert page.value(height) > 0
+    picture = "document.getElementById('tracks').toDataURL()"
+    page.click("#zoom-whole")
+    whole = page.value(picture)
+    page.press("Tab", "w", "w")
+    assert page.value(picture) != whole
+
+
+def test_thread_states_get_a_bar_of_their_own(open_report):
+    page = open_report(TWINS / "array-busy_logger.slow.db.gz")
+    assert page.texts(".budget strong") == ["GPU", "Host", "Why"]
