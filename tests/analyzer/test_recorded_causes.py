@@ -26,6 +26,8 @@ SHARED_ANSWERS = {
 # The fix of the first also spares the slow first launch of each graph, and the others run whole libraries;
 # docs/findings.md has the figures.
 ROUGHLY_ESTIMATED = ("torch-graph_rebuild", "model-", "host-", "array-")
+# Ten workers still fall behind this GPU, so these fixes remove only most of the wait.
+PARTLY_FIXED = ("host-few_workers", "host-loader_in_loop")
 
 
 def times_in(folder):
@@ -37,7 +39,7 @@ def first_cause(result):
     return result["findings"][0]["root"] if result["findings"] else None
 
 
-def check_twins(slow, fixed, tolerance=0.15):
+def check_twins(slow, fixed, tolerance=0.15, partly_fixed=False):
     planted = slow["findings"][0]
     measured = slow["wall_ns"] - fixed["wall_ns"]
     if planted["saving_kind"] == "at_least":
@@ -45,7 +47,11 @@ def check_twins(slow, fixed, tolerance=0.15):
     elif planted["saving_ns"] is not None:
         assert planted["saving_ns"] == pytest.approx(measured, rel=tolerance)
     left = [f["saving_ns"] or f["concerned_ns"] for f in fixed["findings"] if f["root"] == planted["root"]]
-    assert sum(left) <= fixed["wall_ns"] / 10
+    if partly_fixed:
+        assert sum(left) > 0
+        assert planted["saving_ns"] - sum(left) == pytest.approx(measured, rel=0.05)
+    else:
+        assert sum(left) <= fixed["wall_ns"] / 10
 
 
 @pytest.mark.parametrize("name", SHARED_ANSWERS)
@@ -73,7 +79,7 @@ def test_our_own_twins(name):
         report(TWINS / f"{name}.{twin}.db.gz", "summary", "--range", "run") for twin in ("slow", "fixed")
     )
     assert first_cause(slow) == times_in(TWINS)[f"{name}.slow"]["cause"]
-    check_twins(slow, fixed, 0.25 if name.startswith(ROUGHLY_ESTIMATED) else 0.15)
+    check_twins(slow, fixed, 0.25 if name.startswith(ROUGHLY_ESTIMATED) else 0.15, name in PARTLY_FIXED)
 
 
 @pytest.mark.parametrize("name", times_in(TWINS))
