@@ -167,7 +167,8 @@ def test_a_healthy_program_is_told_what_was_checked(tmp_path):
 
 
 def test_the_other_commands_know_the_roots(tmp_path):
-    slow, fixed = loop(tmp_path, [SGEMM])[1](), loop(tmp_path, [(TF32, 150 * US)], name="fixed.db")[1]()
+    slow = loop(tmp_path, [SGEMM])[1]()
+    fixed = loop(tmp_path, [(TF32, 150 * US)])[0].on_another_host().save(tmp_path / "fixed.db")
     assert "no_tensor_cores went" in text(slow, "diff", fixed)
     run(slow, "check", "--forbid", "no_tensor_cores", status=1)
     run(fixed, "check", "--forbid", "no_tensor_cores")

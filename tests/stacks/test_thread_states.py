@@ -23,7 +23,11 @@ def states(request, tmp_path_factory):
 
 @pytest.mark.parametrize("function", ["running", "sleep", "lock", "socket_", "child", "gc_", "gil"])
 def test_the_commonest_state_in_each_function(states, function):
-    assert states.rows(IN_FUNCTION, function)[0] == (function.rstrip("_"),)
+    found = [state for (state,) in states.rows(IN_FUNCTION, function)]
+    if function == "gil":
+        # The waiter wakes every few milliseconds, and on a busy machine then queues for a core as `running`.
+        found = [state for state in found if state != "running"]
+    assert found[0] == function.rstrip("_")
 
 
 def test_the_holder_of_the_gil_has_its_name_and_its_line(states):

@@ -56,7 +56,9 @@ def test_only_a_capture_has_counters(bench):
 
 @pytest.mark.parametrize(("setting", "rows"), [("on", [(1000, 2000, 3000, None, 64)]), ("off", [])])
 def test_clocks(bench, setting, rows):
-    run = bench.start("launch count=1 ns=1000", "pause", env=with_nvml(bench) | {"GPUINJECT_CLOCKS": setting})
+    run = bench.start(
+        "launch count=1 ns=1000", "print", "pause", env=with_nvml(bench) | {"GPUINJECT_CLOCKS": setting}
+    )
     run.read_line()
     run.wait_until("SELECT count(*) FROM " + ("gpu_clocks" if rows else "kernels"))
     run.resume()
