@@ -17,8 +17,12 @@ namespace {
 std::atomic<bool> started{false};
 std::atomic<Session*> current{nullptr};
 
-void finish_at_exit() {
+void finish_at_quick_exit() {
   if (Ending* ending = Session::ending()) ending->request("exit");
+}
+
+void finish_at_exit(int status, void*) {
+  if (Ending* ending = Session::ending()) ending->request("exit", status);
 }
 
 }  // namespace
@@ -58,8 +62,8 @@ void Session::start() {
   }
   if (obstacle) session->decline(*obstacle);
   // Last, so that these run before the handlers of CUPTI and of the driver.
-  std::atexit(finish_at_exit);
-  std::at_quick_exit(finish_at_exit);
+  on_exit(finish_at_exit, nullptr);
+  std::at_quick_exit(finish_at_quick_exit);
 }
 
 bool Session::abandon_after_fork() {
@@ -154,6 +158,7 @@ void Session::attach() {
   tracer_.capture.start([this](bool on) { set_recording(on); });
   flusher_.start(coverage_->probe() != nullptr, [this](bool last) {
     costs_.update(*coverage_, subscriber_, last);
+    if (origins_ != nullptr && !last) origins_->tick();
     if (last) gpus_.finish();
   });
 }
@@ -188,10 +193,17 @@ void Session::enable_callbacks() {
     stacks_->set_paused(true);
     writer_.post_stacks(stacks_);
   }
+  if (tracer_.settings.operators != schema::Operators::kOff || tracer_.settings.tensors) {
+    origins_ = new OriginRecorder(tracer_, cupti_, stacks_);
+    writer_.post_origins(&origins_->log());
+    for (const CUpti_CallbackId id : OriginRecorder::kResourceCallbacks)
+      cupti_.enable_callback(origins_->follows_graphs() ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
   for (const ApiFunction& function : coverage_->functions()) {
     const size_t slot = slot_of(function.domain, function.id);
     hooks_.resize(std::max(hooks_.size(), slot + 1));
     hooks_[slot] = hooks_for(function);
+    if (origins_ != nullptr) hooks_[slot].origin = origins_->role_of(function.name);
     hooks_[slot].needs_whole_graphs = tracer_.settings.whole_graphs && tracer_.settings.limits_capture() &&
                                       (function.name.find("GraphInstantiate") != std::string_view::npos ||
                                        function.name.ends_with("GraphExecUpdate"));
@@ -199,7 +211,7 @@ void Session::enable_callbacks() {
   for (const ApiFunction& function : coverage_->functions()) {
     const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
     if (hooks.action == Action::kNone && hooks.wait.role == schema::WaitRole::kNone &&
-        !hooks.needs_whole_graphs)
+        !hooks.needs_whole_graphs && hooks.origin == OriginRole::kNone)
       continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
     // A newer CUPTI still names functions that CUDA has removed.
@@ -236,6 +248,7 @@ void Session::set_recording(bool on) {
   if (!on && flusher_.has_cupti()) buffers_.flush(false);
   if (on) waits_.set_recording(true);
   if (stacks_ != nullptr) stacks_->set_paused(!on);
+  if (origins_ != nullptr) origins_->set_recording(on);
   gpus_.set_recording(on);
   // The capture is the stretch in which everything was enabled.
   tracer_.queue.post(
@@ -268,6 +281,8 @@ void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resourc
     waits_.streams().created(resource->resourceHandle.stream, resource->context);
   } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
     waits_.streams().destroyed(resource->resourceHandle.stream);
+  } else if (origins_ != nullptr) {
+    origins_->on_resource(id, *resource);
   }
 }
 
@@ -275,14 +290,16 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   if (slot >= hooks_.size()) return;
   const Action action = hooks_[slot].action;
   const WaitFunction& wait = hooks_[slot].wait;
+  const OriginRole origin = hooks_[slot].origin;
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
   if (hooks_[slot].needs_whole_graphs && flusher_.has_cupti()) coverage_->need_whole_graphs(entering);
   if (action == Action::kFlush) {
     if (entering && flusher_.has_cupti()) buffers_.flush(false);  // the flusher reports a CUPTI that refuses
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
     if (entering == (action == Action::kStopCapture)) tracer_.capture.set_profiler_started(!entering);
-  } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone) {
+  } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone || origin != OriginRole::kNone) {
     costs_.hooks_of(slot).run([&] {
+      if (origin != OriginRole::kNone && flusher_.has_cupti()) origins_->on_call(origin, call);
       if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);
       if (action == Action::kNone) return;
       if (entering) return stacks_->enter();

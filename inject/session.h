@@ -13,6 +13,7 @@
 #include "inject/cupti/flusher.h"
 #include "inject/hardware/gpu_monitor.h"
 #include "inject/life/ending.h"
+#include "inject/origins/origin_recorder.h"
 #include "inject/stacks/stack_recorder.h"
 #include "inject/store/writer_thread.h"
 #include "inject/tracer.h"
@@ -39,6 +40,7 @@ class Session {
     Action action = Action::kNone;
     WaitFunction wait;
     bool needs_whole_graphs = false;
+    OriginRole origin = OriginRole::kNone;
   };
 
   Session(Tracer& tracer, Cupti cupti);
@@ -69,6 +71,7 @@ class Session {
   std::optional<Coverage> coverage_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   StackRecorder* stacks_ = nullptr;
+  OriginRecorder* origins_ = nullptr;
   std::vector<Hooks> hooks_;  // by slot_of()
 };
 

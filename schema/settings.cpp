@@ -59,6 +59,14 @@ bool set_stacks(std::string_view value, Settings& settings) {
   return true;
 }
 
+bool set_operators(std::string_view value, Settings& settings) {
+  if (value != "sampled" && value != "all" && value != "off") return false;
+  settings.operators = value == "sampled" ? Operators::kSampled
+                       : value == "all"   ? Operators::kAll
+                                          : Operators::kOff;
+  return true;
+}
+
 bool set_capture_range(std::string_view value, Settings& settings) {
   settings.capture_range = value;
   const size_t slash = value.rfind('/');
@@ -90,6 +98,15 @@ constexpr Setting kSettings[] = {
        return set_choice(value, "default", "all", to.trace_getters);
      }},
     {"GPUINJECT_STACKS", "--stacks", "sampled|all|off", "Which calls get a call stack.", set_stacks},
+    {"GPUINJECT_OPERATORS", "--operators", "sampled|all|off",
+     "Which launches of PyTorch get their operator, module and shapes. With off, neither do the nodes of "
+     "graphs, JAX "
+     "or NCCL.",
+     set_operators},
+    {"GPUINJECT_TENSORS", "--tensors", "off|on",
+     "Record each allocation of PyTorch with its line and module. This observes every operator, which is "
+     "costly.",
+     [](std::string_view value, Settings& to) { return set_switch(value, to.tensors); }},
     {"GPUINJECT_THREAD_STATES", "--thread-states", "on|off",
      "Whether to sample why a thread is not calling CUDA: the GIL, the collector, a lock, a file or no core.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.thread_states); }},

@@ -11,11 +11,14 @@
 namespace gpuinject::schema {
 
 enum class Journal : uint8_t { kAuto, kWal, kRollback };
+enum class Operators : uint8_t { kSampled, kAll, kOff };
 
 struct Settings {
   std::string output = "trace.db";
   bool trace_getters = false;
   std::string stacks = "sampled";
+  Operators operators = Operators::kSampled;
+  bool tensors = false;
   bool whole_graphs = false;
   bool unified_memory = false;
   bool counters = false;

@@ -20,6 +20,7 @@ Writer::Writer(Database& database)
       catalog_(database),
       calls_(database),
       stacks_(database),
+      origins_(database, catalog_),
       kernels_(database, "raw_kernel", 7),
       copies_(database, "raw_memcpy", 12),
       memsets_(database, "raw_memset", 9),

@@ -10,6 +10,7 @@
 #include "schema/call_writer.h"
 #include "schema/catalog_writer.h"
 #include "schema/database.h"
+#include "schema/origin_writer.h"
 #include "schema/records.h"
 #include "schema/stack_writer.h"
 
@@ -26,6 +27,7 @@ class Writer {
 
   CatalogWriter& catalog() { return catalog_; }
   StackWriter& stacks() { return stacks_; }
+  OriginWriter& origins() { return origins_; }
   // `name` may carry suffixes such as _v7000. This hashes the name: on a hot path, keep the id.
   SiteId site(ThreadId thread, std::string_view name, int64_t result);
 
@@ -74,6 +76,7 @@ class Writer {
   CatalogWriter catalog_;
   CallWriter calls_;
   StackWriter stacks_;
+  OriginWriter origins_;
   BatchInserter kernels_, copies_, memsets_, graph_runs_, ranges_, overheads_;
   Statement insert_range_;
   std::vector<std::optional<BatchInserter>> plain_tables_;

@@ -32,6 +32,7 @@ bool find_cupti_functions(void* library, Cupti& cupti) {
   find(library, "cuptiGetContextId", cupti.get_context_id);
   find(library, "cuptiGetDeviceId", cupti.get_device_id);
   find(library, "cuptiGetStreamIdEx", cupti.get_stream_id);
+  find(library, "cuptiGetGraphNodeId", cupti.get_graph_node_id);
   decltype(&cuptiGetVersion) get_version = nullptr;
   return find(library, "cuptiGetVersion", get_version) && get_version(&cupti.version) == CUPTI_SUCCESS &&
          find(library, "cuptiGetResultString", cupti.get_result_string) &&

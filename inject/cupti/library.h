@@ -57,6 +57,7 @@ struct Cupti {
   decltype(&cuptiGetContextId) get_context_id = nullptr;
   decltype(&cuptiGetDeviceId) get_device_id = nullptr;
   decltype(&cuptiGetStreamIdEx) get_stream_id = nullptr;
+  decltype(&cuptiGetGraphNodeId) get_graph_node_id = nullptr;
   decltype(&cuDriverGetVersion) driver_get_version = nullptr;
   decltype(&cuStreamGetCtx) stream_get_context = nullptr;
 

@@ -13,7 +13,8 @@ constexpr int64_t kLongestWaitNs = 60 * kSecond;
 
 Ending::Ending() { sem_init(&wake_flusher_, 0, 0); }
 
-void Ending::request(const char* reason) {
+void Ending::request(const char* reason, int exit_status) {
+  if (exit_status != 0) exit_status_ = static_cast<uint8_t>(exit_status);
   const char* none = nullptr;
   if (reason_.compare_exchange_strong(none, reason)) sem_post(&wake_flusher_);
   const int64_t start_ns = steady_ns();

@@ -17,12 +17,13 @@ class Ending {
   Ending();
 
   // Returns when the trace is finished, or when the writer has stopped making progress.
-  void request(const char* reason);
+  void request(const char* reason, int exit_status = 0);
   // After an exec that failed.
   void withdraw();
 
   // Null until there is a request.
   const char* reason() const { return reason_; }
+  int exit_status() const { return exit_status_; }
 
   // Tells one request from the next.
   int withdrawals() const { return withdrawals_; }
@@ -38,6 +39,7 @@ class Ending {
  private:
   sem_t wake_flusher_{};
   std::atomic<const char*> reason_ = nullptr;
+  std::atomic<uint8_t> exit_status_ = 0;
   std::atomic<int> withdrawals_ = 0;
   std::atomic<int64_t> progress_ = 0;
   std::atomic<bool> finished_ = false;

@@ -77,7 +77,7 @@ int exec_list(decltype(&exec_path) exec, const char* file, const char* first, va
 }
 
 [[noreturn]] void finish_trace_and_exit(int status) {
-  if (Ending* ending = Session::ending()) ending->request("_exit");
+  if (Ending* ending = Session::ending()) ending->request("_exit", status);
   if (auto* exit = next_exit.get()) exit(status);
   for (;;) syscall(SYS_exit_group, status);
 }

@@ -23,6 +23,7 @@ struct ThreadState {
   Tracer* tracer;
   std::shared_ptr<ThreadLog> log;
   std::map<Domain, std::vector<bool>> pushes_that_capture;  // kept only where a range starts the capture
+  OpenRanges open_ranges;
 };
 
 thread_local ThreadState* thread_state = nullptr;
@@ -88,21 +89,25 @@ std::optional<uint32_t> id_of(const Cupti& cupti, CUcontext context) {
 
 }  // namespace
 
+OpenRanges* open_ranges() { return thread_state != nullptr ? &thread_state->open_ranges : nullptr; }
+
 const std::string* intern(std::string_view text) {
   const std::lock_guard lock(texts().mutex);
   return &*texts().all.emplace(text).first;
 }
 
-void push(Domain domain, std::string_view name, const NvtxEvent::Details* details) {
+void push(Domain domain, std::string_view name, const NvtxEvent::Details* details, const Payload& payload) {
   ThreadState* state = this_thread();
   if (state == nullptr) return;
+  state->open_ranges.push(domain, name, payload);
   if (captures_by_range(*state)) state->pushes_that_capture[domain].push_back(opens_capture(*state, name));
   log(*state, {Type::kPush, domain, name, details});
 }
 
-void pop(Domain domain) {
+void pop(Domain domain, const Payload& payload) {
   ThreadState* state = this_thread();
   if (state == nullptr) return;
+  state->open_ranges.pop(domain, payload);
   log(*state, {Type::kPop, domain});
   if (!captures_by_range(*state)) return;
   std::vector<bool>& pushes = state->pushes_that_capture[domain];

@@ -15,6 +15,7 @@ namespace gpuinject::inject {
 namespace {
 
 using Attributes = const nvtxEventAttributes_t*;
+using Payloads = std::span<const nvtxPayloadData_t>;
 using nvtx::Domain;
 
 std::string to_utf8(const wchar_t* wide) {
@@ -38,7 +39,7 @@ decltype(schema::Range::payload) payload_of(const nvtxEventAttributes_t& attribu
   // clang-format on
 }
 
-// The name and the details in any of the three forms.
+// The name and the details in any of their forms.
 class Message {
  public:
   explicit Message(const char* text) { set(text); }
@@ -54,12 +55,25 @@ class Message {
     if (attributes->category != 0) details_.category = attributes->category;
     if (attributes->colorType == NVTX_COLOR_ARGB) details_.color = attributes->color;
     details_.payload = payload_of(*attributes);
-    has_details_ = attributes->category != 0 || attributes->colorType != 0 || attributes->payloadType != 0;
+    has_details_ = attributes->category != 0 || attributes->colorType != 0 || details_.payload.index() != 0;
+    if (attributes->payloadType == NVTX_PAYLOAD_TYPE_EXT && attributes->reserved0 > 0) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      payloads_ = {reinterpret_cast<const nvtxPayloadData_t*>(attributes->payload.ullValue),
+                   static_cast<size_t>(attributes->reserved0)};
+    }
+  }
+  // A payload can be a plain name.
+  explicit Message(Payloads payloads) : name_("(unnamed)"), payloads_(payloads) {
+    for (const nvtxPayloadData_t& data : payloads) {
+      if (data.schemaId == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING && data.size == SIZE_MAX)
+        set(static_cast<const char*>(data.payload));
+    }
   }
   Message(const Message&) = delete;
 
   std::string_view name() const { return name_; }
   const NvtxEvent::Details* details() const { return has_details_ ? &details_ : nullptr; }
+  Payloads payloads() const { return payloads_; }
 
  private:
   void set(const char* text) { name_ = text != nullptr ? text : ""; }
@@ -67,6 +81,7 @@ class Message {
 
   std::string converted_;
   std::string_view name_;
+  Payloads payloads_;
   NvtxEvent::Details details_;
   bool has_details_ = false;
 };
@@ -84,15 +99,18 @@ template <class Text>
 int push_in(Domain domain, Text text) {
   guarded([&] {
     const Message message(text);
-    nvtx::push(domain, message.name(), message.details());
+    const nvtx::Payload payload = nvtx::read_payloads(domain, message.payloads());
+    nvtx::push(domain, message.name(), message.details(), payload);
   });
   return NVTX_NO_PUSH_POP_TRACKING;
 }
 
-int pop_in(Domain domain) {
-  guarded([&] { nvtx::pop(domain); });
+int pop_with(Domain domain, Payloads payloads) {
+  guarded([&] { nvtx::pop(domain, nvtx::read_payloads(domain, payloads)); });
   return NVTX_NO_PUSH_POP_TRACKING;
 }
+
+int pop_in(Domain domain) { return pop_with(domain, {}); }
 
 template <class Text>
 nvtxRangeId_t start_in(Domain domain, Text text) {
@@ -126,18 +144,15 @@ void give_name(Object object, Text text) {
   guarded([&] { kFunction(object, Message(text).name()); });
 }
 
-// A payload is a plain name, or follows a schema of the library's own, which is not read.
-const char* name_in(const nvtxPayloadData_t* payloads, size_t count) {
-  for (const nvtxPayloadData_t& data : std::span(payloads, payloads != nullptr ? count : 0)) {
-    if (data.schemaId == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING && data.size == SIZE_MAX)
-      return static_cast<const char*>(data.payload);
-  }
-  return "(unnamed)";
+uint64_t add_schema(Domain domain, const nvtxPayloadSchemaAttr_t* schema) {
+  uint64_t id = 0;
+  if (schema != nullptr) guarded([&] { id = nvtx::register_schema(domain, *schema); });
+  return id;
 }
 
 template <auto kFunction>
 auto with_payloads(Domain domain, const nvtxPayloadData_t* payloads, size_t count) {
-  return kFunction(domain, name_in(payloads, count));
+  return kFunction(domain, Payloads(payloads, payloads != nullptr ? count : 0));
 }
 
 struct Entry {
@@ -203,14 +218,14 @@ bool fill_nvtx_tables(NvtxGetExportTableFunc_t get_export_table) {
 // NCCL opens its ranges in the usual way, and closes them through this extension.
 bool fill_nvtx_extension(const nvtxExtModuleInfo_t& module) {
   if (module.moduleId != NVTX_EXT_PAYLOAD_MODULEID || module.segmentsCount == 0) return false;
-  using Payloads = const nvtxPayloadData_t*;
   const Entry entries[] = {
-      {NVTX3EXT_CBID_nvtxMarkPayload, &with_payloads<mark_in<const char*>>},
-      {NVTX3EXT_CBID_nvtxRangePushPayload, &with_payloads<push_in<const char*>>},
-      {NVTX3EXT_CBID_nvtxRangeStartPayload, &with_payloads<start_in<const char*>>},
-      {NVTX3EXT_CBID_nvtxRangePopPayload, +[](Domain domain, Payloads, size_t) { return pop_in(domain); }},
+      {NVTX3EXT_CBID_nvtxPayloadSchemaRegister, &add_schema},
+      {NVTX3EXT_CBID_nvtxMarkPayload, &with_payloads<mark_in<Payloads>>},
+      {NVTX3EXT_CBID_nvtxRangePushPayload, &with_payloads<push_in<Payloads>>},
+      {NVTX3EXT_CBID_nvtxRangeStartPayload, &with_payloads<start_in<Payloads>>},
+      {NVTX3EXT_CBID_nvtxRangePopPayload, &with_payloads<pop_with>},
       {NVTX3EXT_CBID_nvtxRangeEndPayload,
-       +[](Domain domain, nvtxRangeId_t id, Payloads, size_t) { end_in(domain, id); }}};
+       +[](Domain domain, nvtxRangeId_t id, const nvtxPayloadData_t*, size_t) { end_in(domain, id); }}};
   for (const Entry& entry : entries) {
     if (entry.id < module.segments->slotCount)
       module.segments->functionSlots[entry.id] = reinterpret_cast<intptr_t>(entry.function);

@@ -96,27 +96,41 @@ void CallingThread::sample_native(uint32_t correlation_id, const Unwinder::Start
   earlier_ = {correlation_id, std::move(stack)};
 }
 
-void CallingThread::sample_python(uint32_t correlation_id, Unwinder::Start start, int64_t now_ns) {
-  publish_python_state();
-  // A thread's frames rest while it is in a call. But the main thread frees those of the others when it ends
-  // the interpreter, and an odd build may have another layout, so direct reads need both to be ruled out.
-  const Access access = is_main_ && has_read_python_ ? Access::kDirect : Access::kChecked;
-  const uint64_t position = access == Access::kDirect ? python_->position(self_->python()) : 0;
-  const uint64_t site = (position * 31 + start.frame) * 31 + start.call;
-  const int64_t weight = weigh(site, now_ns - self_->left_cuda_ns.load(kRelaxed));
-  if (weight == 0) return;
+// A thread's frames rest while it is in a call. But the main thread frees those of the others when it ends
+// the interpreter, and an odd build may have another layout, so direct reads need both to be ruled out.
+Access CallingThread::access() const {
+  return is_main_ && has_read_python_ ? Access::kDirect : Access::kChecked;
+}
 
-  python_->read(self_->python(), access, python_stack_);
+std::shared_ptr<const NativeStack> CallingThread::read_stack(Unwinder::Start start) {
+  if (python_) python_->read(self_->python(), access(), python_stack_);
   if (!python_stack_.empty()) {
     has_read_python_ = true;
     start.interpreter = sampling_.python->module;
   }
   std::shared_ptr<const NativeStack> stack = unwinder_.recall(start);
   if (!stack) stack = unwinder_.unwind(start);
-  if (!is_main_ && runs_backward(*stack, python_stack_)) add_caller_of_backward();
+  if (python_ && !is_main_ && runs_backward(*stack, python_stack_)) add_caller_of_backward();
+  return stack;
+}
+
+void CallingThread::sample_python(uint32_t correlation_id, Unwinder::Start start, int64_t now_ns) {
+  publish_python_state();
+  const uint64_t position = access() == Access::kDirect ? python_->position(self_->python()) : 0;
+  const uint64_t site = (position * 31 + start.frame) * 31 + start.call;
+  const int64_t weight = weigh(site, now_ns - self_->left_cuda_ns.load(kRelaxed));
+  if (weight == 0) return;
+
+  const std::shared_ptr<const NativeStack> stack = read_stack(start);
   sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight}, stack,
                       python_stack_);
   sampler_.sampled(steady_ns() - now_ns);
+}
+
+std::shared_ptr<Stack> CallingThread::keep_present(Unwinder::Start start) {
+  if (python_) publish_python_state();
+  const std::shared_ptr<const NativeStack> stack = read_stack(start);
+  return sampling_.queue.keep(stack, python_stack_);
 }
 
 // With several threads in backward() from different places, nothing tells whose work this is.

@@ -33,6 +33,7 @@ class CallingThread {
 
   void enter();
   void exit(uint32_t correlation_id, Unwinder::Start start);
+  std::shared_ptr<Stack> keep_present(Unwinder::Start start);
 
  private:
   struct EarlierCall {
@@ -44,6 +45,9 @@ class CallingThread {
   int64_t weigh(uint64_t site, int64_t elapsed_ns);
   void sample_native(uint32_t correlation_id, const Unwinder::Start& start, int64_t now_ns);
   void sample_python(uint32_t correlation_id, Unwinder::Start start, int64_t now_ns);
+  Access access() const;
+  // Leaves the Python frames in python_stack_.
+  std::shared_ptr<const NativeStack> read_stack(Unwinder::Start start);
   void add_caller_of_backward();
 
   Sampling& sampling_;

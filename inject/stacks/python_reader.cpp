@@ -188,4 +188,34 @@ uint64_t PythonReader::position(const PythonThread& thread) const {
   return hash;
 }
 
+uint64_t PythonReader::whole_position(const PythonThread& thread,
+                                      bool (*wants_argument)(std::string_view function),
+                                      std::vector<uintptr_t>& arguments) const {
+  constexpr int kDeepestStack = 1000;
+  const auto word_at = [](uintptr_t address) {
+    uintptr_t word = 0;
+    read_memory(Access::kDirect, {{address, &word, sizeof word}});
+    return word;
+  };
+  arguments.clear();
+  uint64_t hash = 0;
+  RawFrame frame{.caller = innermost_frame(thread, Access::kDirect)};
+  for (int depth = 0; frame.caller != 0 && depth < kDeepestStack; ++depth) {
+    const uintptr_t address = frame.caller;
+    if (!read_frame(address, Access::kDirect, frame) || frame.code == 0) continue;
+    hash = (hash * 1000003 + frame.code) * 1000003 + frame.instruction;
+    if (word_at(frame.code + kObjectType) != python_.code_type) continue;
+    const uintptr_t name = word_at(frame.code + layout_.code_name);
+    StringHead head;
+    if (!read_memory(Access::kDirect, {head.from(name)}) || !head.is_valid(python_) || !head.is_ascii())
+      continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (!wants_argument({reinterpret_cast<const char*>(name + layout_.ascii_characters), head.length()}))
+      continue;
+    const uintptr_t argument = word_at(address + layout_.frame_locals) & ~kReferenceTag;
+    if (argument != 0) arguments.push_back(argument);
+  }
+  return hash;
+}
+
 }  // namespace gpuinject::inject

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "inject/stacks/memory_reader.h"
 #include "inject/stacks/python_runtime.h"
@@ -29,6 +30,10 @@ class PythonReader {
 
   // A hash of where the calling thread's innermost few frames stand. Reads directly.
   uint64_t position(const PythonThread& thread) const;
+  // The same for all its frames. Also lists, the innermost first, the first argument of each function that
+  // `wants_argument` chooses by its name; those must have one.
+  uint64_t whole_position(const PythonThread& thread, bool (*wants_argument)(std::string_view function),
+                          std::vector<uintptr_t>& arguments) const;
 
   // These make checked reads, and give 0 or no text where there is no such thing.
   uintptr_t first_argument_of_outermost(const PythonThread& thread, std::string_view function);

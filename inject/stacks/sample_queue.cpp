@@ -29,6 +29,13 @@ void SampleQueue::add(Sample sample, const std::shared_ptr<const NativeStack>& n
   }
 }
 
+std::shared_ptr<Stack> SampleQueue::keep(const std::shared_ptr<const NativeStack>& native,
+                                         const PythonStack& python) {
+  if (python.empty() && (!native || native->empty())) return nullptr;
+  const std::lock_guard lock(mutex_);
+  return intern(native ? native : no_native_frames_, python);
+}
+
 std::shared_ptr<Stack> SampleQueue::intern(const std::shared_ptr<const NativeStack>& native,
                                            const PythonStack& python) {
   if (const auto found = stacks_.find({native.get(), python.bytes()}); found != stacks_.end())

@@ -39,6 +39,8 @@ struct Sample {
 class SampleQueue {
  public:
   void add(Sample sample, const std::shared_ptr<const NativeStack>& native, const PythonStack& python);
+  // Null for an empty stack, and where there is no room.
+  std::shared_ptr<Stack> keep(const std::shared_ptr<const NativeStack>& native, const PythonStack& python);
 
   // For the resolver: waits for new stacks. Asking again says that the earlier ones are resolved.
   std::vector<std::shared_ptr<Stack>> take_unresolved();

@@ -38,16 +38,6 @@ schema::StackId store_frames(const ResolvedFrames& frames, schema::StackWriter& 
   return writer.stack(ids);
 }
 
-schema::StackId store_stack(Stack& stack, schema::StackWriter& writer) {
-  const bool resolved = stack.resolved;
-  if (resolved && !stack.frames.empty()) {
-    stack.stored = store_frames(std::exchange(stack.frames, {}), writer);
-  } else if (!stack.stored) {
-    stack.stored = store_frames(Resolver::bare_frames(stack), writer);
-  }
-  return *stack.stored;
-}
-
 void store_fact(ThreadFact& fact, const StackRecorder::Destination& to) {
   const auto thread = [&](pid_t tid) { return to.writer.catalog().thread(to.process, tid); };
   if (auto* state = std::get_if<schema::ThreadState>(&fact.what)) {
@@ -83,6 +73,16 @@ void store(Sampling& sampling, bool unresolved_too, const StackRecorder::Destina
 }
 
 }  // namespace
+
+schema::StackId store_stack(Stack& stack, schema::StackWriter& writer) {
+  const bool resolved = stack.resolved;
+  if (resolved && !stack.frames.empty()) {
+    stack.stored = store_frames(std::exchange(stack.frames, {}), writer);
+  } else if (!stack.stored) {
+    stack.stored = store_frames(Resolver::bare_frames(stack), writer);
+  }
+  return *stack.stored;
+}
 
 class StackRecorder::Parts {
  public:
@@ -137,6 +137,15 @@ __attribute__((noinline)) void StackRecorder::exit(uint32_t correlation_id, uint
   const Unwinder::Start start = {reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
                                  reinterpret_cast<uintptr_t>(kernel) * 31 + call};
   guarded([&] { this_thread->exit(correlation_id, start); });
+}
+
+std::shared_ptr<Stack> StackRecorder::keep(const PythonStack& frames) {
+  return parts_->armed() ? parts_->sampling.queue.keep(nullptr, frames) : nullptr;
+}
+
+__attribute__((noinline)) std::shared_ptr<Stack> StackRecorder::keep_present() {
+  if (!parts_->armed()) return nullptr;
+  return parts_->thread().keep_present({reinterpret_cast<uintptr_t>(__builtin_frame_address(0))});
 }
 
 void StackRecorder::set_paused(bool paused) noexcept { parts_->sampling.paused = paused; }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "schema/records.h"
+#include "inject/stacks/sample_queue.h"
 
 namespace gpuinject::schema {
 class Writer;
@@ -23,6 +23,9 @@ std::optional<StackMode> parse_stack_mode(std::string_view text);
 // suffix.
 bool wants_stack(std::string_view call_name);
 
+// On the writer's thread. Frames that are not resolved yet keep their module and address.
+schema::StackId store_stack(Stack& stack, schema::StackWriter& writer);
+
 // One for the process, never destroyed: application threads may be in a hook at any time. In the child of a
 // fork it disarms itself.
 class StackRecorder {
@@ -37,6 +40,11 @@ class StackRecorder {
   // null.
   void enter() noexcept;
   void exit(uint32_t correlation_id, uint32_t call, const void* kernel) noexcept;
+
+  // A stack to refer to later, also while paused: these frames, or the calling thread's present ones. Null if
+  // there is no room for it.
+  std::shared_ptr<Stack> keep(const PythonStack& frames);
+  std::shared_ptr<Stack> keep_present();
 
   // While the capture is paused, nothing is sampled. Any thread.
   void set_paused(bool paused) noexcept;

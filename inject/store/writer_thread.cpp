@@ -53,6 +53,10 @@ void WriterThread::post_stacks(StackRecorder* stacks) {
   tracer_.queue.post([this, stacks](Recorder&) { stacks_ = stacks; });
 }
 
+void WriterThread::post_origins(OriginLog* origins) {
+  tracer_.queue.post([this, origins](Recorder&) { origins_ = origins; });
+}
+
 void WriterThread::post_own_thread(uint32_t tid) {
   tracer_.queue.post([this, tid](Recorder&) { decoder_->ignore_thread(tid); });
 }
@@ -187,6 +191,7 @@ void WriterThread::commit(bool last) {
     last ? stacks_->drain_all(destination) : stacks_->drain(destination);
     ending_.report_progress();
   }
+  if (origins_ != nullptr) origins_->drain(*recorder_, last);
   recorder_->account_for(tracer_.queue.take_overflow());
   if (file_->state() == TraceFile::State::kDeleted) {
     recorder_->note("file_deleted",
@@ -225,6 +230,8 @@ void WriterThread::finish(const std::string& ending) {
   recorder_->account_for(tracer_.queue.take_overflow());
   schema::Process& process = recorder_->process();
   process.ending = ending;
+  if (const int status = ending_.exit_status(); status != 0)
+    recorder_->writer().add(schema::Fact{Recorder::kProcess, "exit", "status", std::to_string(status)});
   process.complete = recorder_->can_be_complete();
   if (process.complete && !recorder_->has_dropped_records()) check_for_missing_kernels();
   commit(true);

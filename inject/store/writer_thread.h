@@ -9,6 +9,7 @@
 #include "inject/cupti/buffers.h"
 #include "inject/cupti/decoder.h"
 #include "inject/life/ending.h"
+#include "inject/origins/origin_log.h"
 #include "inject/stacks/stack_recorder.h"
 #include "inject/store/recorder.h"
 #include "inject/store/trace_file.h"
@@ -26,6 +27,7 @@ class WriterThread {
 
   // These take effect after all that is queued.
   void post_stacks(StackRecorder* stacks);
+  void post_origins(OriginLog* origins);
   void post_own_thread(uint32_t tid);
   void post_stored_until(int64_t unix_ns);
   void post_finish();
@@ -58,6 +60,7 @@ class WriterThread {
   std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Decoder> decoder_;
   StackRecorder* stacks_ = nullptr;
+  OriginLog* origins_ = nullptr;
 
   int64_t committed_steady_ns_ = 0;
   int64_t committed_rows_ = 0;

@@ -25,12 +25,13 @@ CREATE TABLE raw_host_sample (
 CREATE VIEW stacks AS
 WITH RECURSIVE walk (stack_id, depth, node_id, caller_id, frame_id) AS (
   SELECT id, 0, id, caller_id, frame_id FROM raw_stack
-  WHERE id IN (SELECT stack_id FROM raw_call_stack UNION SELECT stack_id FROM raw_host_sample)
+  WHERE id IN (SELECT stack_id FROM raw_call_stack UNION SELECT stack_id FROM raw_host_sample
+               UNION SELECT stack_id FROM raw_origin)
   UNION ALL
   SELECT walk.stack_id, walk.depth + 1, s.id, s.caller_id, s.frame_id
   FROM walk JOIN raw_stack s ON s.id = walk.caller_id AND s.id < walk.node_id)
 SELECT
-  walk.stack_id AS stack_id, -- Joins call_stacks and host_samples.
+  walk.stack_id AS stack_id, -- Joins call_stacks, host_samples and origins.
   walk.depth AS depth, -- 0 for the innermost frame.
   f.language AS language, -- native, python or jit.
   f.function AS function, -- The function's name, demangled.

@@ -44,9 +44,9 @@ CREATE VIEW tracer_costs AS
 SELECT
   r.start_ns AS start_ns, -- The start of the stretch that the row is about.
   r.end_ns AS end_ns, -- Its end.
-  r.kind AS kind, -- callback: CUPTI's time for a call with callbacks, from trial calls. hooks or nvtx: the tracer's own time, scaled up from samples.
+  r.kind AS kind, -- callback: CUPTI's time for a call with callbacks, from trial calls. hooks or nvtx: the tracer's own time, scaled up from samples. operators: its time in one window of PyTorch's operators.
   r.name AS name, -- For hooks, the CUDA call.
-  r.count AS count, -- How many calls or NVTX events.
+  r.count AS count, -- How many calls, NVTX events or launches.
   r.total_ns AS total_ns, -- What they cost together.
   p.pid AS pid, -- The process.
   p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
