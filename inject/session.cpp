@@ -158,7 +158,7 @@ void Session::attach() {
   tracer_.capture.start([this](bool on) { set_recording(on); });
   flusher_.start(coverage_->probe() != nullptr, [this](bool last) {
     costs_.update(*coverage_, subscriber_, last);
-    if (origins_ != nullptr && !last) origins_->tick();
+    if (origins_ != nullptr) origins_->tick(last);
     if (last) gpus_.finish();
   });
 }

@@ -1,8 +1,8 @@
 // Decides when PyTorch's operators are observed, which makes an eager step about half again as long.
 //
 // A window stays open until its launches have repeated, which takes about two steps. One opens when recording
-// starts, at a kernel that no window has seen, and at growing intervals. All are paid from an allowance that
-// grows by a two-hundredth of the time that passes.
+// starts, at kernels in an order that no window has seen, and at growing intervals. All are paid from an
+// allowance that grows by a two-hundredth of the time that passes.
 #pragma once
 
 #include <algorithm>

@@ -31,12 +31,12 @@ void OriginRecorder::look_for_torch() {
   }
 }
 
-void OriginRecorder::tick() {
-  if (may_get_torch_) {
+void OriginRecorder::tick(bool last) {
+  if (may_get_torch_ && !last) {
     look_for_torch();
     if (torch_ != nullptr) set_recording(recording_);
   }
-  if (TorchWatcher* torch = torch_) torch->tick();
+  if (TorchWatcher* torch = torch_) torch->tick(last);
 }
 
 void OriginRecorder::set_recording(bool on) {

@@ -35,7 +35,7 @@ class OriginRecorder {
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void set_recording(bool on);
   // A few times a second, from one thread.
-  void tick();
+  void tick(bool last);
   OriginLog& log() { return log_; }
 
  private:

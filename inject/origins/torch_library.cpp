@@ -97,8 +97,14 @@ int64_t TorchLibrary::sequence_number(const TorchCall& call) {
 }
 
 void TorchLibrary::describe_inputs(const TorchCall& call, schema::Origin& origin) const {
-  const std::vector<std::string> types = input_types_(call);
-  const std::vector<std::vector<int64_t>> sizes = input_sizes_(call, false);
+  std::vector<std::string> types;
+  std::vector<std::vector<int64_t>> sizes;
+  try {
+    sizes = input_sizes_(call, false);
+    types = input_types_(call);
+  } catch (const std::exception&) {
+    return;  // a tensor that torch.compile traces with has symbols for sizes
+  }
   const auto values = member<std::pair<const char*, size_t>>(call, kInputsAt);
   if (types.size() != values.second || sizes.size() != values.second) return;
   const bool needs_arguments = schema::needs_arguments(origin.operator_name);

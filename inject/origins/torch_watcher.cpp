@@ -10,8 +10,9 @@
 namespace gpuinject::inject {
 namespace {
 
-constexpr size_t kMostKernels = 100'000;
+constexpr size_t kMostPairs = 100'000;
 constexpr int64_t kLongestIntervalNs = 60 * kSecond;
+constexpr int64_t kMostCostWithoutLaunchNs = 10 * kMillisecond;
 // A run of a hook that seems longer was preempted, or waited for the GIL.
 constexpr int64_t kLongestHookNs = 200'000;
 
@@ -91,6 +92,7 @@ void TorchWatcher::update() {
   if (wanted == observing_) return;
   if (wanted) {
     ++observer_.window;
+    cost_at_launch_ns_ = 0;
     opened_unix_ns_ = unix_ns();
     handle_ = observer_.library.add_observer(on_start, on_end);
     observing_ = true;
@@ -99,16 +101,22 @@ void TorchWatcher::update() {
   observing_ = sampling_ = false;
   observer_.library.remove_observer(handle_);
   observer_.forward_sites.clear();
+  account();
+}
+
+void TorchWatcher::account() {
   const int64_t origin = tracer_.origin_unix_ns;
-  const schema::TracerCost cost{
-      Recorder::kProcess,          opened_unix_ns_ - origin, unix_ns() - origin, "operators", {},
-      std::exchange(launches_, 0), cost_ns_.exchange(0)};
+  const int64_t start_ns = std::exchange(opened_unix_ns_, unix_ns()) - origin;
+  const schema::TracerCost cost{Recorder::kProcess,  start_ns, opened_unix_ns_ - origin,
+                                "operators",         {},       std::exchange(launches_, 0),
+                                cost_ns_.exchange(0)};
   sampler_.closed(steady_ns(), cost.total_ns);
   if (recording_) tracer_.queue.post([cost](Recorder& recorder) { recorder.writer().add(cost); });
 }
 
 void TorchWatcher::set_recording(bool on) {
   const std::lock_guard lock(mutex_);
+  if (observing_) account();
   recording_ = on;
   sampling_ = on && sampler_.can_afford(steady_ns());
   update();
@@ -120,25 +128,32 @@ void TorchWatcher::change_captures(int change) {
   update();
 }
 
-void TorchWatcher::tick() {
+void TorchWatcher::tick(bool last) {
   const std::lock_guard lock(mutex_);
-  if (observing_ || !recording_) return;
-  sampling_ = sampler_.is_due(steady_ns());
+  if (last) return observing_ ? account() : void();
+  const int64_t cost_ns = cost_ns_;
+  // Operators that launch nothing, as in a compilation, would use up the allowance.
+  if (sampling_ && cost_ns - cost_at_launch_ns_ > kMostCostWithoutLaunchNs) sampling_ = false;
+  if (!observing_ && recording_) sampling_ = sampler_.is_due(steady_ns());
   update();
 }
 
-void TorchWatcher::notice(const void* kernel) {
-  auto& recent = recent_kernels_[(reinterpret_cast<uintptr_t>(kernel) * 0x9E3779B97F4A7C15) >> 52];
-  if (kernel == nullptr || recent.load(std::memory_order_relaxed) == kernel) return;
+void TorchWatcher::notice(uint64_t pair) {
+  std::atomic<uint64_t>& recent = recent_pairs_[(pair >> 32) % recent_pairs_.size()];
+  if (recent.load(std::memory_order_relaxed) == pair) return;
   const std::lock_guard lock(mutex_);
-  if (kernels_.contains(kernel)) return recent.store(kernel, std::memory_order_relaxed);
+  if (pairs_.contains(pair)) return recent.store(pair, std::memory_order_relaxed);
   sampling_ |= sampler_.can_afford(steady_ns());
   update();
 }
 
 bool TorchWatcher::describe(const void* kernel, Origin& origin) {
+  // An autotuner runs each kernel before the program does, but not in the program's order.
+  static thread_local int64_t earlier_kernel = 0;
+  const auto number = reinterpret_cast<int64_t>(kernel);
+  const uint64_t pair = schema::IntegersHash{}(std::array{std::exchange(earlier_kernel, number), number});
   if (!observing_.load(std::memory_order_relaxed)) {
-    notice(kernel);
+    notice(pair);
     return false;
   }
   const int64_t start_ns = steady_ns();
@@ -150,8 +165,9 @@ bool TorchWatcher::describe(const void* kernel, Origin& origin) {
   const bool is_final = is_known || !thread.has_run_operators();
   const std::lock_guard lock(mutex_);
   ++launches_;
-  if (kernels_.size() >= kMostKernels) kernels_.clear();
-  if (is_final) kernels_.insert(kernel);
+  cost_at_launch_ns_ = cost_ns;
+  if (pairs_.size() >= kMostPairs) pairs_.clear();
+  if (is_final) pairs_.insert(pair);
   if (sampling_)
     sampling_ =
         sampler_.wants_more(is_final ? std::optional(identity_of(origin, kernel)) : std::nullopt, cost_ns);

@@ -18,8 +18,8 @@ class TorchWatcher {
 
   void set_recording(bool on);
   void change_captures(int change);
-  // Opens a window that is due.
-  void tick();
+  // Opens a window that is due. The last tick records the cost of one that is still open.
+  void tick(bool last);
   // The origin of a launch or of a graph's node, if operators are being observed and it can be told. `kernel`
   // tells kernels apart, and is null for other work.
   bool describe(const void* kernel, Origin& origin);
@@ -29,26 +29,27 @@ class TorchWatcher {
   static std::unique_ptr<char> on_start(const TorchCall& call);
   static void on_end(const TorchCall& call, void*);
   static void on_tensor(const schema::Tensor& tensor);
-  void notice(const void* kernel);
+  void notice(uint64_t pair);
   void update();
+  void account();
 
   Tracer& tracer_;
   OriginLog& log_;
   TorchObserver observer_;
   std::atomic<bool> observing_ = false;
   std::atomic<bool> recording_ = false;
-  std::atomic<int64_t> cost_ns_ = 0;  // of the present window
-  // The kernels that a window has seen, for the launches outside windows. It may forget some.
-  std::array<std::atomic<const void*>, 4096> recent_kernels_{};
+  std::atomic<int64_t> cost_ns_ = 0;                         // of the present window
+  std::array<std::atomic<uint64_t>, 16384> recent_pairs_{};  // some of pairs_, to be read without the lock
 
   std::mutex mutex_;
   OperatorSampler sampler_;
-  std::unordered_set<const void*> kernels_;
+  std::unordered_set<uint64_t> pairs_;  // the kernels that a window has seen, each with the one before it
   bool sampling_ = false;
   int captures_ = 0;
   uint64_t handle_ = 0;
   int64_t opened_unix_ns_ = 0;
   int64_t launches_ = 0;
+  int64_t cost_at_launch_ns_ = 0;
 };
 
 }  // namespace gpuinject::inject

@@ -134,7 +134,8 @@ def compress(path: Path, target: Path) -> None:
         (command,) = trace.execute("SELECT command FROM raw_process").fetchone()
         command = " ".join(Path(word).name for word in command.split() if word != "--wait")
         trace.execute(
-            "UPDATE raw_process SET host = 'gpu-host', command = ?, run_id = ?", (command, target.name)
+            "UPDATE raw_process SET host = 'gpu-host', command = ?, run_id = iif(rank IS NULL, ?, ?)",
+            (command, target.name, target.parent.name),
         )
         for table, column in (("raw_frame", "file"), ("raw_module", "path")):
             update = f"UPDATE {table} SET {column} = replace({column}, ?, '/src/gpuinject')"
