@@ -1,5 +1,6 @@
 #include "analyze/analysis/run.h"
 
+#include "analyze/analysis/operators/origins.h"
 #include "analyze/analysis/ranks/host_clocks.h"
 #include "analyze/base/parallel.h"
 #include "analyze/model/reading/read_trace.h"
@@ -23,6 +24,7 @@ Index busiest_process(const Trace& trace) {
 
 Trace load_trace(const TraceFiles& files, const Filter& filter) {
   Trace trace = read_trace(files, filter);
+  complete_origins(trace);
   align_host_clocks(trace);
   apply_filter(trace);
   return trace;

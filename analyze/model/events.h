@@ -60,12 +60,13 @@ struct Operation {
   Index stream = 0;
   Index config = kNone;  // of a kernel, in Trace::configs
   Index name = 0;        // in Trace::operation_names
+  Index origin = kNone;  // in Trace::origins
   OperationKind kind{};
   CopyDirection direction{};
   MemoryKind src_kind{};
-  MemoryKind dst_kind{};
-  bool in_graph = false;
-  bool selected = true;  // by the filters
+  MemoryKind dst_kind : 6 = MemoryKind::kUnknown;
+  bool in_graph : 1 = false;
+  bool selected : 1 = true;  // by the filters
 
   Time duration() const { return end - start; }
   Interval interval() const { return {start, end}; }
@@ -132,6 +133,22 @@ struct Allocation {
   MemoryKind memory_kind{};
   bool is_free = false;
   bool from_pool = false;
+};
+
+// A row of tensors.
+struct Tensor {
+  Time time = 0;
+  int64_t address = kUnknown;  // unknown for a request that failed
+  int64_t bytes = 0;           // negative where it is given back
+  int64_t allocated_bytes = 0;
+  int64_t reserved_bytes = 0;
+  Index origin = kNone;
+  int32_t device = 0;
+};
+
+struct CallOrigin {
+  int64_t correlation_id = 0;
+  Index origin = 0;
 };
 
 struct Overhead {

@@ -44,6 +44,11 @@ std::string Process::label() const {
   return info.rank != kUnknown ? fmt::format("rank {}", info.rank) : fmt::format("pid {}", info.pid);
 }
 
+const Origin& Trace::origin(Index index) const {
+  static const Origin kNoOrigin;
+  return index == kNone ? kNoOrigin : origins[index];
+}
+
 int64_t Trace::multiprocessors_for(const Process& process, const Operation& operation) const {
   const Stream& stream = process.streams[operation.stream];
   return stream.multiprocessors > 0 ? stream.multiprocessors : gpus[stream.gpu].properties.multiprocessors;

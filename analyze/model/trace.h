@@ -13,7 +13,7 @@
 #include "analyze/model/call_kinds.h"
 #include "analyze/model/events.h"
 #include "analyze/model/filter.h"
-#include "schema/stack_writer.h"
+#include "schema/origin_writer.h"
 
 namespace gpuinject::analyze {
 
@@ -59,6 +59,7 @@ struct Process {
   schema::Process info;
   std::string file;
   bool live = false;
+  int64_t exit_status = 0;
   std::vector<Thread> threads;
   std::vector<Site> sites;
   std::vector<Stream> streams;
@@ -70,6 +71,7 @@ struct Process {
   BigVector<Operation> untimed;        // unfinished, or recorded with no times
   BigVector<SyncTarget> sync_targets;  // by call
   BigVector<Allocation> allocations;   // by time
+  BigVector<Tensor> tensors;           // by time
   BigVector<Overhead> overheads;       // by start
   BigVector<UnifiedMemoryEvent> unified_memory;
   BigVector<HostFunction> host_functions;    // where the source recorded them
@@ -79,6 +81,10 @@ struct Process {
   BigVector<HostSample> host_samples;  // these two by time
   BigVector<ThreadState> thread_states;
   BigVector<CoreWait> core_waits;
+  // These two are empty once the operations are linked. Until then, the `origin` of an operation in a graph
+  // is its node's index in the second, which says from when on each origin holds.
+  BigVector<CallOrigin> call_origins;
+  std::vector<std::vector<std::pair<Time, Index>>> node_origins;
 
   std::set<Index> never_closed;  // names of ranges that were still open when the process ended in order
   std::vector<TracerCost> tracer_costs;
@@ -148,6 +154,15 @@ struct RangeName {
   std::string name;  // without PyTorch's per-call suffixes
   std::string domain;
   schema::RangeKind kind{};
+
+  bool is_operator() const { return kind == schema::RangeKind::kOperator || name.find("::") != std::string::npos; }
+};
+
+// Where GPU work or a tensor comes from, in the program's own terms.
+struct Origin : schema::Origin {
+  Index stack = kNone;
+  std::string folded_module;  // with a star for the number of a repeated layer: h.*.mlp
+  bool shapes_vary = false;   // so those of this work are not known
 };
 
 struct StackNode {
@@ -170,6 +185,7 @@ struct Trace {
   std::vector<RangeName> range_names;
   std::vector<schema::Frame> frames;
   std::vector<StackNode> stacks;
+  std::vector<Origin> origins;
   int64_t origin_unix_ns = 0;
   IntervalSet window;
 
@@ -182,6 +198,8 @@ struct Trace {
   // none for a copy or a collective.
   double share_of_gpu(const Process& process, const Operation& operation) const;
   const OperationName& name_of(const Operation& operation) const { return operation_names[operation.name]; }
+  // All is empty for kNone.
+  const Origin& origin(Index index) const;
 };
 
 }  // namespace gpuinject::analyze

@@ -40,6 +40,7 @@ enum KernelMark : uint16_t {
   kConvertsSparse = 1 << 7,
   kMultipliesSparse = 1 << 8,
   kChannelsFirst = 1 << 9,  // it copies a tensor whose channels are last, and so makes that layout slow
+  kEndsProduct = 1 << 10,   // it follows a product's kernel for some shapes only
 };
 
 struct KernelRule {

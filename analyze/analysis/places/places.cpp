@@ -17,10 +17,6 @@ namespace {
 // With stacks, ranges are only the fallback for a set too small to have been sampled.
 constexpr int64_t kMostFallbackItems = 1000;
 
-bool is_operator(const RangeName& range) {
-  return range.kind == schema::RangeKind::kOperator || range.name.find("::") != std::string::npos;
-}
-
 }  // namespace
 
 Places::Places(const Trace& trace) : trace_(trace), facts_(trace), user_frames_(first_user_frames(trace)) {
@@ -99,7 +95,7 @@ void PlaceTally::add_item(const Process& process, Index thread, Time when, Time 
   for (Index range = owner.range_at(when); range != kNone && names.first == kNone;
        range = owner.ranges[range].parent) {
     const Index name = owner.ranges[range].name;
-    (is_operator(places_->trace().range_names[name]) ? names.second : names.first) = name;
+    (places_->trace().range_names[name].is_operator() ? names.second : names.first) = name;
   }
   if (names == Key{kNone, kNone}) return;
   ranges_[names] += weigh(1, static_cast<double>(cost));

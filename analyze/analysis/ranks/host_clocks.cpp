@@ -18,6 +18,7 @@ void shift_records(Process& process, Time shift) {
     for (Operation& operation : *operations) move(operation.start, operation.end, operation.issued);
   }
   for (Allocation& allocation : process.allocations) move(allocation.time);
+  for (Tensor& tensor : process.tensors) move(tensor.time);
   for (Overhead& overhead : process.overheads) move(overhead.start, overhead.end);
   for (UnifiedMemoryEvent& event : process.unified_memory) move(event.start, event.end);
   for (HostSample& sample : process.host_samples) move(sample.time);

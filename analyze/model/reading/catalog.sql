@@ -45,6 +45,16 @@ FROM raw_frame f LEFT JOIN raw_module m ON m.id = f.module_id;
 -- name: stacks
 SELECT id, caller_id, frame_id FROM raw_stack ORDER BY id;
 
+-- name: origins
+SELECT origin_id, operator, backward, module, shapes, arguments, ranges, message_bytes, communicator, ranks, stack_id
+FROM origins;
+
+-- name: graph_nodes
+SELECT process_id, graph, graph_node, time_ns, origin_id FROM raw_graph_node WHERE graph_node IS NOT NULL ORDER BY time_ns;
+
+-- name: exit_statuses
+SELECT process_id, CAST(value AS INTEGER) FROM raw_fact WHERE kind = 'exit' AND name = 'status';
+
 -- name: losses
 SELECT process_id, kind, detail, count, start_ns, end_ns FROM raw_loss;
 

@@ -66,6 +66,7 @@ FileCatalog CatalogReader::read(schema::Database& database, const TraceFile& fil
   read_configs();
   read_labels();
   read_stacks();
+  read_origins();
   read_facts();
   return std::move(catalog_);
 }
@@ -184,6 +185,21 @@ void CatalogReader::read_stacks() {
   }
 }
 
+void CatalogReader::read_origins() {
+  for (Statement row = query("origins"); row.step();) {
+    Origin origin{{text(row, 1), text(row, 2), text(row, 3), text(row, 4), text(row, 5), text(row, 6), row.integer(7), row.integer(8), row.integer(9)}};
+    if (row.integer(10) != kUnknown) origin.stack = catalog_.stacks[row.integer(10)];
+    catalog_.origins.set(row.integer(0), append(trace_.origins, std::move(origin)));
+  }
+  for (Statement row = query("graph_nodes"); row.step();) {
+    const Index process = catalog_.processes[row.integer(0)];
+    auto& nodes = trace_.processes[process].node_origins;
+    const auto [node, is_new] = catalog_.nodes.try_emplace({process, row.integer(1), row.integer(2)}, nodes.size());
+    if (is_new) nodes.emplace_back();
+    nodes[node->second].emplace_back(catalog_.time(row.integer(3)), catalog_.origin(row.integer(4)));
+  }
+}
+
 void CatalogReader::read_facts() {
   const auto process_in = [this](const Statement& row) -> Process& {
     return trace_.processes[catalog_.processes[row.integer(0)]];
@@ -213,6 +229,7 @@ void CatalogReader::read_facts() {
     process.losses.push_back({text(row, 1), text(row, 2), row.integer(3)});
     if (row.integer(4) != kUnknown) process.holes = process.holes | IntervalSet(stretch(row, 4));
   }
+  for (Statement row = query("exit_statuses"); row.step();) process_in(row).exit_status = row.integer(1);
   for (Statement row = query("notes"); row.step();)
     process_in(row).notes.push_back({text(row, 1), text(row, 2)});
   for (Statement row = query("untraced_calls"); row.step();)

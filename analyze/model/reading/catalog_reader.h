@@ -60,7 +60,10 @@ struct FileCatalog {
   RowMap<Index> configs;
   RowMap<Label> labels;
   RowMap<Index> stacks;
+  RowMap<Index> origins;
+  schema::IntegersMap<3, Index> nodes;  // from a process, a graph and a node to Process::node_origins
 
+  Index origin(int64_t id) const { return id == kUnknown ? kNone : origins[id]; }
   // kUnknown stays so.
   Time time(int64_t file_time) const {
     return file_time > -schema::kLatestTime && file_time < schema::kLatestTime ? file_time + shift : kUnknown;
@@ -86,6 +89,7 @@ class CatalogReader {
   void read_configs();
   void read_labels();
   void read_stacks();
+  void read_origins();
   void read_facts();
   Index gpu_of(const TraceFile& file, Index process, const schema::Device& device);
   schema::Statement query(std::string_view name);

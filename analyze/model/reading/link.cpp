@@ -119,6 +119,26 @@ void link_operations(Process& process, const BigVector<LooseSync>& syncs, CallFi
   }
 }
 
+void link_origins(Process& process, CallFinder& finder) {
+  for (BigVector<Operation>* operations : {&process.operations, &process.untimed}) {
+    for (Operation& operation : *operations) {
+      if (operation.origin == kNone) continue;
+      const auto& changes = process.node_origins[operation.origin];
+      const auto later = std::ranges::upper_bound(changes, std::pair(operation.issued, kNone));
+      operation.origin = (later == changes.begin() ? later : later - 1)->second;
+    }
+  }
+  for (const CallOrigin& launch : process.call_origins) {
+    const Index call = finder.find(launch.correlation_id);
+    if (call == kNone) continue;
+    const Call& launching = process.calls[call];
+    for (size_t index = 0; index < process.operations_of(launching).size(); ++index)
+      process.operations[launching.first_operation + index].origin = launch.origin;
+  }
+  process.call_origins = {};
+  process.node_origins = {};
+}
+
 // Only the first of a run of polls can be found among the calls.
 IntervalSet ids_of_packed_calls(const Process& process) {
   BigVector<Interval> ids;
@@ -163,6 +183,7 @@ BigVector<Interval> link_calls(Process& process, BigVector<LooseSync>& syncs) {
     finder = CallFinder(process);
   }
   link_operations(process, syncs, finder);
+  link_origins(process, finder);
   return link_details(process, syncs, finder);
 }
 
@@ -186,6 +207,7 @@ void sort_the_rest(Process& process) {
                      [](const Overhead& left, const Overhead& right) { return left.start < right.start; });
   sort_nearly_sorted(process.host_samples,
                      [](const HostSample& left, const HostSample& right) { return left.time < right.time; });
+  std::ranges::stable_sort(process.tensors, {}, &Tensor::time);
   std::ranges::sort(process.thread_states, {}, &ThreadState::time);
   std::ranges::sort(process.counter_samples, {},
                     [](const CounterSample& one) { return std::pair(one.device, one.time.start); });

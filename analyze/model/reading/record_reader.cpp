@@ -55,24 +55,24 @@ class RecordReader {
 
   void read_operations() {
     visit("kernels", [&](VisitedRow row) {
-      const Index config = catalog_.configs[row[5]];
+      const Index config = catalog_.configs[row[6]];
       add_operation(row,
                     {.config = config, .name = trace_.configs[config].name, .kind = OperationKind::kKernel});
     });
     visit("copies", [&](VisitedRow row) {
-      const CopyDirection direction = enum_up_to(CopyDirection::kPtoP, row[6]);
-      add_operation(row, {.bytes = std::max<int64_t>(row[5], 0),
+      const CopyDirection direction = enum_up_to(CopyDirection::kPtoP, row[7]);
+      add_operation(row, {.bytes = std::max<int64_t>(row[6], 0),
                           .name = copy_name(direction),
                           .kind = OperationKind::kCopy,
                           .direction = direction,
-                          .src_kind = memory_kind(row[7]),
-                          .dst_kind = memory_kind(row[8])});
+                          .src_kind = memory_kind(row[8]),
+                          .dst_kind = memory_kind(row[9])});
     });
     visit("memsets", [&](VisitedRow row) {
-      add_operation(row, {.bytes = std::max<int64_t>(row[5], 0),
+      add_operation(row, {.bytes = std::max<int64_t>(row[6], 0),
                           .name = memset_name(),
                           .kind = OperationKind::kMemset,
-                          .dst_kind = memory_kind(row[6])});
+                          .dst_kind = memory_kind(row[7])});
     });
     visit("graph_runs",
           [&](VisitedRow row) { add_operation(row, {.name = graph_name(), .kind = OperationKind::kGraph}); });
@@ -108,6 +108,12 @@ class RecordReader {
            static_cast<int32_t>(std::max<int64_t>(row[5], -1)), memory_kind(row[6]), row[7] > 0,
            row[8] != kUnknown && row[8] != 0});
     });
+    visit("tensors", [&](VisitedRow row) {
+      const Time time = catalog_.time(row[1]);
+      if (time == kUnknown) return;
+      trace_.processes[catalog_.processes[row[0]]].tensors.push_back(
+          {time, row[2], row[3], row[4], row[5], catalog_.origin(row[6]), static_cast<int32_t>(row[7])});
+    });
     visit("unified_memory", [&](VisitedRow row) {
       const Interval times = interval(row);
       if (times.end == kUnknown) return;
@@ -128,6 +134,9 @@ class RecordReader {
     visit("stack_samples", [&](VisitedRow row) {
       const auto weight = static_cast<uint32_t>(std::clamp<int64_t>(row[3], 0, UINT32_MAX));
       process(catalog_.threads[row[0]]).stack_samples.push_back({row[1], catalog_.stacks[row[2]], weight});
+    });
+    visit("call_origins", [&](VisitedRow row) {
+      trace_.processes[catalog_.processes[row[0]]].call_origins.push_back({row[1], catalog_.origins[row[2]]});
     });
     visit("host_samples", [&](VisitedRow row) {
       const InProcess thread = catalog_.threads[row[0]];
@@ -191,7 +200,11 @@ class RecordReader {
     operation.end = times.end;
     operation.correlation_id = row[3];
     operation.stream = stream.index;
-    operation.in_graph = row[4] >= 0;
+    operation.in_graph = row[5] >= 0;
+    if (operation.in_graph) {
+      const auto node = catalog_.nodes.find({stream.process, row[4], row[5]});
+      if (node != catalog_.nodes.end()) operation.origin = node->second;
+    }
     (times.end == kUnknown ? process(stream).untimed : process(stream).operations).push_back(operation);
   }
 

@@ -7,17 +7,17 @@ SELECT visit(site_id, start_ns, duration_ns, correlation_id) FROM raw_call;
 SELECT visit(site_id, start_ns, duration_ns, correlation_id, calls) FROM raw_call_run;
 
 -- name: kernels
-SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph_node, config_id) FROM raw_kernel;
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph, graph_node, config_id) FROM raw_kernel;
 
 -- name: copies
-SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph_node, bytes, direction, src_kind, dst_kind)
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph, graph_node, bytes, direction, src_kind, dst_kind)
 FROM raw_memcpy;
 
 -- name: memsets
-SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph_node, bytes, memory_kind) FROM raw_memset;
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph, graph_node, bytes, memory_kind) FROM raw_memset;
 
 -- name: graph_runs
-SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph) FROM raw_graph_run;
+SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph, graph) FROM raw_graph_run;
 
 -- name: syncs
 SELECT visit(stream_id, start_ns, duration_ns, correlation_id, kind, event, event_sync_id) FROM raw_sync;
@@ -28,6 +28,12 @@ SELECT visit(stream_id, correlation_id, event, event_sync_id) FROM raw_event_rec
 -- name: allocations
 SELECT visit(process_id, time_ns, correlation_id, address, bytes, device, memory_kind, is_free, pool_address)
 FROM raw_allocation WHERE time_ns IS NOT NULL;
+
+-- name: tensors
+SELECT visit(process_id, time_ns, address, bytes, allocated_bytes, reserved_bytes, origin_id, device) FROM raw_tensor;
+
+-- name: call_origins
+SELECT visit(process_id, correlation_id, origin_id) FROM raw_call_origin;
 
 -- name: ranges
 SELECT visit(label_id, start_ns, duration_ns) FROM raw_range;
