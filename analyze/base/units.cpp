@@ -44,6 +44,10 @@ std::string format_bytes(double bytes) {
   return scaled(bytes, kUnits);
 }
 
+std::string format_flops(double per_second) {
+  return per_second < 1e12 ? format_number(per_second / 1e9) + " GFLOP/s" : format_number(per_second / 1e12) + " TFLOP/s";
+}
+
 std::string format_share(double share) {
   const double percent = share * 100;
   if (percent > 0 && percent < 0.05) return "<0.1%";

@@ -55,7 +55,9 @@ struct Operation {
   Time end = 0;
   Time issued = 0;  // the start of its call, or its own start where it has none
   int64_t correlation_id = kUnknown;
-  int64_t bytes = 0;
+  int64_t bytes : 62 = 0;  // so that all fits a cache line
+  bool in_graph : 1 = false;
+  bool selected : 1 = true;  // by the filters
   Index call = kNone;
   Index stream = 0;
   Index config = kNone;  // of a kernel, in Trace::configs
@@ -64,9 +66,7 @@ struct Operation {
   OperationKind kind{};
   CopyDirection direction{};
   MemoryKind src_kind{};
-  MemoryKind dst_kind : 6 = MemoryKind::kUnknown;
-  bool in_graph : 1 = false;
-  bool selected : 1 = true;  // by the filters
+  MemoryKind dst_kind{};
 
   Time duration() const { return end - start; }
   Interval interval() const { return {start, end}; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analyze/analysis/knowledge/operator_facts.h"
 #include "analyze/analysis/places/places.h"
 #include "analyze/base/safe_text.h"
 #include "analyze/render/exports.h"
@@ -38,7 +39,17 @@ class Folder {
     }
   }
 
+  // The origin has a stack, so nothing need be shared.
+  void add_exactly(const Operation& operation) { exact_[{operation.origin, operation.name}] += operation.duration(); }
+
   void add_lines(const std::string& root, Lines& lines) const {
+    for (const auto& [key, time] : exact_) {
+      const Origin& origin = trace_.origins[key.first];
+      std::string frames = root + stack_frames(origin.stack);
+      for (const std::string& label : {origin.folded_module, std::string(origin.backward.empty() ? "" : "(backward)"), operator_kind(origin)})
+        frames += label.empty() ? "" : as_frame(label);
+      lines[frames + as_frame(trace_.operation_names[key.second].short_name)] += time;
+    }
     for (const auto& [name, leaf] : leaves_) {
       Time stacked = leaf.total;
       if (!samples_stand_for_all() || leaf.by_stack.empty()) {
@@ -99,14 +110,19 @@ class Folder {
   const Trace& trace_;
   const Process& process_;
   std::map<std::string_view, Leaf> leaves_;
+  std::map<std::pair<Index, Index>, Time> exact_;  // by origin and name
 };
 
 void add_gpu_time(const Trace& trace, Lines& lines) {
   for (const Process& process : trace.processes) {
     Folder folder(trace, process);
     for (const Operation& operation : process.operations) {
-      if (operation.selected)
+      if (!operation.selected) continue;
+      if (trace.origin(operation.origin).stack != kNone) {
+        folder.add_exactly(operation);
+      } else {
         folder.add(trace.name_of(operation).short_name, operation.call, operation.duration());
+      }
     }
     folder.add_lines("GPU time", lines);
   }

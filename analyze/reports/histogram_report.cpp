@@ -73,8 +73,7 @@ void add_names(Report& report, const Run& run, bool whole_stacks, Table launches
       tally.add(kernel);
       tally.in_graphs += kernel.in_graph ? 1 : 0;
       tally.in_steady_steps += step_at(steady, kernel.issued) < steady.size() ? 1 : 0;
-      if (kernel.call != kNone)
-        tally.places.add_call(process, kernel.call, kernel.end == kUnknown ? 0 : kernel.duration());
+      tally.places.add_operation(process, kernel, kernel.end == kUnknown ? 0 : kernel.duration());
     });
   }
   std::erase_if(names, [](const NameTally& tally) { return tally.kernels == 0; });

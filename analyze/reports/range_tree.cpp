@@ -1,6 +1,7 @@
 #include "analyze/reports/range_tree.h"
 
 #include <map>
+#include <ranges>
 #include <tuple>
 #include <unordered_map>
 
@@ -122,13 +123,57 @@ class TreeBuilder {
   void add_operation(const Process& process, const Operation& operation) {
     const Index index = process.thread_of(process.calls[operation.call]);
     const Thread& thread = process.threads[index];
+    around_.clear();
     for (Index range = thread.range_at(operation.issued); range != kNone;
          range = thread.ranges[range].parent) {
-      const Index node = nodes_of_[index][range];
-      if (node == kNone) continue;
-      NodeWork& work = work_[pair_key(node, operation.name)];
-      work = {node, operation.name, work.count + 1, work.time + operation.duration()};
+      if (const Index node = nodes_of_[index][range]; node != kNone) add_work(around_.emplace_back(node), operation);
     }
+    Index parent = around_.empty() ? kNone : around_[0];
+    for (const Index label : captured_in(operation.origin)) {
+      // A range that holds both the capture and the launch has the work already.
+      if (std::ranges::count(around_, label, [&](Index node) { return tree_.nodes[node].label; }) > 0) continue;
+      parent = node_for(flat_ ? kNone : parent, label);
+      add_replayed(parent, operation);
+    }
+  }
+
+  void add_work(Index node, const Operation& operation) {
+    NodeWork& work = work_[pair_key(node, operation.name)];
+    work = {node, operation.name, work.count + 1, work.time + operation.duration()};
+  }
+
+  void add_replayed(Index index, const Operation& operation) {
+    add_work(index, operation);
+    RangeNode& node = tree_.nodes[index];
+    auto& [launch, end] = last_replays_[index];
+    if (node.replays == 0 || launch != operation.correlation_id) {
+      launch = operation.correlation_id;
+      ++node.replays;
+      ++node.projected;
+      end = operation.start;
+    }
+    node.projection += std::max<Time>(operation.end - end, 0);
+    end = std::max(end, operation.end);
+    ++node.operations;
+    node.kernels += operation.is_kernel() ? 1 : 0;
+    node.gpu_time += operation.duration();
+  }
+
+  // The labels of the ranges that were open where a graph's node was captured, the outermost first.
+  const std::vector<Index>& captured_in(Index origin) {
+    static const std::vector<Index> kNoLabels;
+    const std::string_view names = trace_.origin(origin).ranges;
+    if (names.empty()) return kNoLabels;
+    const auto [entry, is_new] = captures_.try_emplace(names);
+    if (!is_new) return entry->second;
+    for (const auto line : std::views::split(names, '\n')) {
+      const std::string name(line.begin(), line.end());
+      entry->second.push_back(std::ranges::find(tree_.labels, name, &RangeName::name) - tree_.labels.begin());
+      if (entry->second.back() < tree_.labels.size()) continue;
+      tree_.labels.push_back({name, "", schema::RangeKind::kPushPop});
+      last_node_.push_back(kNone);
+    }
+    return entry->second;
   }
 
   const Trace& trace_;
@@ -138,6 +183,9 @@ class TreeBuilder {
   std::vector<Index> last_node_;  // of each label, which spares most look-ups
   std::unordered_map<uint64_t, Index> children_;
   std::unordered_map<uint64_t, NodeWork> work_;
+  std::vector<Index> around_;  // the nodes that hold the present operation's launch, the innermost first
+  std::unordered_map<std::string_view, std::vector<Index>> captures_;
+  std::unordered_map<Index, std::pair<int64_t, Time>> last_replays_;  // of a node: its launch and its end
   std::vector<BigVector<Index>> nodes_of_;  // for each range of each thread of the current process
 };
 

@@ -20,6 +20,7 @@ struct RangeNode {
   Time gpu_time = 0;
   Time projection = 0;
   int64_t projected = 0;  // the ranges that launched any
+  int64_t replays = 0;    // launches of graphs that were captured in it; they take no host time
 };
 
 // The operations of one name that were launched in a node, or in a range inside it.

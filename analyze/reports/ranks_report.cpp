@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analyze/analysis/operators/messages.h"
 #include "analyze/analysis/timeline/counters.h"
 #include "analyze/base/parallel.h"
 #include "analyze/base/units.h"
@@ -149,6 +150,27 @@ Table arrivals_table(const Trace& trace, const Ranks& compared) {
   return table;
 }
 
+Table messages_table(const Trace& trace) {
+  constexpr size_t kMessagesShown = 8;
+  Table table{.key = "messages",
+              .sentence = "Collectives by size. The time is the median of the rank that waits least; the bus rate is what each link carries:",
+              .columns = {{"collective", "collective"},
+                          {"bytes", "size", Unit::kBytes},
+                          {"ranks", "ranks", Unit::kPlain},
+                          {"calls", "calls", Unit::kCount},
+                          {"total_ns", "total", Unit::kNanoseconds},
+                          {"median_ns", "each", Unit::kNanoseconds},
+                          {"bytes_per_second", "rate", Unit::kBytesPerSecond},
+                          {"bus_bytes_per_second", "bus rate", Unit::kBytesPerSecond},
+                          {"communicator", ""}},
+              .text_rows = kMessagesShown};
+  for (const Messages& one : messages_of(trace)) {
+    table.rows.push_back({known(one.collective), one.bytes, known(one.ranks), one.calls, one.total, one.typical, one.bytes_per_second(),
+                          one.bus_bytes_per_second(), one.communicator == kUnknown ? Value() : fmt::format("{:x}", static_cast<uint64_t>(one.communicator))});
+  }
+  return table;
+}
+
 std::string about_lateness(const Ranks& ranks) {
   const CollectiveMatch& match = ranks.match;
   const std::vector<Collectives>& lists = ranks.collectives;
@@ -200,6 +222,7 @@ Report ranks_report(const Run& run) {
   }
   report.add(ranks_table(trace, ranks, match));
   report.add(arrivals_table(trace, compared));
+  report.add(messages_table(trace));
   if (!ranks.empty() && processes.size() < trace.processes.size()) {
     report.say(
         fmt::format("Not listed, since they ran nothing on a GPU: {}.",

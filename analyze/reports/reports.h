@@ -2,6 +2,7 @@
 // they are printed, so the run must outlive the report. With `whole_stacks`, each place gets a call stack.
 #pragma once
 
+#include "analyze/analysis/operators/operators.h"
 #include "analyze/analysis/run.h"
 #include "analyze/reports/report.h"
 
@@ -32,6 +33,8 @@ Report histogram_report(const Run& run, HistogramBy by, bool whole_stacks = fals
 
 enum class KernelsBy : uint8_t { kName, kConfig, kLaunch, kSize };
 Report kernels_report(const Trace& trace, KernelsBy by = KernelsBy::kName);
+
+Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks = false);
 
 enum class RangesBy : uint8_t { kTree, kName };
 inline constexpr size_t kRangesShown = 30;

@@ -78,7 +78,7 @@ std::optional<Candidate> find_low_occupancy(const ProcessAnalysis& analysis) {
   analysis.for_each_operation([&](Index, const Operation& kernel) {
     if (kernel.name != worst->first || by_config[kernel.config].first == 0) return;
     kernels.add(kernel.interval());
-    if (kernel.call != kNone) places.add_call(analysis.process, kernel.call, kernel.duration());
+    places.add_operation(analysis.process, kernel, kernel.duration());
     if (example == nullptr || by_config[kernel.config].first > by_config[example->config].first)
       example = &kernel;
   });

@@ -1,8 +1,9 @@
 // An odd dimension sends a product to a fallback kernel.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyze/analysis/diagnosis/faster_work.h"
 #include "analyze/analysis/knowledge/gpu_speeds.h"
+#include "analyze/analysis/knowledge/operator_facts.h"
 #include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
@@ -12,12 +13,41 @@ bool is_misaligned_product(const KernelFacts& kernel) {
   return kernel.role == Role::kProduct && kernel.is_misaligned;
 }
 
+// The odd sizes of the products, with the time of those that have each.
+void add_odd_sizes(const Origin& origin, int64_t multiple, Time time, std::map<int64_t, Time>& sizes) {
+  const auto factors = factors_of(origin);
+  if (!factors) return;
+  const auto& [left, right] = *factors;
+  for (const int64_t size : std::set{left.sizes.end()[-2], left.sizes.back(), right.sizes.back()}) {
+    if (size % multiple != 0) sizes[size] += time;
+  }
+}
+
+// A size that only some of the products have, such as the rows of a batch, is not what sends all to the fallback.
+void name_odd_size(const ProcessAnalysis& analysis, const std::map<Index, Time>& origins, int64_t multiple, Time total, Finding& finding) {
+  constexpr int64_t kPadding = 64;
+  std::map<int64_t, Time> sizes;
+  for (const auto& [origin, time] : origins) add_odd_sizes(analysis.trace.origin(origin), multiple, time, sizes);
+  std::erase_if(sizes, [&](const auto& size) { return share_of(size.second, total) < kShareInside || size.first > INT32_MAX; });
+  if (sizes.empty()) return;
+  std::vector<int64_t> odd;
+  std::vector<int64_t> padded;
+  for (const auto& [size, time] : sizes) {
+    const int64_t step = size < kPadding * multiple ? multiple : kPadding;
+    odd.push_back(size);
+    padded.push_back((size + step - 1) / step * step);
+  }
+  finding.advice = fmt::format("{} {} not a multiple of {}; pad {} to {}", fmt::join(odd, " and "), odd.size() > 1 ? "are" : "is", multiple,
+                               odd.size() > 1 ? "them" : "it", fmt::join(padded, " and "));
+}
+
 std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis) {
   if (!analysis.matters(analysis.time_of(is_misaligned_product))) return {};
   const TensorSpeeds speeds = tensor_speeds(analysis.trace.gpus[analysis.main_gpu()].properties);
   const bool converts_layouts =
       analysis.time_of([](const KernelFacts& one) { return one.has(kForConvolution); }) > 0;
   FasterWork work(analysis);
+  std::map<Index, Time> origins;
   analysis.for_each_operation([&](Index index, const Operation& kernel) {
     const KernelFacts& facts = analysis.facts.of(kernel);
     if (!is_misaligned_product(facts) || kernel.duration() <= kShortestProduct) return;
@@ -27,20 +57,23 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
     const int bytes_loaded = facts.alignment * (facts.data_type == "tf32" ? 4 : 2);
     work.add(index, std::max(1 / (1 + (speeds.over_misaligned - 1) * 2 / bytes_loaded),
                              share_of(kShortestProduct, kernel.duration())));
+    origins[kernel.origin] += kernel.duration();
   });
   if (work.empty()) return {};
 
   const KernelFacts& example = analysis.facts.of(work.example());
-  return work.candidate(
+  const int64_t multiple = example.data_type == "tf32" ? 4 : 8;
+  Candidate candidate = work.candidate(
       {.is_floor = !speeds.is_measured,
-       .title = fmt::format("A dimension that is no multiple of {} slows matrix products",
-                            example.data_type == "tf32" ? 4 : 8),
-       .evidence = fmt::format("{} in fallback kernels that load {} at a time, such as {}", work.time_taken(),
+       .title = fmt::format("A dimension that is no multiple of {} slows matrix products", multiple),
+       .evidence = fmt::format("{} in fallback kernels that load {} at a time, such as {}", work.time_and_rate(),
                                counted(example.alignment, "element"),
                                analysis.trace.name_of(work.example()).short_name),
        .assumption = "the padding is masked or ignored, and the tensors are not slices at an odd offset",
        .reason = "an odd dimension sends its matrix products to slow kernels"},
       {"misaligned_shapes"});
+  name_odd_size(analysis, origins, multiple, work.total(), candidate.finding);
+  return candidate;
 }
 
 }  // namespace

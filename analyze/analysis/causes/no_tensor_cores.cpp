@@ -54,7 +54,7 @@ std::optional<Candidate> find_no_tensor_cores(const ProcessAnalysis& analysis) {
   return work.candidate(
       {.is_floor = !speeds.is_measured,
        .title = fmt::format("Float32 {} run without tensor cores", what),
-       .evidence = fmt::format("{}; in {} this GPU runs large ones {} {:g} times as fast", work.time_taken(),
+       .evidence = fmt::format("{}; in {} this GPU runs large ones {} {:g} times as fast", work.time_and_rate(),
                                type, speeds.is_measured ? "about" : "at least", speeds.over_float32),
        .assumption = speeds.has_tf32 ? "10 bits of mantissa in the factors are enough; sums stay in float32"
                                      : "the precision and range of float16 are enough; this GPU has no TF32",

@@ -56,7 +56,7 @@ std::optional<Candidate> find_page_faults(const ProcessAnalysis& analysis) {
     kernels.add(kernel.interval());
     fix.scale_operation(index, 1 - share_of(time, kernel.duration()));
     stalled += time;
-    if (kernel.call != kNone) places.add_call(analysis.process, kernel.call, time);
+    places.add_operation(analysis.process, kernel, time);
     if (time > worst_time) worst = &kernel;
     worst_time = std::max(worst_time, time);
   });

@@ -46,7 +46,7 @@ std::optional<Candidate> find_small_grid(const ProcessAnalysis& analysis) {
     if (!is_small(analysis, kernel)) return kernel.is_kernel() ? others.push_back(kernel.interval()) : void();
     if (kernel.name != name) return;
     kernels.add(kernel.interval());
-    if (kernel.call != kNone) places.add_call(analysis.process, kernel.call, kernel.duration());
+    places.add_operation(analysis.process, kernel, kernel.duration());
     if (longest == nullptr || kernel.duration() > longest->duration()) longest = &kernel;
   });
   Finding finding = kernels.finding(analysis);

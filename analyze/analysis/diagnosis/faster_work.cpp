@@ -9,8 +9,9 @@ void FasterWork::add(Index operation, double factor) {
   fix.edit_operation(operation, Edits::kRewritten | (factor == 0 ? Edits::kRemoved : 0));
   fix.scale_operation(operation, factor);
   operations_.add(work.interval());
-  if (work.call != kNone) places_.add_call(analysis_.process, work.call, work.duration());
+  places_.add_operation(analysis_.process, work, work.duration());
   by_name_[work.name] = {by_name_[work.name].first + work.duration(), operation};
+  by_origin_[work.origin].add(analysis_.facts.of(work), work, std::exchange(last_, &work));
 }
 
 void FasterWork::remove_calls(Index first, Index last) {
@@ -29,6 +30,13 @@ const Operation& FasterWork::example() const {
 }
 
 std::string FasterWork::time_taken() const { return analysis_.time_per_step(total()); }
+
+std::string FasterWork::time_and_rate() const {
+  OperatorSums sums;
+  for (const auto& [origin, tally] : by_origin_) sums += tally.sums(analysis_.trace.origin(origin), {});
+  const std::optional<double> rate = sums.flops_per_second();
+  return time_taken() + (rate ? " at " + format_flops(*rate) : "");
+}
 
 Candidate FasterWork::candidate(Finding finding, std::initializer_list<std::string_view> topics) {
   operations_.describe(finding, analysis_);

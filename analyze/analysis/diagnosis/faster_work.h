@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analyze/analysis/diagnosis/cause.h"
+#include "analyze/analysis/operators/operators.h"
 
 namespace gpuinject::analyze {
 
@@ -24,6 +25,8 @@ class FasterWork {
   const Operation& example() const;
   // "83 ms a step", or the total where there are no steps.
   std::string time_taken() const;
+  // The same, with "at 48 TFLOP/s" where the shapes tell.
+  std::string time_and_rate() const;
   // Completes `finding` with the count, the places and the advice on the first known of `topics`.
   Candidate candidate(Finding finding, std::initializer_list<std::string_view> topics);
 
@@ -34,6 +37,8 @@ class FasterWork {
   Instances operations_;
   PlaceTally places_;
   std::map<Index, std::pair<Time, Index>> by_name_;
+  std::map<Index, OriginTally> by_origin_;
+  const Operation* last_ = nullptr;
 };
 
 }  // namespace gpuinject::analyze

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyze/analysis/knowledge/frame_origin.h"
+#include "analyze/analysis/knowledge/operator_facts.h"
 #include "analyze/analysis/places/user_code.h"
 #include "analyze/analysis/thresholds.h"
 #include "analyze/base/units.h"
@@ -16,6 +17,8 @@ namespace {
 
 // With stacks, ranges are only the fallback for a set too small to have been sampled.
 constexpr int64_t kMostFallbackItems = 1000;
+// One operator of a backward pass seldom takes more than this many times as long as its forward pass.
+constexpr double kBackwardOverForward = 4;
 
 }  // namespace
 
@@ -53,6 +56,13 @@ std::vector<Index> Places::library_frames(Index stack) const {
   }
   if (frames.empty() && in_framework != kNone) frames.push_back(in_framework);
   return frames;
+}
+
+Place Places::place_of(Index stack) const {
+  const schema::Frame& frame = trace_.frames[user_frame(stack)];
+  const std::vector<Index> inner = library_frames(stack);
+  const bool is_model = !inner.empty() && origin_of(trace_.frames[inner[0]]) == FrameOrigin::kPackage;
+  return {.label = frame_label(frame), .source_line = frame.source_line, .stack = stack, .inside = is_model ? frame_label(trace_.frames[inner[0]]) : ""};
 }
 
 Index Places::python_thread(const Process& process, Index thread) const {
@@ -118,6 +128,15 @@ void PlaceTally::add_sample(const Process& process, Index call, Time cost, doubl
 void PlaceTally::add_call(const Process& process, Index call, Time cost) {
   add_item(process, process.thread_of(process.calls[call]), process.calls[call].start, cost);
   add_sample(process, call, cost, 1);
+}
+
+void PlaceTally::add_operation(const Process& process, const Operation& operation, Time cost) {
+  const Origin& origin = places_->trace().origin(operation.origin);
+  if (operation.origin != kNone) origins_[operation.origin] += static_cast<double>(cost);
+  if (operation.call == kNone) return;
+  if (!places_->is_placed(origin)) return add_call(process, operation.call, cost);
+  add_stack(origin.stack, 1, static_cast<double>(cost));
+  add_item(process, process.thread_of(process.calls[operation.call]), operation.issued, cost);
 }
 
 void PlaceTally::add_stall(const Process& process, const Waits& waits, const Stall& stall, Time cost) {
@@ -199,6 +218,33 @@ Place PlaceTally::range_place(Key ranges) const {
   return {.label = fmt::format("{} in {}", operation, range), .inside = operation};
 }
 
+void PlaceTally::name_origins(Place& place, double time) const {
+  const Trace& trace = places_->trace();
+  // The passes of a module, and the layers of a kind, count together.
+  struct Sum {
+    double time = 0;
+    std::pair<double, Index> costliest{-1, kNone};
+  };
+  std::map<std::string_view, Sum> modules;
+  for (const auto& [index, own] : origins_) {
+    const Origin& origin = trace.origins[index];
+    // One with no stack may be anywhere, so it counts only for a place that has most of the time.
+    const bool is_here = places_->is_placed(origin) ? frame_label(trace.frames[places_->user_frame(origin.stack)]) == place.label
+                                                    : 2 * time > static_cast<double>(time_);
+    if (!is_here || (origin.operator_name.empty() && origin.module.empty())) continue;
+    Sum& sum = modules[origin.folded_module];
+    // Its forward pass has the shapes that the user wrote.
+    sum = {sum.time + own, std::max(sum.costliest, {origin.backward.empty() ? own : own / kBackwardOverForward, index})};
+  }
+  if (modules.empty()) return;
+  const Sum& most = std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.time; })->second;
+  const Origin& origin = trace.origins[place.origin = most.costliest.second];
+  place.inside = describe_origin(origin);
+  if (const std::string line = places_->is_placed(origin) ? places_->place_of(origin.stack).inside : ""; !line.empty())
+    place.inside += " at " + line;
+  if (most.time < kShareInside * time && modules.size() > 1) place.inside += ", and " + counted(std::ssize(modules) - 1, "other module");
+}
+
 std::vector<Place> PlaceTally::places() const {
   const bool by_range = !has_user_frame_ && (between_.empty() || named_by_range_ > 0);
   const std::map<Key, Weight>& weights = by_range ? ranges_ : has_user_frame_ ? stacks_ : between_;
@@ -246,6 +292,7 @@ std::vector<Place> PlaceTally::places() const {
       sum.place.inside = frame_label(places_->trace().frames[found == inner.end() ? inner[0] : *found]);
     }
     sum.place.typical = sum.weight.means();
+    name_origins(sum.place, static_cast<double>(sum.place.time));
     places.push_back(std::move(sum.place));
   }
   std::stable_sort(places.begin(), places.end(), [](const Place& left, const Place& right) {
@@ -263,6 +310,13 @@ std::string describe_places(const std::vector<Place>& places, size_t most) {
                         format_count(place.count));
   }
   return places.size() > most ? fmt::format("{}, {} more", text, places.size() - most) : text;
+}
+
+std::string describe_origin(const Origin& origin) {
+  const std::string shapes = describe_shapes(origin);
+  const std::string work = operator_kind(origin) + (shapes.empty() ? "" : ", ") + shapes;
+  if (origin.module.empty() || work.empty()) return origin.folded_module + work;
+  return fmt::format("{} ({})", origin.folded_module, work);
 }
 
 std::vector<std::string> describe_stack(const Trace& trace, Index stack) {

@@ -35,6 +35,7 @@ struct Place {
   Time time = 0;
   bool estimated = false;  // count and time are scaled up from samples
   std::string inside;      // the library's line, or the operator, in which most of the time goes
+  Index origin = kNone;    // the costliest of its GPU work's
   Figures typical;         // the means of its items, and the costliest of them
 };
 
@@ -50,6 +51,9 @@ class Places {
   // Its name, without the number of a step.
   const std::string& range_label(Index name) const { return range_labels_[name]; }
   Index user_frame(Index stack) const { return user_frames_[stack]; }
+  bool is_placed(const Origin& origin) const { return origin.stack != kNone && user_frame(origin.stack) != kNone; }
+  // Of a stack with a frame of the user's.
+  Place place_of(Index stack) const;
   // Whose host samples tell what `thread` was waiting for: its own, or the main thread's if it runs no
   // Python.
   Index python_thread(const Process& process, Index thread) const;
@@ -73,6 +77,8 @@ class PlaceTally {
     return *this;
   }
   void add_call(const Process& process, Index call, Time cost);
+  // By its origin where that has a stack, else by its launch.
+  void add_operation(const Process& process, const Operation& operation, Time cost);
   void add_stall(const Process& process, const Waits& waits, const Stall& stall, Time cost);
   // Host time of one thread between two of its calls, either of which may be kNone.
   void add_host_time(const Process& process, Index thread, Interval time, Index call_before,
@@ -105,6 +111,7 @@ class PlaceTally {
   Index user_stack_of(const Process& process, Index call) const;
   Place stack_place(Key stacks) const;
   Place range_place(Key ranges) const;
+  void name_origins(Place& place, double time) const;
 
   const Places* places_;
   Figures next_;
@@ -119,11 +126,14 @@ class PlaceTally {
   // The first of these that has a place is used.
   std::map<Key, Weight> stacks_;
   std::map<Key, Weight> between_;  // the stacks of the calls after and before host time
+  std::map<Index, double> origins_;  // the time of each, which tells what is inside a place
   std::map<Key, Weight> ranges_;   // the names of the user's range and of the operator in it
 };
 
 // "train.py:41 in evaluate (≈200,000), train.py:43 in evaluate (≈100,000)"
 std::string describe_places(const std::vector<Place>& places, size_t most);
+// "lm_head (aten::mm, bf16 8192×768 by 768×50257)"; empty where nothing is known.
+std::string describe_origin(const Origin& origin);
 // The labels of a stack's frames, innermost first.
 std::vector<std::string> describe_stack(const Trace& trace, Index stack);
 

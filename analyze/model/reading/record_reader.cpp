@@ -9,6 +9,8 @@
 namespace gpuinject::analyze {
 namespace {
 
+constexpr int64_t kMostBytes = int64_t{1} << 60;
+
 template <class Enum>
 Enum enum_up_to(Enum last, int64_t value) {
   return value >= 0 && value <= static_cast<int64_t>(last) ? static_cast<Enum>(value) : Enum{};
@@ -61,7 +63,7 @@ class RecordReader {
     });
     visit("copies", [&](VisitedRow row) {
       const CopyDirection direction = enum_up_to(CopyDirection::kPtoP, row[7]);
-      add_operation(row, {.bytes = std::max<int64_t>(row[6], 0),
+      add_operation(row, {.bytes = std::clamp<int64_t>(row[6], 0, kMostBytes),
                           .name = copy_name(direction),
                           .kind = OperationKind::kCopy,
                           .direction = direction,
@@ -69,7 +71,7 @@ class RecordReader {
                           .dst_kind = memory_kind(row[9])});
     });
     visit("memsets", [&](VisitedRow row) {
-      add_operation(row, {.bytes = std::max<int64_t>(row[6], 0),
+      add_operation(row, {.bytes = std::clamp<int64_t>(row[6], 0, kMostBytes),
                           .name = memset_name(),
                           .kind = OperationKind::kMemset,
                           .dst_kind = memory_kind(row[7])});

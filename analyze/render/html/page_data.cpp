@@ -117,6 +117,10 @@ Json tables(const Run& run) {
                             tab("Gaps", gaps_report(run, false)),
                             tab("Ranges", ranges_report(trace, RangesBy::kName)),
                             tab("Memory", memory_report(trace))};
+  if (!trace.origins.empty()) {
+    tabs.insert(tabs.begin() + 1, {tab("Operators", operators_report(run, OperatorsBy::kOperator)),
+                                   tab("Modules", operators_report(run, OperatorsBy::kModule))});
+  }
   if (trace.processes.size() > 1) tabs.push_back(tab("Ranks", ranks_report(run)));
   return json_array(tabs);
 }

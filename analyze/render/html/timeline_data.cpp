@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "analyze/analysis/knowledge/frame_origin.h"
+#include "analyze/analysis/knowledge/operator_facts.h"
 #include "analyze/analysis/places/user_code.h"
 #include "analyze/base/safe_text.h"
 #include "analyze/base/units.h"
@@ -67,6 +69,7 @@ class Encoder {
 
   Json names() const { return names_.json(); }
   Json launches() const { return launches_.json(); }
+  Json stacks() const { return stacks_.json(); }
 
  private:
   // [time since the last start, duration, name], then for
@@ -95,8 +98,26 @@ class Encoder {
   }
 
   int64_t launch_of(const Operation& operation) {
-    return launches_.number(operation.config, [&] {
-      return to_json(operation.config == kNone ? "" : describe_launch(trace_.configs[operation.config]));
+    return launches_.number({operation.config, operation.origin}, [&] {
+      const Origin& origin = trace_.origin(operation.origin);
+      std::vector<std::string> parts{origin.module, operator_kind(origin), origin.backward.empty() ? "" : "backward",
+                                     origin.shapes_vary ? describe_shapes(origin) : origin.shapes};
+      std::erase(parts, "");
+      return tuple(operation.config == kNone ? "" : describe_launch(trace_.configs[operation.config]),
+                   joined(parts, " · "), stack_of(origin));
+    });
+  }
+
+  // Only the lines of the user and of a library's model, since the framework's are the same everywhere.
+  int64_t stack_of(const Origin& origin) {
+    return stacks_.number(origin.stack, [&] {
+      std::vector<std::string> labels;
+      for (Index stack = origin.stack; stack != kNone; stack = trace_.stacks[stack].caller) {
+        const Index frame = trace_.stacks[stack].frame;
+        if (places_.user_frame(stack) == frame || origin_of(trace_.frames[frame]) == FrameOrigin::kPackage)
+          labels.push_back(frame_label(trace_.frames[frame]));
+      }
+      return to_json(joined(labels, " ← "));
     });
   }
 
@@ -170,7 +191,8 @@ class Encoder {
   const Trace& trace_;
   const Places& places_;
   Dictionary<std::pair<Tone, Index>> names_;
-  Dictionary<Index> launches_;
+  Dictionary<std::pair<Index, Index>> launches_;  // by configuration and origin
+  Dictionary<Index> stacks_;
 };
 
 // The steady step nearest to the median, with the one after it.
@@ -243,6 +265,7 @@ Json timeline_data(const Run& run, size_t most_bytes) {
                              {"shortestGap", to_json(kShortestGapShown)},
                              {"names", encoder.names()},
                              {"launches", encoder.launches()},
+                             {"stacks", encoder.stacks()},
                              {"lanes", lanes}});
     if (data.text.size() <= most_bytes || budget == 0) return data;
     budget =

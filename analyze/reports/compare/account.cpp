@@ -45,6 +45,7 @@ std::string describe_item(const Comparison& comparison, const ItemChange& item) 
 using Belongs = bool (*)(const ItemChange&);
 
 bool is_gpu_work(const ItemChange& item) { return item.kind == ItemKind::kGpuWork; }
+bool is_operator(const ItemChange& item) { return item.kind == ItemKind::kOperator; }
 bool is_range(const ItemChange& item) { return item.kind == ItemKind::kRange; }
 bool is_call(const ItemChange& item) { return item.kind == ItemKind::kCall; }
 bool submits_work(const ItemChange& call) { return classify_call(call.name).submits_work(); }
@@ -69,7 +70,8 @@ std::string with_detail(const std::string& sentence, const std::string& detail) 
 
 std::string gpu_reason(const Comparison& comparison) {
   const Delta& busy = comparison.gpu_busy;
-  std::string detail = main_items(comparison, comparison.items, is_gpu_work, busy.difference(), 0);
+  std::string detail = main_items(comparison, comparison.items, is_operator, busy.difference(), kWorthNaming);
+  if (detail.empty()) detail = main_items(comparison, comparison.items, is_gpu_work, busy.difference(), 0);
   double summed = 0;
   for (const ItemChange& item : comparison.items) summed += item.kind == ItemKind::kGpuWork ? item.effect : 0;
   // Busy time is the union of the work, so it moves without the sum only if the overlap does.

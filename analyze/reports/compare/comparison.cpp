@@ -177,7 +177,7 @@ Comparison compare(const RunProfile& before, const RunProfile& after, Basis basi
   const auto measured = [&](ItemChange item) {
     item.time = change(item.before.time, item.after.time, item.before.time.mean, kForItems);
     if (item.before.calls == 0 || item.after.calls == 0) item.time.noise = 0;
-    const bool on_gpu = item.kind == ItemKind::kGpuWork || item.kind == ItemKind::kRangeWork;
+    const bool on_gpu = item.kind != ItemKind::kCall && item.kind != ItemKind::kRange;
     const auto sharers = [&](const RunProfile& run) {
       return static_cast<double>(std::max<size_t>(on_gpu ? run.gpus : run.processes, 1));
     };

@@ -56,7 +56,7 @@ void add_answer(Report& report, const Comparison& comparison) {
 
 // Every item in one table, for CSV and JSON.
 Table all_items(const Comparison& comparison) {
-  constexpr const char* kKinds[] = {"gpu_work", "call", "range", "range_gpu_work"};
+  constexpr const char* kKinds[] = {"gpu_work", "call", "range", "range_gpu_work", "operator"};
   Table table{.columns = {{"kind", "kind", Unit::kPlain},
                           {"name", ""},
                           {"short_name", "name"},
@@ -186,6 +186,7 @@ Report diff_report(const Comparison& comparison) {
   for (const std::string& reason : reasons(comparison)) said.rows.push_back({reason});
   report.add(budgets(comparison));
   report.add(findings(comparison));
+  report.add(items_of_kind(comparison, ItemKind::kOperator, "operators"));
   report.add(items_of_kind(comparison, ItemKind::kGpuWork, "GPU work"));
   report.add(launches(comparison));
   report.add(items_of_kind(comparison, ItemKind::kCall, "calls"));

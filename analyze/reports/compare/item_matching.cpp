@@ -33,10 +33,14 @@ void pair_by_short_name(std::vector<Match>& matches) {
 // became which, so they are compared as one.
 std::vector<Match> match_items(const Profile& before, const Profile& after) {
   std::map<ItemKey, Match> groups;
+  const auto names_operators = [](const Profile& profile) { return profile.items.lower_bound({ItemKind::kOperator, ""}) != profile.items.end(); };
+  const bool compares_operators = names_operators(before) && names_operators(after);
   for (const auto& [profile, side] : {std::pair(&before, &Match::before), std::pair(&after, &Match::after)}) {
     for (const auto& [key, item] : profile->items) {
+      if (key.first == ItemKind::kOperator && !compares_operators) continue;
+      const bool is_stable = key.first == ItemKind::kCall || key.first == ItemKind::kOperator;
       Match& group =
-          groups[{key.first, key.first == ItemKind::kCall ? key.second : stable_kernel_name(key.second)}];
+          groups[{key.first, is_stable ? key.second : stable_kernel_name(key.second)}];
       group.kind = key.first;
       (group.*side)[key.second] = &item;
     }

@@ -1,8 +1,9 @@
 #include "analyze/reports/compare/run_profile.h"
 
+#include <numeric>
 #include <utility>
 
-#include <numeric>
+#include "analyze/analysis/knowledge/operator_facts.h"
 #include "analyze/analysis/timeline/range_work.h"
 #include "analyze/base/statistics.h"
 #include "analyze/base/units.h"
@@ -73,6 +74,25 @@ void add_gpu_work(const Trace& trace, const Process& process, const Slices& slic
     if (used[index])
       profile.items[{ItemKind::kGpuWork, trace.operation_names[config.name].name}] += launch_item(config);
   }
+}
+
+void add_operators(const Trace& trace, const Process& process, const Slices& slices, Profile& profile) {
+  std::map<std::string, Index> numbers;
+  std::vector<std::string> names;
+  std::vector<Index> of_origin(trace.origins.size(), kNone);
+  Tally tally(slices, trace.origins.size());
+  for (const Operation& operation : process.operations) {
+    const Origin& origin = trace.origin(operation.origin);
+    if (!operation.selected || origin.operator_name.empty()) continue;
+    Index& number = of_origin[operation.origin];
+    if (number == kNone) {
+      const std::string name = operator_kind(origin) + (origin.module.empty() ? "" : " in ") + origin.folded_module;
+      number = numbers.try_emplace(name, names.size()).first->second;
+      if (number == names.size()) names.push_back(name);
+    }
+    tally.add(number, operation.issued, operation.duration());
+  }
+  tally.move_to(profile, ItemKind::kOperator, [&](Index number) { return std::pair(names[number], names[number]); });
 }
 
 void add_calls(const Trace& trace, const Process& process, const Slices& slices, Profile& profile) {
@@ -190,6 +210,7 @@ Profile profile_of(const Trace& trace, const Timeline& timeline, Index main_proc
     const Process& process = trace.processes[index];
     const Slices& slices = slices_of(index);
     add_gpu_work(trace, process, slices, profile);
+    add_operators(trace, process, slices, profile);
     add_calls(trace, process, slices, profile);
     add_waiting(trace, process, timeline.processes[index].waits, slices, profile);
     add_ranges(trace, process, slices, profile);

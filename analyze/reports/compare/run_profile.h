@@ -13,7 +13,7 @@
 
 namespace gpuinject::analyze {
 
-enum class ItemKind : uint8_t { kGpuWork, kCall, kRange, kRangeWork };
+enum class ItemKind : uint8_t { kGpuWork, kCall, kRange, kRangeWork, kOperator };
 
 inline constexpr std::array kLaunchProperties = {"registers", "threads a block", "blocks", "shared bytes",
                                                  "local bytes"};
@@ -22,7 +22,7 @@ inline constexpr std::array kLaunchProperties = {"registers", "threads a block",
 using Extent = std::optional<std::pair<int64_t, int64_t>>;
 void widen(Extent& extent, const Extent& other);
 
-// A kernel, a kind of copy, a call or a range.
+// A kernel, a kind of copy, a call, a range, or an operator in a module.
 struct Item {
   std::string short_name;
   double calls = 0;

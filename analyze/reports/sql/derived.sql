@@ -19,6 +19,13 @@ CREATE TABLE raw_launched (
   name_id INTEGER, correlation_id INTEGER, device INTEGER, stream INTEGER,
   PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
 
+CREATE TABLE raw_known_origin (
+  id INTEGER PRIMARY KEY, operator TEXT, backward TEXT, module TEXT, folded_module TEXT, shapes TEXT, "where" TEXT,
+  inside TEXT, ranges TEXT, message_bytes INTEGER);
+CREATE TABLE raw_work_origin (
+  process_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER, name_id INTEGER, in_graph INTEGER,
+  origin_id INTEGER);
+
 -- These two are filled from the reports' tables of the same names, column by column.
 CREATE TABLE raw_finding (
   process_id INTEGER, cause TEXT, count INTEGER, saving_ns INTEGER, concerned_ns INTEGER, "where" TEXT,
@@ -103,6 +110,29 @@ LEFT JOIN raw_thread t ON t.id = l.thread_id
 LEFT JOIN raw_process p ON p.id = t.process_id
 -- This keeps SQLite from merging the view into a join, where it would go through all ranges for each row.
 LIMIT -1 OFFSET 0;
+
+-- Each kernel, copy and memset whose origin is known, also in graphs and in the steps that were not sampled.
+CREATE VIEW work_origins AS
+SELECT
+  (SELECT text FROM raw_derived_name WHERE id = w.name_id) AS name, -- The work's name, as in kernels, memcpys and memsets.
+  w.start_ns AS start_ns, -- When it began.
+  w.duration_ns AS duration_ns, -- How long it took.
+  w.correlation_id AS correlation_id, -- With start_ns, joins the work in its own view.
+  w.in_graph AS in_graph, -- 1 if a graph ran it.
+  o.operator AS operator, -- PyTorch's innermost operator, or XLA's HLO instruction.
+  o.backward AS backward, -- In a backward pass, its autograd node.
+  o.module AS module, -- The path of the nn.Module, or JAX's name scopes.
+  o.folded_module AS folded_module, -- The same with a star for the number of a repeated layer.
+  o.shapes AS shapes, -- The input tensors; NULL where they are not known, as where they vary.
+  o."where" AS "where", -- The user's line. The name is a keyword, so put it in double quotes.
+  o.inside AS inside, -- The library's line under it.
+  o.ranges AS ranges, -- In a graph, the NVTX ranges that were open at its capture, a line each.
+  o.message_bytes AS message_bytes, -- As in origins.
+  p.pid AS pid, -- The process.
+  p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
+FROM raw_work_origin w
+LEFT JOIN raw_known_origin o ON o.id = w.origin_id
+LEFT JOIN raw_process p ON p.id = w.process_id;
 
 -- Each time that a thread waited for the GPU, also in a call that does not say so.
 CREATE VIEW waits AS

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "analyze/analysis/operators/origins.h"
 #include "analyze/analysis/ranks/host_clocks.h"
 #include "analyze/analysis/timeline/gaps.h"
 #include "analyze/base/resources.h"
@@ -72,6 +73,23 @@ class DerivedWriter {
         if (!process.threads[thread].submits_work) continue;
         if (!find_thread.bind(process_ids_[owner], process.threads[thread].tid).step()) continue;
         add_launched_work(rows, process, thread, find_thread.integer(0));
+      }
+    }
+    rows.flush();
+  }
+
+  void write_origins(const Places& places) {
+    schema::Statement insert(database_, "INSERT INTO raw_known_origin VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    for (int64_t index = 0; index < std::ssize(trace_.origins); ++index) {
+      const Origin& one = trace_.origins[index];
+      const Place place = places.is_placed(one) ? places.place_of(one.stack) : Place{};
+      insert.run(index, one.operator_name, one.backward, one.module, one.folded_module, one.shapes, place.label, place.inside, one.ranges, one.message_bytes);
+    }
+    schema::BatchInserter rows(database_, "raw_work_origin", 7);
+    for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
+      for (const Operation& work : trace_.processes[owner].operations) {
+        if (work.origin == kNone) continue;
+        rows.add(process_ids_[owner], work.start, work.duration(), work.correlation_id, name(trace_.name_of(work).name), work.in_graph ? 1 : 0, work.origin);
       }
     }
     rows.flush();
@@ -188,8 +206,10 @@ void create_derived_tables(schema::Database& database, Lifetime lifetime) {
 void fill_derived_tables(schema::Database& database, const TraceFiles& files, const TableChoice& is_needed) {
   const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"), launched = is_needed("raw_launched");
   const bool findings = is_needed("raw_finding"), steps = is_needed("raw_step");
-  if (!waits && !gaps && !launched && !findings && !steps) return;
+  const bool origins = is_needed("raw_work_origin");
+  if (!waits && !gaps && !launched && !findings && !steps && !origins) return;
   Trace trace = read_trace(files, {});
+  complete_origins(trace);
   apply_filter(trace);
   database.execute("BEGIN");
   DerivedWriter writer(database, trace);
@@ -197,6 +217,7 @@ void fill_derived_tables(schema::Database& database, const TraceFiles& files, co
   if (waits) writer.write_waits(run->timeline());
   if (gaps) writer.write_gaps(run->timeline());
   if (launched) writer.write_launched_work();
+  if (origins) writer.write_origins(run->places());
   if ((findings || steps) && align_host_clocks(trace)) {
     apply_filter(trace);
     run.emplace(trace);

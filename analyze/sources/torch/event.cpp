@@ -9,6 +9,7 @@ namespace gpuinject::analyze::torch {
 namespace {
 
 constexpr int kDecimalsOfMicrosecond = 3;
+constexpr size_t kMostInputs = 32;
 
 // Names are as `folded` gives them. The second of a pair is from PyTorch 1.8 to 1.12.
 constexpr std::pair<std::string_view, Category> kCategories[] = {
@@ -45,6 +46,11 @@ constexpr std::pair<std::string_view, int64_t EventNumbers::*> kArguments[] = {
     {"todevice", &Event::to_device},
     {"eventid", &Event::event},
     {"waitoncudaeventid", &Event::event},
+    {"sequencenumber", &Event::sequence_number},
+    {"inmsgnelems", &Event::elements_in},
+    {"outmsgnelems", &Event::elements_out},
+    {"processgroupname", &Event::group},
+    {"groupsize", &Event::group_size},
     {"waitonstream", &Event::event_stream},
     {"waitoncudaeventrecordcorrid", &Event::event_correlation}};
 
@@ -99,6 +105,24 @@ void read_call_stack(JsonReader& json, std::string& stack) {
   });
 }
 
+// Each property of the inputs is an array of its own.
+template <class Read>
+void read_inputs(JsonReader& json, Event& event, Read read) {
+  size_t index = 0;
+  json.elements([&] {
+    if (index == kMostInputs) return json.skip();
+    event.inputs.resize(std::max(event.inputs.size(), index + 1));
+    read(event.inputs[index++]);
+  });
+}
+
+void read_sizes(JsonReader& json, Input& input) {
+  json.elements([&] {
+    const int64_t size = json.number();
+    if (input.sizes.size() < kMostInputs) input.sizes.push_back(size);
+  });
+}
+
 void read_argument(JsonReader& json, std::string_view key, Event& event) {
   for (const auto& [known, member] : kArguments) {
     if (key != known) continue;
@@ -108,8 +132,12 @@ void read_argument(JsonReader& json, std::string_view key, Event& event) {
   if (key == "grid") return read_dimensions(json, event.grid);
   if (key == "block") return read_dimensions(json, event.block);
   if (key == "callstack") return read_call_stack(json, event.call_stack);
-  if (key != "name") return json.skip();
-  event.given_name = json.text();
+  if (key == "inputdims") return read_inputs(json, event, [&](Input& input) { read_sizes(json, input); });
+  if (key == "inputtype") return read_inputs(json, event, [&](Input& input) { input.type = json.word(); });
+  if (key == "concreteinputs") return read_inputs(json, event, [&](Input& input) { input.value = json.text(); });
+  if (key != "name" && key != "dtype") return json.skip();
+  std::string& text = key == "name" ? event.given_name : event.element_type;
+  text = json.text();
 }
 
 }  // namespace
@@ -121,6 +149,8 @@ void read_event(JsonReader& json, Event& event) {
   event.rank_label.clear();
   event.given_name.clear();
   event.call_stack.clear();
+  event.element_type.clear();
+  event.inputs.clear();
   std::string phase = "x";
   Category legacy_lane = Category::kOther;  // torch.autograd.profiler without Kineto has no categories
   json.members([&](std::string_view key) {

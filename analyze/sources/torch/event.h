@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "analyze/sources/torch/json_reader.h"
 #include "schema/records.h"
@@ -46,8 +47,19 @@ struct EventNumbers {
   int64_t event = schema::kUnknown;
   int64_t event_stream = schema::kUnknown;       // where the awaited event was recorded
   int64_t event_correlation = schema::kUnknown;  // the call that recorded it
+  int64_t sequence_number = schema::kUnknown;    // shared by an operator and its backward node
+  int64_t elements_in = schema::kUnknown;        // these four are a collective's
+  int64_t elements_out = schema::kUnknown;
+  int64_t group = schema::kUnknown;
+  int64_t group_size = schema::kUnknown;
   std::array<int64_t, 3> grid{schema::kUnknown, schema::kUnknown, schema::kUnknown};
   std::array<int64_t, 3> block = grid;
+};
+
+struct Input {
+  std::string type;
+  std::vector<int64_t> sizes;
+  std::string value;
 };
 
 struct Event : EventNumbers {
@@ -56,6 +68,8 @@ struct Event : EventNumbers {
   std::string rank_label;  // what a tool that merges files has added to the pid, such as "[TP01]"
   std::string given_name;  // in metadata, the name of the process or thread
   std::string call_stack;
+  std::string element_type;
+  std::vector<Input> inputs;
 };
 
 // Overwrites `event`, whose strings keep their memory.

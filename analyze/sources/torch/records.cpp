@@ -76,6 +76,7 @@ RecordWriter::RecordWriter(schema::Database& database, schema::Writer& writer, F
       clock_(clock),
       streams_(writer.catalog()),
       stacks_(database, writer),
+      origins_(database, writer),
       remember_event_record_(event_record_inserter(database)) {}
 
 RecordWriter::Times RecordWriter::times_of(const Event& event) {
@@ -140,6 +141,7 @@ void RecordWriter::add_kernel(const Event& event) {
   const schema::Kernel kernel{work_of(event), config_of(event)};
   process_->note(kernel);
   writer_.add(kernel);
+  origins_.add_kernel(process_->id, event);
 }
 
 void RecordWriter::add_copy(const Event& event) {
@@ -178,6 +180,7 @@ void RecordWriter::add_range(const Event& event) {
                             .start_ns = times.start_ns,
                             .end_ns = times.end_ns});
   stacks_.add_operator(thread, times.start_ns, times.end_ns, event.call_stack);
+  if (is_operator) origins_.add_span(thread, times.start_ns, times.end_ns, event);
 }
 
 void RecordWriter::remember_name(const Event& event) {
@@ -213,6 +216,7 @@ void RecordWriter::add(const Event& event) {
       return add_range(event);
     case Category::kPythonFunction: {
       const Times times = times_of(event);
+      origins_.add_span(thread_of(event), times.start_ns, times.end_ns, event);
       return stacks_.add_function(thread_of(event), times.start_ns, times.end_ns, event.name);
     }
     case Category::kOverhead: {
@@ -291,6 +295,8 @@ void RecordWriter::finish() {
   writer_.commit();
   store_counted_kernels();
   stacks_.store();
+  writer_.commit();
+  origins_.store();
 }
 
 }  // namespace gpuinject::analyze::torch

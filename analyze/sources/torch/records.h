@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analyze/sources/import_clock.h"
+#include "analyze/sources/torch/origins.h"
 #include "analyze/sources/torch/processes.h"
 #include "analyze/sources/torch/stacks.h"
 
@@ -53,6 +54,7 @@ class RecordWriter {
   FileProcess* process_ = nullptr;  // of the event that is being added
   StreamCatalog streams_;
   PythonStacks stacks_;
+  LaunchOrigins origins_;
   schema::Statement remember_event_record_;
   std::map<Lane, schema::ThreadId> threads_;
   std::map<Lane, std::string> names_;  // a process has no tid

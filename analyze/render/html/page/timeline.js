@@ -124,10 +124,13 @@ class Timeline {
     const others = this.links.length > 1 ? ` and ${formatCount(this.links.length - 1)} more` : "";
     const relation = span.issued === null ? "Launches" : "Launched by";
     const onclick = () => this.followLink();
+    const { origin, stack } = this.model.launchOf(span);
     return [
       element("strong", {}, this.model.title(span)),
       link && element("button", { type: "button", onclick }, `${relation} ${link.name.text}${others}`),
       element("div", {}, [span.lane.label, ...this.model.facts(span)].join(" · ")),
+      origin && element("div", {}, origin),
+      stack && element("code", {}, stack),
       full !== text && element("code", {}, full),
     ].filter(Boolean);
   }

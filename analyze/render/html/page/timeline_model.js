@@ -111,11 +111,17 @@ class TimelineModel {
     return span.name.tone === "step" ? `${span.name.text} ${formatCount(span.amount)}` : span.name.text;
   }
 
+  launchOf(span) {
+    if (span.count > 1 || !["kernel", "collective"].includes(span.name.tone)) return {};
+    const [sizes, origin, stack] = this.launches[span.amount];
+    return { sizes, origin, stack: this.stacks[stack] };
+  }
+
   facts(span) {
     const facts = [`${formatDuration(span.end - span.start)} at ${formatInstant(span.start)}`];
     if (span.count > 1) return [...facts, `they take ${formatDuration(span.busy)} in all`];
     const { tone } = span.name;
-    if (tone === "kernel" || tone === "collective") facts.push(this.launches[span.amount]);
+    facts.push(this.launchOf(span).sizes);
     if (tone === "copy") facts.push(formatBytes(span.amount));
     if (tone === "stall") facts.push(`then the GPU was idle for ${formatDuration(span.amount)}`);
     if (span.lane.callsOf !== null && span.amount) facts.push(counted(span.amount, "poll"));
