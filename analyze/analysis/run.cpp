@@ -35,10 +35,10 @@ const Timeline& Run::timeline() const {
 const std::vector<Steps>& Run::steps() const {
   return steps_.get([&] {
     const Timeline& swept = timeline();
-    const ProgramFacts& facts = places().facts();
+    const Places& known = places();
     std::vector<Steps> steps(trace.processes.size());
     parallel_for(steps.size(), [&](size_t index) {
-      steps[index] = find_steps(trace, facts, trace.processes[index], swept.processes[index]);
+      steps[index] = find_steps(known, trace.processes[index], swept.processes[index]);
     });
     return steps;
   });
@@ -49,10 +49,11 @@ const Places& Run::places() const {
 }
 
 const std::vector<HostSpans>& Run::host_spans() const {
-  return host_spans_.get([&, &swept = timeline(), &known = places()] {
+  return host_spans_.get([&, &swept = timeline(), &known = places(), &loops = steps()] {
     std::vector<HostSpans> spans(trace.processes.size());
     parallel_for(spans.size(), [&](size_t index) {
-      spans[index] = find_host_spans(known, trace.processes[index], swept.processes[index]);
+      spans[index] = find_host_spans(known, trace.processes[index], swept.processes[index],
+                                     loops[index].are_requests() ? loops[index].main_part : IntervalSet());
     });
     return spans;
   });

@@ -108,6 +108,28 @@ inline constexpr size_t kEarlySteps = 21;
 // A compiler may run in the first step and again in the third.
 inline constexpr size_t kQuickStepsThatEndWarmUp = 2;
 
+// ---- Servers and slow instances
+
+// With fewer requests, neither their arrivals nor their median tell anything.
+inline constexpr size_t kFewestRequests = 8;
+// Waits for a producer that works flat out are about equal. For random arrivals, the upper quartile of the
+// waits is nearly five times the lower, and for bursts the mean is far above the median.
+inline constexpr double kSpreadOfArrivals = 2;
+// Even a busy server finds its queue empty after this share of the requests. If far fewer come singly, what
+// repeats is a part of a request, such as a token.
+inline constexpr double kLeastShareOfLoneRequests = 0.2;
+// A thread that calls CUDA is sampled within this time, so one that was not did not yet, or no longer, exist.
+inline constexpr Time kLongestUnsampledPause = 10 * kMillisecond;
+// A root must account for this much of the time that an instance takes beyond the typical one.
+inline constexpr double kShareThatExplains = 0.5;
+// From this many times the typical bytes, threads or launches on, an input is larger.
+inline constexpr double kLargerInput = 1.5;
+// So many instances stand for the typical one, and at most the next number of slow ones are explained.
+inline constexpr size_t kTypicalInstances = 24;
+inline constexpr size_t kMostSlowInstances = 500;
+// Medians of windows differ by a few percent by chance. A slower one takes this many times as long.
+inline constexpr double kSlowerWindow = 1.1;
+
 // ---- The replay
 
 // Typical delays, for the dependencies that did not show in the measured times.

@@ -52,15 +52,16 @@ std::vector<Option> options_of(const Command& command) {
                     {"--table", "KEY", "Print one table of the report, named by its key in the JSON"}});
   }
   if (command.takes_filters) {
-    options.insert(options.end(),
-                   {{"--range", "NAME",
-                     "Only this NVTX range and the GPU work launched in it; NAME/3 is its third occurrence"},
-                    {"--start", "TIME", "Only from this time on the trace's clock, such as 1.5s or 200ms"},
-                    {"--end", "TIME", "Only until this time"},
-                    {"--pid", "PID", "Only this process"},
-                    {"--rank", "N", "Only this rank of a job"},
-                    {"--device", "N", "Only this GPU"},
-                    {"--kernel", "REGEX", "Only kernels whose full or short name matches"}});
+    options.insert(
+        options.end(),
+        {{"--range", "NAME",
+          "Only this NVTX range and the GPU work launched in it; * is any text, NAME/3 its third occurrence"},
+         {"--start", "TIME", "Only from this time on the trace's clock, such as 1.5s or 200ms"},
+         {"--end", "TIME", "Only until this time"},
+         {"--pid", "PID", "Only this process"},
+         {"--rank", "N", "Only this rank of a job"},
+         {"--device", "N", "Only this GPU"},
+         {"--kernel", "REGEX", "Only kernels whose full or short name matches"}});
   }
   return options;
 }

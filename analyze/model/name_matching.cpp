@@ -11,6 +11,24 @@
 #include "schema/utf8.h"
 
 namespace gpuinject::analyze {
+namespace {
+
+// Only * is special, since names often hold brackets.
+bool fits_pattern(std::string_view name, std::string_view pattern) {
+  const size_t first = pattern.find('*');
+  if (first == std::string_view::npos || !name.starts_with(pattern.substr(0, first))) return false;
+  name.remove_prefix(first);
+  pattern.remove_prefix(first + 1);
+  for (size_t star = pattern.find('*'); star != std::string_view::npos; star = pattern.find('*')) {
+    const size_t found = name.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return name.ends_with(pattern);
+}
+
+}  // namespace
 
 // POSIX's matcher, unlike std::regex, does not overflow the stack on a name of 10 KB.
 std::vector<bool> operations_matching(const Trace& trace, std::string_view option,
@@ -39,14 +57,18 @@ std::vector<bool> operations_matching(const Trace& trace, std::string_view optio
 
 std::vector<bool> ranges_named(const Trace& trace, std::string_view typed) {
   const std::string wanted = schema::valid_utf8(typed);
-  std::vector<bool> names;
-  for (const RangeName& range : trace.range_names) {
-    names.push_back(range.kind != schema::RangeKind::kMark &&
-                    (schema::valid_utf8(range.name) == wanted ||
-                     schema::valid_utf8(range.domain + ":" + range.name) == wanted));
+  for (const bool as_pattern : {false, true}) {
+    const auto fits = [&](const std::string& name) {
+      return as_pattern ? fits_pattern(schema::valid_utf8(name), wanted) : schema::valid_utf8(name) == wanted;
+    };
+    std::vector<bool> names;
+    for (const RangeName& range : trace.range_names) {
+      names.push_back(range.kind != schema::RangeKind::kMark &&
+                      (fits(range.name) || fits(range.domain + ":" + range.name)));
+    }
+    if (std::find(names.begin(), names.end(), true) != names.end()) return names;
   }
-  if (std::find(names.begin(), names.end(), true) == names.end()) return {};
-  return names;
+  return {};
 }
 
 UserError no_such_range(const Trace& trace, std::string_view wanted) {

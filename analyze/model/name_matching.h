@@ -15,7 +15,8 @@ namespace gpuinject::analyze {
 std::vector<bool> operations_matching(const Trace& trace, std::string_view option,
                                       const std::string& pattern);
 
-// For each of Trace::range_names, whether it is NAME or DOMAIN:NAME. Empty if none is.
+// For each of Trace::range_names, whether it is NAME or DOMAIN:NAME. If none is, a * in it stands for any
+// text. Empty if none fits.
 std::vector<bool> ranges_named(const Trace& trace, std::string_view wanted);
 UserError no_such_range(const Trace& trace, std::string_view wanted);
 

@@ -39,28 +39,6 @@ void select_processes(Trace& trace) {
   });
 }
 
-struct RangeChoice {
-  std::vector<bool> names;
-  size_t occurrence = 0;  // from 1; 0 takes all
-};
-
-// A name that itself ends in "/3" wins over the third occurrence of what comes before.
-RangeChoice choose_range(const Trace& trace) {
-  const std::string_view text = trace.filter.range;
-  if (auto names = ranges_named(trace, text); !names.empty()) return {names};
-  const size_t slash = text.rfind('/');
-  size_t occurrence = 0;
-  if (slash != std::string_view::npos &&
-      std::from_chars(text.data() + slash + 1, text.data() + text.size(), occurrence).ptr ==
-          text.data() + text.size()) {
-    if (auto names = ranges_named(trace, text.substr(0, slash)); !names.empty()) {
-      if (occurrence == 0) throw UserError("occurrences of a range are counted from 1, as in NAME/1");
-      return {names, occurrence};
-    }
-  }
-  throw no_such_range(trace, text);
-}
-
 // Returns how often the range occurs in this process.
 size_t select_range(Process& process, const RangeChoice& choice) {
   BigVector<Interval> chosen;
@@ -137,6 +115,23 @@ void mark_selected(Process& process, const Filter& filter, const std::vector<boo
 }
 
 }  // namespace
+
+// A name that itself ends in "/3" wins over the third occurrence of what comes before.
+RangeChoice choose_range(const Trace& trace) {
+  const std::string_view text = trace.filter.range;
+  if (auto names = ranges_named(trace, text); !names.empty()) return {names};
+  const size_t slash = text.rfind('/');
+  size_t occurrence = 0;
+  if (slash != std::string_view::npos &&
+      std::from_chars(text.data() + slash + 1, text.data() + text.size(), occurrence).ptr ==
+          text.data() + text.size()) {
+    if (auto names = ranges_named(trace, text.substr(0, slash)); !names.empty()) {
+      if (occurrence == 0) throw UserError("occurrences of a range are counted from 1, as in NAME/1");
+      return {names, occurrence};
+    }
+  }
+  throw no_such_range(trace, text);
+}
 
 void keep_device(Process& process, int64_t device) {
   for (BigVector<Operation>* operations : {&process.operations, &process.untimed}) {

@@ -18,7 +18,9 @@ Value Distribution::median() {
       size(), [this](size_t position) { return nth(position); }, Middle::kMean);
 }
 
-Value Distribution::p99() { return size() == 0 ? Value() : Value(nth((size() * 99 + 99) / 100 - 1)); }
+Value Distribution::percentile(size_t percent) {
+  return size() == 0 ? Value() : Value(nth((size() * percent + 99) / 100 - 1));
+}
 
 Value Distribution::deviation() const {
   if (size() < 2) return size() == 0 ? Value() : Value(0);
@@ -44,8 +46,9 @@ void add_distribution_columns(std::vector<Column>& columns) {
 
 void add_distribution(Row& row, Distribution& durations, Time whole) {
   const Totals& totals = durations.totals();
-  append(row, {totals.count, totals.total, share_of(totals.total, whole), durations.mean(),
-               durations.median(), durations.p99(), durations.deviation(), durations.max(), durations.min()});
+  append(row,
+         {totals.count, totals.total, share_of(totals.total, whole), durations.mean(), durations.median(),
+          durations.percentile(99), durations.deviation(), durations.max(), durations.min()});
 }
 
 }  // namespace gpuinject::analyze

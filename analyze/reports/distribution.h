@@ -29,7 +29,7 @@ class Distribution {
   Value max() const { return totals_.timed() ? Value(totals_.max) : Value(); }
   Value deviation() const;  // of a sample, as in Nsight Systems
   Value median();
-  Value p99();  // the shortest that 99% do not exceed
+  Value percentile(size_t percent);  // the shortest that so many do not exceed
 
  private:
   size_t size() const { return short_.size() + long_.size(); }

@@ -69,10 +69,13 @@ Table ranges_table(const Trace& trace, RangeTree& tree, const std::vector<Index>
                           {"host_ns", "host", Unit::kNanoseconds},
                           {"gpu_ns", "GPU", Unit::kNanoseconds},
                           {"projection_ns", "projected", Unit::kNanoseconds},
+                          {"median_ns", "median", Unit::kNanoseconds, true},
+                          {"p99_ns", "p99", Unit::kNanoseconds, true},
                           {"kernels", "kernels", Unit::kCount, true},
                           {"top_operation", "mostly", Unit::kText, true},
                           {"self_ns", "self", Unit::kNanoseconds, true},
-                          {"median_ns", "median", Unit::kNanoseconds, true},
+                          {"p90_ns", "p90", Unit::kNanoseconds, true},
+                          {"p95_ns", ""},
                           {"mean_ns", ""},
                           {"min_ns", ""},
                           {"max_ns", ""},
@@ -87,13 +90,28 @@ Table ranges_table(const Trace& trace, RangeTree& tree, const std::vector<Index>
     const Totals& host = node.host.totals();
     const std::span<const NodeWork> work = work_of(tree, index);
     ids[index] = std::ssize(table.rows) + 1;
-    table.rows.push_back(
-        {ids[index], node.parent == kNone ? Value() : ids[node.parent], node.depth, label.name,
-         known(label.domain), std::string(std::min(node.depth, kDeepestIndent), ' ') + qualified(label),
-         host.count, host.total, node.gpu_time, node.projection, node.kernels,
-         work.empty() ? Value() : trace.operation_names[work[0].name].short_name,
-         std::max<Time>(host.total - node.in_children, 0), node.host.median(), node.host.mean(),
-         node.host.min(), node.host.max(), node.operations, node.projected});
+    table.rows.push_back({ids[index],
+                          node.parent == kNone ? Value() : ids[node.parent],
+                          node.depth,
+                          label.name,
+                          known(label.domain),
+                          std::string(std::min(node.depth, kDeepestIndent), ' ') + qualified(label),
+                          host.count,
+                          host.total,
+                          node.gpu_time,
+                          node.projection,
+                          node.host.median(),
+                          node.host.percentile(99),
+                          node.kernels,
+                          work.empty() ? Value() : trace.operation_names[work[0].name].short_name,
+                          std::max<Time>(host.total - node.in_children, 0),
+                          node.host.percentile(90),
+                          node.host.percentile(95),
+                          node.host.mean(),
+                          node.host.min(),
+                          node.host.max(),
+                          node.operations,
+                          node.projected});
   }
   return table;
 }

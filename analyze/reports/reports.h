@@ -8,6 +8,7 @@
 namespace gpuinject::analyze {
 
 struct Scenario;
+struct Tail;
 
 // How every report begins: with what the trace lacks, and the JSON fields `complete` and `wall_ns`.
 Report start_report(const Trace& trace);
@@ -16,6 +17,8 @@ Report summary_report(const Run& run, bool whole_stacks);
 Report stalls_report(const Run& run, bool whole_stacks);
 Report gaps_report(const Run& run, bool whole_stacks);
 Report steps_report(const Run& run);
+// Text gives `most_in_full` instances a paragraph each, or with 0 a table.
+Report slowest_report(const Run& run, const Tail& tail, size_t most_in_full);
 Report ranks_report(const Run& run);
 Report memory_report(const Trace& trace, bool whole_stacks = false);
 // With `calls`, each call has a row too.

@@ -162,8 +162,10 @@ Report steps_report(const Run& run) {
         "period. To mark steps, put a range around each.");
   } else {
     report.say(fmt::format("{}, {}. {} The steady ones take {} (median).", counted(steps.all.size(), "step"),
-                           steps.range_name.empty() ? "found from the order of the launches"
-                                                    : "marked by the range " + steps.range_name,
+                           steps.range_name.empty()
+                               ? (steps.are_requests() ? "found from a server's waits for work"
+                                                       : "found from the order of the launches")
+                               : "marked by the range " + steps.range_name,
                            steps.warm_up == 0   ? "None is warm-up."
                            : steps.warm_up == 1 ? "The first is warm-up."
                                                 : fmt::format("The first {} are warm-up.", steps.warm_up),

@@ -12,6 +12,7 @@
 #include "analyze/reports/host_split.h"
 #include "analyze/reports/kernel_roles.h"
 #include "analyze/reports/reports.h"
+#include "analyze/reports/tail_lines.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -47,8 +48,6 @@ void add_heading(Report& report, const Run& run) {
           counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, run.timeline()), time,
           report.warnings.empty() ? "complete, nothing lost" : counted(report.warnings.size(), "warning")),
       Style::kFaint);
-  report.say("");
-  report.say(run.diagnosis().sentence, Style::kStrong);
   report.say("");
 }
 
@@ -123,15 +122,16 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
   if (share_of(main_part - in_steps, main_part) < kSmallestShare) in_steps = main_part;
   const bool names_steps = steps.is_main_loop && share_of(in_steps, main_part) >= kMainLoopShare;
   if (main_part == 0 || (!names_steps && main_part == wall)) return;
-  const std::string loop = names_steps ? fmt::format("{} of {}:", counted(count, "step"),
-                                                     format_duration(in_steps / std::ssize(steps.steady())))
-                                       : "main part";
+  const std::string loop = steps.are_requests() ? "with requests"
+                           : names_steps        ? fmt::format("{} of {}:", counted(count, "step"),
+                                                              format_duration(in_steps / std::ssize(steps.steady())))
+                                                : "main part";
   report.add(
       {describe_budget({{"start-up", diagnosis.start_up},
                         {loop, names_steps ? in_steps : main_part},
                         {"other work", names_steps ? main_part - in_steps : 0},
                         {"paused by the profiler", steps.profiler_pauses},
-                        {steps.are_requests                                        ? "no request"
+                        {steps.are_requests()                                      ? "no request"
                          : 2 * diagnosis.budgets.gpu_unrecorded > wall - main_part ? "not recorded"
                                                                                    : "not judged",
                          wall - main_part - diagnosis.start_up - diagnosis.shut_down - steps.profiler_pauses},
@@ -193,7 +193,9 @@ std::vector<double> operations_per_step(const Run& run) {
     const Index last = process.first_operation_issued_from(steps.back().host.end);
     for (Index operation = process.first_operation_issued_from(steps.front().host.start); operation < last;
          ++operation) {
-      if (process.operations[operation].selected)
+      if (process.operations[operation].selected &&
+          (process.captures.size() < 2 ||
+           run.steps()[index].main_part.contains(process.operations[operation].issued)))
         counts[process.operations[operation].name] += 1.0 / static_cast<double>(steps.size());
     }
   }
@@ -279,6 +281,16 @@ Report summary_report(const Run& run, bool whole_stacks) {
   report.set("verdict.sentence", diagnosis.sentence);
   report.set("processes", trace.processes.size());
   add_heading(report, run);
+  const bool has_windows =
+      !trace.processes.empty() && trace.processes[run.main_process()].captures.size() > 1;
+  const Tail tail = diagnosis.is_server || has_windows ? find_tail(run) : Tail();
+  if (diagnosis.is_server && add_latencies(report, tail, "latency.")) {
+    add_tail_roots(report, tail);
+    report.say("");
+  }
+  report.say(diagnosis.sentence, Style::kStrong);
+  report.say("");
+  add_window_line(report, tail);
   add_phases(report, diagnosis, run.main_steps());
   add_budgets(report, diagnosis);
   add_host_split(report, run);
@@ -291,6 +303,7 @@ Report summary_report(const Run& run, bool whole_stacks) {
   report.add(roles_table(trace, whole.operations)).text_rows = 0;
   report.add(host_split_table(split_host_time(run, diagnosis.main_part), diagnosis.steady.wall)).text_rows =
       0;
+  if (has_windows) report.add(windows_table(run, tail)).text_rows = 0;
   return report;
 }
 

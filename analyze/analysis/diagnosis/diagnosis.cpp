@@ -144,7 +144,7 @@ Diagnosis diagnose(const Run& run) {
   Progress progress("Looking for causes", static_cast<int64_t>(trace.processes.size()));
   const Job job(run);
   const Index main_process = run.main_process();
-  Diagnosis diagnosis{.main_part = job.main_part()};
+  Diagnosis diagnosis{.main_part = job.main_part(), .is_server = run.main_steps().are_requests()};
   std::vector<std::vector<Candidate>> candidates(trace.processes.size());
   std::vector<Time> tracer_costs(trace.processes.size());
   parallel_for(candidates.size(), [&](size_t index) {

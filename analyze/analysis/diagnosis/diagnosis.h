@@ -102,6 +102,7 @@ struct Diagnosis {
   Budgets budgets;  // of the whole window
   Budgets steady;   // of the window without start-up and shut-down, which is what the verdict is about
   IntervalSet main_part;
+  bool is_server = false;  // then the main part is the time in which it has work
   Time start_up = 0;
   Time shut_down = 0;
   Time tracer_cost = 0;  // an estimate of how much tracing lengthened the steady part

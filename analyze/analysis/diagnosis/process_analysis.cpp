@@ -82,12 +82,13 @@ int64_t ProcessAnalysis::compilations() const {
 
 std::string ProcessAnalysis::time_per_step(Time time) const {
   const int64_t count = steps.is_main_loop ? steps_in_main_part() : 0;
-  return count > 1 ? format_duration(time / count) + " a step" : format_duration(time);
+  return count > 1 ? fmt::format("{} a {}", format_duration(time / count), steps.noun())
+                   : format_duration(time);
 }
 
 std::string ProcessAnalysis::per_step(int64_t count) const {
   const double each = steps.is_main_loop && steps.all.size() > 1 ? share_of(count, steps_in_main_part()) : 0;
-  return each < 1.5 ? "" : fmt::format(", {} a step", format_count(std::llround(each)));
+  return each < 1.5 ? "" : fmt::format(", {} a {}", format_count(std::llround(each)), steps.noun());
 }
 
 }  // namespace gpuinject::analyze

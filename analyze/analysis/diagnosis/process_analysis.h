@@ -5,6 +5,7 @@
 
 #include "analyze/analysis/replay/replay.h"
 #include "analyze/analysis/run.h"
+#include "analyze/analysis/timeline/host_time.h"
 
 namespace gpuinject::analyze {
 
@@ -87,11 +88,12 @@ struct ProcessAnalysis {
   // These are cut to the main part: `visit(const HostSpan&)`.
   template <class Visit>
   void for_each_span(Visit visit) const {
-    for (HostSpan span : host.all) {
-      const Interval* part = main_part.first_ending_after(span.time.start);
-      if (part == main_part.end() || part->start >= span.time.end) continue;
-      span.time = {std::max(span.time.start, part->start), std::min(span.time.end, part->end)};
-      visit(span);
+    for (const HostSpan& whole_span : host.all) {
+      HostSpan span = whole_span;
+      for (const Interval part : within(main_part, whole_span.time)) {
+        span.time = part;
+        visit(span);
+      }
     }
   }
   // Only the stalls of threads that submit work: `visit(const Stall&)`.

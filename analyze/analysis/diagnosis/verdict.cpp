@@ -221,7 +221,10 @@ void decide_verdict(const Trace& trace, const Timeline& timeline, Diagnosis& dia
       (ruling.first >= Verdict::kWaitBound && ruling.first <= Verdict::kDriverBound) ||
       (ruling.first == Verdict::kCommunicationBound && busy < 0.5);
   const bool cut = diagnosis.start_up + diagnosis.shut_down > diagnosis.budgets.wall / 10;
-  diagnosis.sentence = fmt::format("{} GPU is {} {} of the time: {}.", cut ? "Once under way, the" : "The",
+  diagnosis.sentence = fmt::format("{} GPU is {} {} of the time: {}.",
+                                   diagnosis.is_server ? "While the server has work, the"
+                                   : cut               ? "Once under way, the"
+                                                       : "The",
                                    about_idle_time ? "idle" : "busy",
                                    format_share(about_idle_time ? 1 - busy : busy), ruling.second);
   if (idles_for_tracer(diagnosis)) diagnosis.sentence += " Most of its idle time comes from tracing.";

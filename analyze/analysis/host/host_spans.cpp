@@ -1,8 +1,10 @@
 #include "analyze/analysis/host/host_spans.h"
 
 #include <map>
+#include <memory>
 
 #include "analyze/analysis/host/episodes.h"
+#include "analyze/analysis/host/sights.h"
 #include "analyze/analysis/thresholds.h"
 #include "analyze/analysis/timeline/host_time.h"
 #include "analyze/base/units.h"
@@ -11,23 +13,6 @@ namespace gpuinject::analyze {
 namespace {
 
 using schema::HostState;
-
-// All that is known of one thread at one moment.
-struct Sight {
-  Index stack = kNone;
-  std::optional<HostState> state;
-  Index holder = kNone;
-};
-using Sights = std::map<Time, Sight>;
-
-template <class Sample>
-std::span<const Sample> samples_in(const BigVector<Sample>& samples, Interval time) {
-  const auto from = [&](Time start) {
-    return std::partition_point(samples.begin(), samples.end(),
-                                [&](const Sample& one) { return one.time < start; });
-  };
-  return {from(time.start), from(time.end)};
-}
 
 class SpanFinder {
  public:
@@ -49,16 +34,14 @@ class SpanFinder {
            facts_.has_range_with(kCompiles | kInCollective | kLoadsBatch);
   }
 
-  void add(Interval stretch) {
-    std::map<Index, Sights> threads;
-    for (const HostSample& sample : samples_in(process_.host_samples, stretch))
-      threads[sample.thread][sample.time].stack = sample.stack;
-    for (const ThreadState& sample : samples_in(process_.thread_states, stretch)) {
-      Sight& sight = threads[sample.thread][sample.time];
-      sight = {sight.stack, sample.state, sample.holder};
+  void add(Interval stretch, Index of_thread = kNone) {
+    std::map<Index, Sights> threads = sights_in(process_, stretch);
+    const Index thread = of_thread == kNone ? responsible_thread(threads, stretch) : of_thread;
+    Sights& sights = threads[thread];
+    // For the GPU, what counts is who is busy meanwhile. For this thread, it is that it has to wait.
+    for (auto& [time, sight] : sights) {
+      if (of_thread != kNone && sight.state == HostState::kLock) sight.holder = kNone;
     }
-    const Index thread = responsible_thread(threads, stretch);
-    const Sights& sights = threads[thread];
     if (sights.empty()) return add_by_ranges(stretch, thread);
     // Each moment goes to the nearest sample.
     Time start = stretch.start;
@@ -70,21 +53,9 @@ class SpanFinder {
   }
 
   HostSpans take() { return std::move(spans_); }
+  BigVector<HostSpan> take_spans() { return std::exchange(spans_.all, {}); }
 
  private:
-  Activities innermost_activities(Index stack) const {
-    return stack == kNone ? 0 : facts_.of_frame(places_.trace().stacks[stack].frame);
-  }
-
-  // Where no state was recorded, the innermost frame may tell it.
-  HostState state_of(const Sight& sight) const {
-    const Activities innermost = innermost_activities(sight.stack);
-    return sight.state.value_or((innermost & kSleeps) != 0           ? HostState::kSleep
-                                : (innermost & kWaitsForSocket) != 0 ? HostState::kSocket
-                                : (innermost & kWaitsForLock) != 0   ? HostState::kLock
-                                                                     : HostState::kRunning);
-  }
-
   // A thread that waits for a lock or a socket is as a rule waiting for work, perhaps from one that is busy.
   // If all wait, it is the one that launches next that was held up.
   Index responsible_thread(const std::map<Index, Sights>& threads, Interval stretch) const {
@@ -98,7 +69,7 @@ class SpanFinder {
           !process_.threads[thread].submits_work)
         continue;
       const auto busy = std::ranges::count_if(sights, [&, is_next = thread == next](const auto& entry) {
-        const HostState state = state_of(entry.second);
+        const HostState state = state_of(places_, entry.second);
         return state != HostState::kLock && state != HostState::kSocket &&
                (entry.second.stack != kNone || is_next || state == HostState::kGil);
       });
@@ -110,8 +81,9 @@ class SpanFinder {
   }
 
   HostSpan judge(const Sight& sight, Interval time, Index thread, Interval stretch) const {
-    const Activities activities = facts_.of_stack(sight.stack);
-    const HostState state = state_of(sight);
+    const Activities activities =
+        (facts_.of_stack(sight.stack) & ~kAwaitsWork) | wait_for_work(places_, sight);
+    const HostState state = state_of(places_, sight);
     const Time middle = time.start + time.length() / 2;
     const auto span = [&](Why why, Index doer = kNone) {
       return HostSpan{time, doer == kNone ? thread : doer, thread, activities, why};
@@ -120,14 +92,13 @@ class SpanFinder {
     if ((activities & kCompiles) != 0 || spans_.compiling.contains(middle)) return span(Why::kCompiling);
     if (state == HostState::kGc) return span(Why::kCollecting, sight.holder);
     if (state == HostState::kGil) return span(Why::kGil, sight.holder);
-    const bool ends_backward = backward_waits_ && (innermost_activities(sight.stack) & kInBackward) != 0 &&
+    const bool ends_backward = backward_waits_ &&
+                               (innermost_activities(places_, sight.stack) & kInBackward) != 0 &&
                                stretch.length() >= kShortestWaitForRanks;
     if ((activities & kInCollective) != 0 || ends_backward) return span(Why::kCollective);
     if ((activities & kLoadsBatch) != 0) return span(Why::kLoading);
     if (state == HostState::kLock && sight.holder != kNone) return span(Why::kRunning, sight.holder);
-    // Inside a library, a Python thread that waits for a lock is waiting for that library's own threads.
-    const bool is_own_lock = sight.stack == kNone || (innermost_activities(sight.stack) & kWaitsForLock) != 0;
-    if (state == HostState::kRunning || (state == HostState::kLock && !is_own_lock))
+    if (state == HostState::kRunning || (state == HostState::kLock && !is_own_lock(places_, sight)))
       return span(Why::kRunning);
     return span(static_cast<Why>(static_cast<int>(Why::kLock) + static_cast<int>(state) -
                                  static_cast<int>(HostState::kLock)));
@@ -155,7 +126,7 @@ class SpanFinder {
   void append(const HostSpan& span) {
     HostSpan* last = spans_.all.empty() ? nullptr : &spans_.all.back();
     if (last == nullptr || last->time.end != span.time.start || last->why != span.why ||
-        last->thread != span.thread)
+        last->thread != span.thread || ((last->activities ^ span.activities) & kAwaitsWork) != 0)
       return spans_.all.push_back(span);
     last->time.end = span.time.end;
     last->activities |= span.activities;
@@ -193,13 +164,31 @@ Time time_lost(const CoreWait& wait, const Process& process, const ProcessTimeli
   return static_cast<Time>(static_cast<double>(wait.waited) * at_work);
 }
 
-HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline) {
+HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline,
+                          const IntervalSet& requests) {
   SpanFinder finder(places, process);
   if (process.calls.empty() || process.operations.empty() || !finder.has_evidence()) return finder.take();
   for (const Interval stretch : outside_cuda(timeline, process.window - process.holes - process.lost_calls)) {
-    if (stretch.length() >= kShortHostGap) finder.add(stretch);
+    if (stretch.length() < kShortHostGap) continue;
+    Time start = stretch.start;
+    const auto add_until = [&](Time end) {
+      if (end - start >= kShortHostGap) finder.add({start, end});
+      start = end;
+    };
+    for (const Interval inside : within(requests, stretch)) {
+      add_until(inside.start);
+      add_until(inside.end);
+    }
+    add_until(stretch.end);
   }
   return finder.take();
+}
+
+ThreadSpans thread_spans(const Places& places, const Process& process) {
+  return [finder = std::make_shared<SpanFinder>(places, process)](Interval stretch, Index thread) {
+    finder->add(stretch, thread);
+    return finder->take_spans();
+  };
 }
 
 }  // namespace gpuinject::analyze

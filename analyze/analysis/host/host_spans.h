@@ -1,6 +1,8 @@
 // Why the host was outside CUDA: that time, cut into spans by what the samples and ranges in it show.
 #pragma once
 
+#include <functional>
+
 #include "analyze/analysis/places/places.h"
 
 namespace gpuinject::analyze {
@@ -55,6 +57,13 @@ struct HostSpans {
 // What a wait for a core cost. A thread that spins in a wait for the GPU, or launches nothing, loses nothing.
 Time time_lost(const CoreWait& wait, const Process& process, const ProcessTimeline& timeline);
 
-HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline);
+// No sample from outside `requests` speaks for the time inside them.
+HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline,
+                          const IntervalSet& requests);
+
+// Gives the spans of one stretch outside CUDA: those of a thread, whatever the others did meanwhile, or for
+// kNone those of the process.
+using ThreadSpans = std::function<BigVector<HostSpan>(Interval stretch, Index thread)>;
+ThreadSpans thread_spans(const Places& places, const Process& process);
 
 }  // namespace gpuinject::analyze

@@ -72,6 +72,8 @@ enum Activity : uint32_t {
   kWaitsForLock = 1 << 17,
   kWaitsForSocket = 1 << 18,
   kSleeps = 1 << 19,
+  kMayBlock = 1 << 20,  // a thread that is seen to wait for a lock on this line waits for one of its own
+  kServes = 1 << 21,    // a thread that waits here waits for clients
 };
 using Activities = uint32_t;
 // A frame with one of these tells by itself where the time goes.

@@ -3,8 +3,11 @@
  .frames = {
      {"threading.py", "wait acquire join _wait_for_tstate_lock", kWaitsForLock | kOnlyWraps},
      {"selectors.py socket.py ssl.py", "select accept readinto read recv*", kWaitsForSocket | kOnlyWraps},
-     {"queue.py multiprocessing/queues.py socketserver.py socket.py asyncio/base_events.py",
-      "get serve_forever accept _run_once", kAwaitsWork},
+     {"queue.py multiprocessing/queues.py", "get", kAwaitsWork},
+     {"concurrent/futures/thread.py", "_worker", kAwaitsWork},
+     {"socketserver.py socket.py http/server.py asyncio/base_events.py asyncio/runners.py grpc/_server.py gunicorn/workers/*",
+      "serve_forever handle_request handle_one_request accept _run_once run wait wait_for_termination", kAwaitsWork | kServes},
+     {"*.py", "*", kMayBlock, "with?*: *.get() *.get(timeout* *.get(block* *.wait(*"},
      {"*.py", "*", kSleeps, "*time.sleep(*"},
      {"*.py", "*", kWaitsForLock, "*.acquire(* with?*[lL]ock*: with?*mutex*:"},
      {"datasets/arrow_dataset.py datasets/iterable_dataset.py tensorflow/python/data/ops/* grain/* webdataset/*",

@@ -49,21 +49,22 @@ bool is_outer(const Thread& thread, const Range& range) {
   return depth <= kDeepest;
 }
 
-std::map<std::string, BigVector<Interval>> collect_ranges(const Trace& trace, const Process& process) {
-  std::map<std::string, BigVector<Interval>> by_name;
-  std::vector<BigVector<Interval>*> of_name;
+std::map<std::string, BigVector<Step>> collect_ranges(const Trace& trace, const Process& process) {
+  std::map<std::string, BigVector<Step>> by_name;
+  std::vector<BigVector<Step>*> of_name;
   for (const RangeName& name : trace.range_names) {
     const bool by_user =
         name.kind <= schema::RangeKind::kStartEnd && name.name.find("::") == std::string::npos;
     of_name.push_back(by_user ? &by_name[without_counter(name.name)] : nullptr);
   }
-  for (const Thread& thread : process.threads) {
+  for (Index index = 0; index < process.threads.size(); ++index) {
+    const Thread& thread = process.threads[index];
     for (const Range& range : thread.ranges) {
-      BigVector<Interval>* ranges = of_name[range.name];
+      BigVector<Step>* ranges = of_name[range.name];
       if (ranges == nullptr || !is_outer(thread, range) || !process.selection.contains(range.start)) continue;
       const bool inside_namesake =
           range.parent != kNone && of_name[thread.ranges[range.parent].name] == ranges;
-      if (!inside_namesake) ranges->push_back(range.interval());
+      if (!inside_namesake) ranges->push_back({range.interval(), range.interval(), index, range.name});
     }
   }
   return by_name;
@@ -96,7 +97,7 @@ class Computing {
 // A range that holds nearly all of the computing, time after time, is a step. One that is called a step needs
 // only half of what is launched while it recurs, and may occur once.
 MarkedSteps marked_steps(const Trace& trace, const Process& process, const IntervalSet& set_up) {
-  std::map<std::string, BigVector<Interval>> by_name = collect_ranges(trace, process);
+  std::map<std::string, BigVector<Step>> by_name = collect_ranges(trace, process);
   if (by_name.empty()) return {};
   // Loading may be what each step does.
   size_t in_set_up = 0;
@@ -106,7 +107,9 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
   MarkedSteps best;
   std::tuple<Naming, Time, size_t> best_rank;
   for (auto& [name, ranges] : by_name) {
-    const IntervalSet time = IntervalSet::union_of(ranges);
+    std::ranges::stable_sort(ranges, {}, [](const Step& range) { return range.host.start; });
+    IntervalSet time;
+    for (const Step& range : ranges) time.extend(range.host);
     Time held = 0;
     for (const Interval part : time) held += computing.in(part);
     const Naming naming = naming_of(name);
@@ -118,16 +121,17 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
     // Between an epoch and the steps in it, take the steps.
     const std::tuple rank(naming, held * 5 / (all + 1), ranges.size());
     if (held == 0 || !is_step || rank <= best_rank) continue;
-    best = {name, std::move(ranges), has_any(name, {"request"})};
+    best = {name, std::move(ranges), has_any(name, {"request"}), naming == Naming::kStep};
     best_rank = rank;
   }
-  std::ranges::stable_sort(best.ranges, {}, &Interval::start);
   // XLA's own ranges hold only the launches of a step, and those of its autotuner too.
   if (best.name.find(":#") != std::string::npos) {
-    BigVector<Interval> steps;
-    for (const Interval range : best.ranges) {
-      if (set_up.contains(range.end) && set_up.contains(range.end + kLongestPauseInSetUp)) continue;
-      steps.push_back({steps.empty() ? range.start : std::min(steps.back().end, range.start), range.end});
+    BigVector<Step> steps;
+    for (Step step : best.ranges) {
+      const Time end = step.host.end;
+      if (set_up.contains(end) && set_up.contains(end + kLongestPauseInSetUp)) continue;
+      if (!steps.empty()) step.host.start = std::min(steps.back().host.end, step.host.start);
+      steps.push_back(step);
     }
     if (steps.size() >= kFewestRepetitions) best.ranges = std::move(steps);
   }

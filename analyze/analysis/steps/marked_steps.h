@@ -2,14 +2,15 @@
 
 #include <string>
 
-#include "analyze/model/trace.h"
+#include "analyze/analysis/steps/steps.h"
 
 namespace gpuinject::analyze {
 
 struct MarkedSteps {
   std::string name;
-  BigVector<Interval> ranges;  // by start; those of different threads may overlap
-  bool are_requests = false;   // between which a server has nothing to do
+  BigVector<Step> ranges;     // by start; those of different threads may overlap
+  bool are_requests = false;  // between which a server has nothing to do
+  bool are_called_steps = false;
 };
 
 // The occurrences of the range that marks the program's steps. Empty if there is none. Work launched in

@@ -16,6 +16,12 @@ Time time_outside_cuda(const HostActivity& host, Interval time) {
 
 }  // namespace
 
+bool is_own(const Process& process, const Step& step, const Operation& operation) {
+  return step.host.contains(operation.issued) &&
+         (operation.call == kNone ? step.thread == kNone
+                                  : step.has_thread(process.thread_of(process.calls[operation.call])));
+}
+
 StepContents contents_of(const Process& process, const ProcessTimeline& timeline, const Step& step) {
   StepContents contents{.waiting = timeline.submitting.waiting.overlap(step.host),
                         .outside_cuda = time_outside_cuda(timeline.submitting, step.host)};
@@ -48,16 +54,23 @@ void StepComparer::add(const Step& step, double weight, Profile& profile) const 
     profile[name].time += weight * static_cast<double>(time);
     profile[name].count += weight * items;
   };
-  for (const Operation& operation : process_.operations_issued_in(step.host))
-    count(trace_.name_of(operation).short_name, operation.duration(), 1);
+  for (const Operation& operation : process_.operations_issued_in(step.host)) {
+    if (is_own(process_, step, operation))
+      count(trace_.name_of(operation).short_name, operation.duration(), 1);
+  }
+  Time in_calls = 0;
   for (Index index = process_.first_call_from(step.host.start);
        index < process_.calls.size() && process_.calls[index].start < step.host.end; ++index) {
     const Call& call = process_.calls[index];
-
-    if (!process_.threads[process_.thread_of(call)].submits_work) continue;
+    const Index thread = process_.thread_of(call);
+    if (!process_.threads[thread].submits_work || !step.has_thread(thread)) continue;
+    in_calls += call.duration();
     count(trace_.name_of(process_, call).name, timeline_.waits.own_time(process_, index), 1);
   }
-  count("outside CUDA", time_outside_cuda(timeline_.submitting, step.host), 0);
+  count("outside CUDA",
+        step.thread == kNone ? time_outside_cuda(timeline_.submitting, step.host)
+                             : step.host.length() - in_calls,
+        0);
 }
 
 std::string StepComparer::difference(const Step& step) const {

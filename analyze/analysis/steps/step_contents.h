@@ -18,6 +18,9 @@ struct StepContents {
   Time outside_cuda = 0;
 };
 
+// Whether the step launched it.
+bool is_own(const Process& process, const Step& step, const Operation& operation);
+
 StepContents contents_of(const Process& process, const ProcessTimeline& timeline, const Step& step);
 
 // Compares steps with the mean of some usual ones.

@@ -3,6 +3,7 @@
 #include "analyze/analysis/host/episodes.h"
 #include "analyze/analysis/steps/marked_steps.h"
 #include "analyze/analysis/steps/periodic_steps.h"
+#include "analyze/analysis/steps/requests.h"
 #include "analyze/analysis/thresholds.h"
 #include "analyze/base/statistics.h"
 #include "analyze/base/units.h"
@@ -18,22 +19,29 @@ Time median_duration(std::span<const Step> steps) {
 
 class StepFinder {
  public:
-  StepFinder(const Trace& trace, const ProgramFacts& facts, const Process& process, const Waits& waits)
-      : trace_(trace),
+  StepFinder(const Places& places, const Process& process, const Waits& waits)
+      : places_(places),
+        trace_(places.trace()),
         process_(process),
         waits_(waits),
-        set_up_(time_loading_code(trace, process) | episodes_of(process, facts, kCompiles | kTunes) |
-                find_cudnn_searches(process, facts)) {}
+        set_up_(time_loading_code(trace_, process) |
+                episodes_of(process, places.facts(), kCompiles | kTunes) |
+                find_cudnn_searches(process, places.facts())) {}
 
   Steps find() const {
     const Interval whole = process_.window.hull();
     const MarkedSteps marked = marked_steps(trace_, process_, set_up_);
+    const Requests found = find_requests(places_, process_);
+    if (marked.are_requests || (!found.all.empty() && (found.has_clients || !marked.are_called_steps))) {
+      Steps steps = serve(marked, found.all);
+      if (!steps.all.empty()) return steps;
+    }
     std::vector<Steps> loops = {marked.ranges.empty() ? periodic_loop(whole) : measure(marked.ranges, true)};
     if (loops[0].all.empty()) return {.main_part = IntervalSet(work_without_loop())};
     // A program can have phases, such as training and then evaluation.
     for (const Interval part : {Interval{whole.start, loops[0].all.front().host.start},
                                 Interval{loops[0].all.back().host.end, whole.end}}) {
-      Steps loop = marked.are_requests ? Steps() : periodic_loop(part);
+      Steps loop = periodic_loop(part);
       if (loop.all.size() >= kFewestStepsOfPhase &&
           regular_time(loop) >= std::max(whole.length() / 10, regular_time(loops[0]) / 4))
         loops.push_back(std::move(loop));
@@ -42,22 +50,58 @@ class StepFinder {
     Steps steps =
         std::move(marked.ranges.empty() ? *std::ranges::max_element(loops, {}, regular_time) : loops[0]);
     steps.range_name = marked.name;
-    steps.are_requests = marked.are_requests;
-    steps.main_part = marked.are_requests ? time_at_work(steps) : IntervalSet(work);
+    steps.main_part = IntervalSet(work) - cut_steps(steps);
     return steps;
   }
 
  private:
   static Time regular_time(const Steps& loop) { return loop.median * std::ssize(loop.steady()); }
 
-  static IntervalSet time_at_work(const Steps& steps) {
-    IntervalSet time;
-    for (const Step& step : steps.steady()) time.extend({step.host.start, step.time.end});
-    return time;
+  // A server has work while a marked request is open, and while a thread is between two waits for work.
+  Steps serve(const MarkedSteps& marked, const BigVector<Step>& found) const {
+    const bool is_marked = marked.are_requests || marked.ranges.size() >= kFewestRequests;
+    const BigVector<Step>& requests = is_marked ? marked.ranges : found;
+    Steps steps = measure(requests, true);
+    if (steps.all.empty()) return steps;
+    steps.requests = requests;
+    if (is_marked) steps.range_name = marked.name;
+    BigVector<Interval> at_work;
+    for (const Step& step : steps.steady()) at_work.push_back({step.host.start, step.time.end});
+    for (const Step& request : found) {
+      if (!marked.are_requests && request.time.start >= steps.extent().start) at_work.push_back(request.time);
+    }
+    steps.main_part = IntervalSet::union_of(std::move(at_work));
+    return steps;
+  }
+
+  // Other tools' windows, and a program's single one, begin and end where the program says.
+  bool is_cut(Interval step) const {
+    if (process_.info.source != "gpuinject") return false;
+    return process_.captures.size() > 1 ? !is_inside_window(process_, step) : !process_.is_captured(step);
+  }
+
+  // The ends of each window, which hold pieces of steps.
+  IntervalSet cut_steps(const Steps& steps) const {
+    IntervalSet ends;
+    if (process_.captures.size() < 2 || process_.info.source != "gpuinject") return ends;
+    for (const Interval window : process_.captures) {
+      const auto from = [&](Time time) {
+        return std::ranges::lower_bound(steps.all, time, {},
+                                        [](const Step& step) { return step.host.start; });
+      };
+      const std::span<const Step> inside(from(window.start), from(window.end));
+      if (inside.size() < kFewestRepetitions) continue;
+      ends.extend({window.start, inside.front().host.start});
+      ends.extend({inside.back().time.end, window.end});
+    }
+    return ends;
   }
 
   Steps periodic_loop(Interval part) const {
-    Steps loop = measure(periodic_steps(trace_, process_, waits_, set_up_, part), false);
+    BigVector<Step> periods;
+    for (const Interval period : periodic_steps(trace_, process_, waits_, set_up_, part))
+      periods.push_back({period});
+    Steps loop = measure(periods, false);
     // A loop of copies alone is the loading of a model or of data, if the program computes anywhere.
     const bool loads =
         !loop.all.empty() && computing(loop.extent(), {}) == 0 && computing({-kForever, kForever}, {}) > 0;
@@ -164,12 +208,13 @@ class StepFinder {
     return warm_up;
   }
 
-  Steps measure(const BigVector<Interval>& host, bool marked) const {
+  Steps measure(const BigVector<Step>& found, bool marked) const {
     Steps steps;
-    if (host.empty()) return steps;
-    const Index first = process_.first_operation_issued_from(host[0].start);
+    if (found.empty()) return steps;
+    const Index first = process_.first_operation_issued_from(found[0].host.start);
     Time done = first > 0 ? process_.operations[first - 1].end : -kForever;
-    for (Interval interval : host) {
+    for (const Step& step : found) {
+      Interval interval = step.host;
       if (marked && 10 * process_.holes.overlap(interval) > 9 * interval.length()) continue;
       // Where steps of several threads overlap, the time is the earlier one's.
       if (!steps.all.empty()) interval.start = std::max(interval.start, steps.all.back().host.end);
@@ -178,7 +223,7 @@ class StepFinder {
       done = std::max(start, interval.end);
       for (const Operation& operation : process_.operations_issued_in(interval))
         done = std::max(done, operation.end);
-      steps.all.push_back({interval, {start, done}});
+      if (!is_cut(step.host)) steps.all.push_back({interval, {start, done}, kNone, step.name});
     }
     if (steps.all.empty()) return steps;
     steps.warm_up = count_warm_up(steps.all, marked);
@@ -186,6 +231,7 @@ class StepFinder {
     return steps;
   }
 
+  const Places& places_;
   const Trace& trace_;
   const Process& process_;
   const Waits& waits_;
@@ -208,13 +254,17 @@ IntervalSet profiler_pauses(const Process& process, const ProcessTimeline& timel
 
 }  // namespace
 
-Steps find_steps(const Trace& trace, const ProgramFacts& facts, const Process& process,
-                 const ProcessTimeline& timeline) {
-  Steps steps =
-      process.operations.empty() ? Steps() : StepFinder(trace, facts, process, timeline.waits).find();
+bool is_inside_window(const Process& process, Interval time) {
+  return process.is_captured({time.start - 1, time.end + 1});
+}
+
+Steps find_steps(const Places& places, const Process& process, const ProcessTimeline& timeline) {
+  const Filter& filter = places.trace().filter;
+  Steps steps = process.operations.empty() ? Steps() : StepFinder(places, process, timeline.waits).find();
   const IntervalSet recorded = process.window - process.holes - process.lost_calls;
   steps.main_part = steps.main_part & recorded;
-  if (trace.filter.limits_time() || steps.main_part.empty()) steps.main_part = recorded;
+  const bool is_chosen = steps.are_requests() ? !filter.range.empty() : filter.limits_time();
+  if (is_chosen || steps.main_part.empty()) steps.main_part = recorded;
   const IntervalSet pauses = profiler_pauses(process, timeline, steps.main_part);
   steps.profiler_pauses = pauses.length();
   steps.main_part = steps.main_part - pauses;

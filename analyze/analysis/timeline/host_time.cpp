@@ -2,6 +2,14 @@
 
 namespace gpuinject::analyze {
 
+IntervalSet within(const IntervalSet& set, Interval time) {
+  IntervalSet inside;
+  for (const Interval* part = set.first_ending_after(time.start); part != set.end() && part->start < time.end;
+       ++part)
+    inside.extend({std::max(part->start, time.start), std::min(part->end, time.end)});
+  return inside;
+}
+
 IntervalSet outside_cuda(const ProcessTimeline& timeline, const IntervalSet& window) {
   return window - timeline.submitting.launching - timeline.submitting.waiting -
          timeline.submitting.other_calls - timeline.tracer;

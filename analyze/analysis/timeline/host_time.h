@@ -5,6 +5,9 @@
 
 namespace gpuinject::analyze {
 
+// The same as `set & IntervalSet(time)`, without a pass over a long set.
+IntervalSet within(const IntervalSet& set, Interval time);
+
 IntervalSet outside_cuda(const ProcessTimeline& timeline, const IntervalSet& window);
 
 // The thread that a stretch of such time belongs to, and its calls on either side, which may be kNone.

@@ -7,6 +7,7 @@
 
 #include "analyze/analysis/timeline/counters.h"
 #include "analyze/reports/bins.h"
+#include "analyze/reports/tail_lines.h"
 
 namespace gpuinject::analyze::html {
 namespace {
@@ -76,6 +77,49 @@ Json step_chart(const Run& run) {
                       {"median", to_json(steps.median)},
                       {"range", to_json(steps.range_name)},
                       {"bars", json_array(bars)}});
+}
+
+Json latency_chart(const Run& run, const Tail& tail) {
+  constexpr size_t kMostPoints = 1500, kMostExplained = 200;
+  using Key = std::pair<Index, Index>;  // a process and an instance of it
+  const auto instance_at = [&](Key key) -> const Step& {
+    return tail.instances.by_process[key.first][key.second];
+  };
+  size_t count = 0;
+  for (const BigVector<Step>& instances : tail.instances.by_process) count += instances.size();
+  if (count == 0) return {};
+  const Interval whole = run.trace.window.hull();
+  const TimeBins bins(whole, kMostPoints);
+  std::map<size_t, Key> slowest;
+  for (Index process = 0; process < run.trace.processes.size(); ++process) {
+    for (Index index = 0; index < tail.instances.by_process[process].size(); ++index) {
+      const Interval time = instance_at({process, index}).time;
+      const size_t bin = count > kMostPoints ? bins.bin_of(std::clamp(time.start, whole.start, whole.end - 1))
+                                             : slowest.size();
+      Key& kept = slowest.try_emplace(bin, process, index).first->second;
+      if (time.length() > instance_at(kept).time.length()) kept = {process, index};
+    }
+  }
+  std::map<Key, const SlowInstance*> points;
+  for (const auto& [bin, key] : slowest) points[key] = nullptr;
+  for (const SlowInstance& slow : std::span(tail.slow).first(std::min(tail.slow.size(), kMostExplained)))
+    points[{slow.process, slow.index}] = &slow;
+  Report latencies;
+  add_latencies(latencies, tail, "");
+  return json_object({{"sentence", to_json(std::get<Line>(latencies.blocks[0]).text)},
+                      {"noun", to_json(tail.instances.noun())},
+                      {"thinned", to_json(points.size() < count)},
+                      {"points", json_array(points, [&](const auto& entry) {
+                         const auto& [key, slow] = entry;
+                         const Step& instance = instance_at(key);
+                         if (slow == nullptr) {
+                           return tuple(
+                               instance.time.start, instance.time.end, key.first,
+                               instance.name == kNone ? "" : run.trace.range_names[instance.name].name);
+                         }
+                         return tuple(instance.time.start, instance.time.end, key.first, slow->name,
+                                      slow->why.title, describe_evidence(slow->why), slow->why.place.label);
+                       })}});
 }
 
 Json hardware_charts(const Trace& trace) {

@@ -109,7 +109,7 @@ Json histograms(const Run& run) {
                      by("Over time", HistogramBy::kTime), by("By step", HistogramBy::kStep)});
 }
 
-Json tables(const Run& run) {
+Json tables(const Run& run, const Tail& tail) {
   const Trace& trace = run.trace;
   std::vector<Json> tabs = {tab("Kernels", kernels_report(trace)),
                             tab("Calls", api_report(trace)),
@@ -117,6 +117,8 @@ Json tables(const Run& run) {
                             tab("Gaps", gaps_report(run, false)),
                             tab("Ranges", ranges_report(trace, RangesBy::kName)),
                             tab("Memory", memory_report(trace))};
+  if (!tail.slow.empty() || !tail.windows.empty())
+    tabs.push_back(tab("Slowest", slowest_report(run, tail, 0)));
   if (trace.processes.size() > 1) tabs.push_back(tab("Ranks", ranks_report(run)));
   return json_array(tabs);
 }
@@ -128,6 +130,7 @@ Json page_data(const Trace& trace) {
   const Run run(trace);
   const Timeline& timeline = run.timeline();
   const Diagnosis& diagnosis = run.diagnosis();
+  const Tail tail = find_tail(run);
   const Completeness completeness = check_completeness(trace);
   std::vector<std::pair<std::string_view, Json>> parts = {
       {"title", to_json(title_of(trace))},
@@ -144,9 +147,10 @@ Json page_data(const Trace& trace) {
       {"steady", budget_data(run, diagnosis.steady, diagnosis.main_part)},
       {"tracerCost", to_json(diagnosis.tracer_cost)},
       {"steps", step_chart(run)},
+      {"latencies", latency_chart(run, tail)},
       {"memory", memory_chart(trace)},
       {"histograms", histograms(run)},
-      {"tables", tables(run)}};
+      {"tables", tables(run, tail)}};
   // The timeline takes the room that the rest leaves.
   size_t room = kBytesOfPage;
   for (const auto& [key, part] : parts) room -= std::min(room, part.text.size());

@@ -41,7 +41,7 @@ function describeSteps(steps, bars) {
 }
 
 // Left and right move between the bars, and Enter opens one.
-function addBarKeys(svg, targets, bars, status, open) {
+function addBarKeys(svg, targets, bars, status, open, describe = describeBar) {
   let chosen = -1;
   svg.setAttribute("tabindex", 0);
   svg.addEventListener("keydown", (event) => {
@@ -50,7 +50,7 @@ function addBarKeys(svg, targets, bars, status, open) {
     if (!move) return;
     chosen = clamp(chosen + move, 0, bars.length - 1);
     targets.forEach((target, index) => target.classList.toggle("chosen", index === chosen));
-    status.textContent = `${describeBar(bars[chosen])}. Enter shows it on the timeline.`;
+    status.textContent = `${describe(bars[chosen])}. Enter shows it on the timeline.`;
   });
 }
 

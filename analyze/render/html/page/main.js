@@ -23,6 +23,7 @@ function buildPage(data) {
     timeline.show(instance, `A typical instance of: ${title}`, process),
   );
   showBudgets(data);
+  showLatencies(data.latencies, (...place) => timeline.show(...place));
   const showStep = (stretch, caption) => timeline.show(stretch, caption);
   byId("steps").append(element("div", { class: "card" }, stepChart(data.steps, showStep)));
   byId("memory").append(element("div", { class: "card" }, memoryChart(data.memory)));

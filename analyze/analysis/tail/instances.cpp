@@ -1,0 +1,78 @@
+#include "analyze/analysis/tail/instances.h"
+
+#include <set>
+
+#include "analyze/model/select.h"
+
+namespace gpuinject::analyze {
+namespace {
+
+BigVector<Step> occurrences(const Process& process, const std::vector<bool>& names) {
+  BigVector<Step> found;
+  for (Index thread = 0; thread < process.threads.size(); ++thread) {
+    for (const Range& range : process.threads[thread].ranges) {
+      if (names[range.name] && process.selection.contains(range.start))
+        found.push_back({range.interval(), range.interval(), thread, range.name});
+    }
+  }
+  return found;
+}
+
+// An instance keeps to its thread only among others that launch on theirs. Else its work may be a helper's,
+// as that of a backward pass is, or that of a handler which passes requests on.
+void settle_threads(const Process& process, bool are_requests, BigVector<Step>& instances) {
+  std::set<Index> threads;
+  for (const Step& instance : instances) threads.insert(instance.thread);
+  for (Step& instance : instances) {
+    if (instance.thread != kNone &&
+        (!process.threads[instance.thread].submits_work || (threads.size() < 2 && !are_requests)))
+      instance.thread = kNone;
+  }
+}
+
+}  // namespace
+
+std::string_view InstanceSet::noun() const {
+  return kind == InstanceKind::kRequest ? "request" : kind == InstanceKind::kStep ? "step" : "instance";
+}
+
+InstanceSet find_instances(const Run& run) {
+  const Trace& trace = run.trace;
+  InstanceSet set{InstanceKind::kRange, std::vector<BigVector<Step>>(trace.processes.size())};
+  const std::vector<bool> names =
+      trace.filter.range.empty() ? std::vector<bool>() : choose_range(trace).names;
+  size_t most = 0;
+  for (Index index = 0; index < trace.processes.size() && !names.empty(); ++index) {
+    set.by_process[index] = occurrences(trace.processes[index], names);
+    most = std::max(most, set.by_process[index].size());
+  }
+  // A range around the whole loop only chooses the time.
+  const bool takes_steps = names.empty() || (most < kFewestRepetitions && run.main_steps().all.size() > most);
+  if (takes_steps) set.kind = run.main_steps().are_requests() ? InstanceKind::kRequest : InstanceKind::kStep;
+  for (Index index = 0; index < trace.processes.size(); ++index) {
+    const Process& process = trace.processes[index];
+    const Steps& steps = run.steps()[index];
+    BigVector<Step>& instances = set.by_process[index];
+    if (takes_steps) instances = set.kind == InstanceKind::kRequest ? steps.requests : BigVector<Step>();
+    if (set.kind == InstanceKind::kStep && index == run.main_process()) {
+      for (const Step& step : steps.steady()) instances.push_back(step);
+    }
+    const Step* last = std::remove_if(instances.begin(), instances.end(), [&](const Step& instance) {
+      const bool is_ours = process.info.source == "gpuinject";
+      const bool is_whole = process.holes.overlap(instance.host) == 0 &&
+                            process.lost_calls.overlap(instance.host) == 0 &&
+                            (!is_ours || is_inside_window(process, instance.host)) &&
+                            !(instance.host.end >= process.span.end &&
+                              (!process.info.complete || process.never_closed.contains(instance.name)));
+      const bool is_chosen = process.selection.contains(instance.host.start);
+      set.cut += is_chosen && !is_whole ? 1 : 0;
+      return !is_chosen || !is_whole;
+    });
+    instances.resize(last - instances.begin());
+    std::ranges::stable_sort(instances, {}, [](const Step& instance) { return instance.time.start; });
+    settle_threads(process, steps.are_requests(), instances);
+  }
+  return set;
+}
+
+}  // namespace gpuinject::analyze
