@@ -28,6 +28,7 @@ REPORTS = {
     "memory": [],
     "ranges": [],
     "steps": [],
+    "slowest": [],
     "ranks": [],
     "events": [],
     "sql": ["SELECT * FROM kernels JOIN processes USING (pid) LIMIT 20"],

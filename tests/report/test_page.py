@@ -6,6 +6,7 @@ import pytest
 from support import programs
 from support.analyzer import ROOT, error, report, run, shared_file
 from support.browser import CTRL, SHIFT, Page
+from support.server import Server
 from support.simulator import MS, US, Program
 from support.trace_file import TraceFile
 
@@ -260,3 +261,19 @@ def test_counters_are_drawn_as_tracks_under_the_lanes(open_report, trace):
 def test_thread_states_get_a_bar_of_their_own(open_report):
     page = open_report(TWINS / "array-busy_logger.slow.db.gz")
     assert page.texts(".budget strong") == ["GPU", "Host", "Why"]
+
+
+def test_a_latency_leads_to_its_request(open_report, tmp_path):
+    server = Server(mark="<b>request")
+    server.serve(30, before=lambda server: server.spend("gc", "infer"))
+    trace = server.save(tmp_path / "server.db")
+    (slow,) = report(trace, "slowest")["rows"]
+    page = open_report(trace)
+    assert len(page.texts("#latencies .dot")) == 30
+    assert "collecting garbage, at serve.py:7 in infer" in page.text("#latencies li")
+    for target in ("#latencies .dot.slow", "#latencies button"):
+        page.click("#zoom-whole")
+        page.click(target)
+        assert "<b>request 16: " in page.text("#selection")
+        start, length = view(page)
+        assert start < slow["start_ns"] < start + length < start + 3 * slow["duration_ns"]

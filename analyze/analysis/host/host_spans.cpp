@@ -16,8 +16,8 @@ using schema::HostState;
 
 class SpanFinder {
  public:
-  SpanFinder(const Places& places, const Process& process)
-      : places_(places), facts_(places.facts()), process_(process) {
+  SpanFinder(const Places& places, const Process& process, bool serves)
+      : places_(places), facts_(places.facts()), process_(process), serves_(serves) {
     spans_.compiling = episodes_of(process, facts_, kCompiles);
     spans_.cudnn_searches = find_cudnn_searches(process, facts_);
     spans_.tuning = episodes_of(process, facts_, kTunes) | spans_.cudnn_searches;
@@ -70,6 +70,8 @@ class SpanFinder {
         continue;
       const auto busy = std::ranges::count_if(sights, [&, is_next = thread == next](const auto& entry) {
         const HostState state = state_of(places_, entry.second);
+        // A server's main thread often sleeps for good, once it has loaded the model.
+        if (serves_ && !is_next && state == HostState::kSleep) return false;
         return state != HostState::kLock && state != HostState::kSocket &&
                (entry.second.stack != kNone || is_next || state == HostState::kGil);
       });
@@ -135,6 +137,7 @@ class SpanFinder {
   const Places& places_;
   const ProgramFacts& facts_;
   const Process& process_;
+  const bool serves_;
   std::vector<std::pair<Activities, IntervalSet>> by_range_;
   bool backward_waits_ = false;
   HostSpans spans_;
@@ -166,7 +169,7 @@ Time time_lost(const CoreWait& wait, const Process& process, const ProcessTimeli
 
 HostSpans find_host_spans(const Places& places, const Process& process, const ProcessTimeline& timeline,
                           const IntervalSet& requests) {
-  SpanFinder finder(places, process);
+  SpanFinder finder(places, process, !requests.empty());
   if (process.calls.empty() || process.operations.empty() || !finder.has_evidence()) return finder.take();
   for (const Interval stretch : outside_cuda(timeline, process.window - process.holes - process.lost_calls)) {
     if (stretch.length() < kShortHostGap) continue;
@@ -185,7 +188,7 @@ HostSpans find_host_spans(const Places& places, const Process& process, const Pr
 }
 
 ThreadSpans thread_spans(const Places& places, const Process& process) {
-  return [finder = std::make_shared<SpanFinder>(places, process)](Interval stretch, Index thread) {
+  return [finder = std::make_shared<SpanFinder>(places, process, true)](Interval stretch, Index thread) {
     finder->add(stretch, thread);
     return finder->take_spans();
   };

@@ -125,7 +125,8 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
     best_rank = rank;
   }
   // XLA's own ranges hold only the launches of a step, and those of its autotuner too.
-  if (best.name.find(":#") != std::string::npos) {
+  best.are_of_library = best.name.find(":#") != std::string::npos;
+  if (best.are_of_library) {
     BigVector<Step> steps;
     for (Step step : best.ranges) {
       const Time end = step.host.end;

@@ -11,6 +11,7 @@ struct MarkedSteps {
   BigVector<Step> ranges;     // by start; those of different threads may overlap
   bool are_requests = false;  // between which a server has nothing to do
   bool are_called_steps = false;
+  bool are_of_library = false;
 };
 
 // The occurrences of the range that marks the program's steps. Empty if there is none. Work launched in

@@ -15,9 +15,10 @@ using schema::HostState;
 
 // What lies between two operations of a thread, or before its first or after its last.
 struct Seam {
-  Interval pause;        // the longest stretch in it with no call
+  Interval pause;  // the stretches in it in which the thread is blocked, or else the longest with no call
   Index before = kNone;  // names of operations
   Index after = kNone;
+  bool is_blocked = false;
   // If the thread is known to have had nothing to do: when the work before ended, and the work after began.
   std::optional<Time> ends;
   std::optional<Time> begins;
@@ -28,6 +29,9 @@ Index commonest(const std::map<Index, int64_t>& counts) {
              ? kNone
              : std::ranges::max_element(counts, {}, [](auto entry) { return entry.second; })->first;
 }
+
+// How long a thread must go unseen to have ended, or not yet begun. Samples thin out as a pause grows.
+Time absence_after(Time sampled) { return std::max(kLongestUnsampledPause, sampled); }
 
 bool trains(const ProgramFacts& facts, const Process& process) {
   return facts.has_frame_with(kInBackward | kInOptimizer) ||
@@ -45,7 +49,7 @@ class RequestFinder {
         sights_(sights_in(process, process.span)),
         seams_(process.threads.size()) {}
 
-  Requests find() {
+  Requests find(const IntervalSet& set_up) {
     collect_seams();
     choose_usual_wait();
     mark_waits();
@@ -56,7 +60,11 @@ class RequestFinder {
       for (const auto& [time, sight] : sights)
         requests.has_clients |= (wait_for_work(places_, sight) & kServes) != 0;
     }
-    const bool serves = requests.all.size() >= kFewestRequests && hold_the_work(requests.all) &&
+    // A compiler's threads come and go as a server's do.
+    const auto setting_up = std::ranges::count_if(
+        requests.all, [&](const Step& request) { return set_up.overlap(request.time) > 0; });
+    const bool serves = 2 * setting_up < std::ssize(requests.all) && requests.all.size() >= kFewestRequests &&
+                        hold_the_work(requests.all) &&
                         (requests.has_clients || (2 * waits_for_producer_ <= waits_ &&
                                                   (workers_ > 1 || arrive_freely(requests.all))));
     return serves ? std::move(requests) : Requests();
@@ -69,9 +77,15 @@ class RequestFinder {
     std::vector<Seam> open(seams_.size());
     const auto pause_until = [&](Index thread, Time end) {
       Seam& seam = open[thread];
+      const Interval pause{last_end[thread], end};
+      const auto blocks = [&](const auto& entry) { return place_of_wait(entry.second) != kNone; };
+      if (pause.length() >= kShortHostGap && std::ranges::any_of(sights_of(thread, pause), blocks)) {
+        seam.pause = {std::exchange(seam.is_blocked, true) ? seam.pause.start : pause.start, end};
+        return;
+      }
       // The calls before a thread's first operation belong to it.
-      const bool is_fixed = seam.before == kNone && last_end[thread] != whole.start;
-      if (!is_fixed && end - last_end[thread] >= seam.pause.length()) seam.pause = {last_end[thread], end};
+      const bool is_fixed = seam.is_blocked || (seam.before == kNone && pause.start != whole.start);
+      if (!is_fixed && pause.length() >= seam.pause.length()) seam.pause = pause;
     };
     for (const Call& call : process_.calls_in(whole)) {
       const Index thread = process_.thread_of(call);
@@ -128,9 +142,8 @@ class RequestFinder {
   }
 
   // From the last sample at work before the wait to the first after it, so that no idle time counts as work.
-  std::optional<Interval> idle_in(Index thread, Interval pause, bool is_edge) {
+  std::optional<Interval> idle_in(Index thread, Interval pause) {
     const auto sights = sights_of(thread, pause);
-    if (sights.empty() && is_edge && pause.length() >= kLongestUnsampledPause) return pause;
     Interval idle{pause.start, kForever};
     bool found = false;
     for (const auto& [time, sight] : sights) {
@@ -157,12 +170,19 @@ class RequestFinder {
     const Interval* last = recorded_.first_ending_after(pause.end - 1);
     const bool is_edge = seam.before == kNone || seam.after == kNone || first != last;
     if (seam.before != kNone && first != recorded_.end()) {
-      if (const auto idle = idle_in(thread, {pause.start, std::min(pause.end, first->end)}, is_edge))
-        seam.ends = idle->start;
+      const Interval part{pause.start, std::min(pause.end, first->end)};
+      const auto sights = sights_of(thread, part);
+      const Time seen_last = sights.empty() ? part.start : std::prev(sights.end())->first;
+      if (is_edge && part.end - seen_last >= absence_after(seen_last - part.start)) seam.ends = seen_last;
+      if (const auto idle = idle_in(thread, part)) seam.ends = idle->start;
     }
     if (seam.after != kNone && last != recorded_.end()) {
-      if (const auto idle = idle_in(thread, {std::max(pause.start, last->start), pause.end}, is_edge))
-        seam.begins = idle->end;
+      const Interval part{std::max(pause.start, last->start), pause.end};
+      const auto sights = sights_of(thread, part);
+      const Time seen_first = sights.empty() ? part.end : sights.begin()->first;
+      if (is_edge && seen_first - part.start >= absence_after(part.end - seen_first))
+        seam.begins = seen_first;
+      if (const auto idle = idle_in(thread, part)) seam.begins = idle->end;
     }
   }
 
@@ -225,7 +245,7 @@ class RequestFinder {
       for (const Seam& seam : seams_[thread]) {
         if (opening != nullptr && seam.ends) {
           const Interval time{*opening->begins, *seam.ends};
-          if (opening->before != kNone) {
+          if (opening->before != kNone || opening->is_blocked) {
             requests.push_back({time, time, thread});
           } else if (process_.threads[thread].tid != process_.info.pid) {
             firsts.push_back({time, time, thread});
@@ -290,7 +310,7 @@ class RequestFinder {
 
 }  // namespace
 
-Requests find_requests(const Places& places, const Process& process) {
+Requests find_requests(const Places& places, const Process& process, const IntervalSet& set_up) {
   const auto is_waiting = [](const ThreadState& sample) {
     return sample.state == HostState::kLock || sample.state == HostState::kSocket;
   };
@@ -298,7 +318,7 @@ Requests find_requests(const Places& places, const Process& process) {
                         places.facts().has_frame_with(kAwaitsWork) ||
                         process.threads.size() >= kFewestRequests;
   if (!may_wait || trains(places.facts(), process)) return {};
-  return RequestFinder(places, process).find();
+  return RequestFinder(places, process).find(set_up);
 }
 
 }  // namespace gpuinject::analyze

@@ -10,6 +10,6 @@ struct Requests {
   bool has_clients = false;  // a thread was seen to wait in a server's loop
 };
 
-Requests find_requests(const Places& places, const Process& process);
+Requests find_requests(const Places& places, const Process& process, const IntervalSet& set_up);
 
 }  // namespace gpuinject::analyze

@@ -31,7 +31,7 @@ class StepFinder {
   Steps find() const {
     const Interval whole = process_.window.hull();
     const MarkedSteps marked = marked_steps(trace_, process_, set_up_);
-    const Requests found = find_requests(places_, process_);
+    const Requests found = find_requests(places_, process_, set_up_);
     if (marked.are_requests || (!found.all.empty() && (found.has_clients || !marked.are_called_steps))) {
       Steps steps = serve(marked, found.all);
       if (!steps.all.empty()) return steps;
@@ -59,7 +59,8 @@ class StepFinder {
 
   // A server has work while a marked request is open, and while a thread is between two waits for work.
   Steps serve(const MarkedSteps& marked, const BigVector<Step>& found) const {
-    const bool is_marked = marked.are_requests || marked.ranges.size() >= kFewestRequests;
+    const bool is_marked =
+        marked.are_requests || (marked.ranges.size() >= kFewestRequests && !marked.are_of_library);
     const BigVector<Step>& requests = is_marked ? marked.ranges : found;
     Steps steps = measure(requests, true);
     if (steps.all.empty()) return steps;

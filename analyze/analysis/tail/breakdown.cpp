@@ -41,6 +41,7 @@ class TimeSplitter::OneInstance {
     const IntervalSet own = own_work();
     const IntervalSet others = other_work(own | waiting);
     breakdown_.shared_gpu_time += (own & others).length();
+    add_tuning();
     claim(InCuda::kOwnWork,
           own & IntervalSet({step_.time.start, waiting.empty() ? step_.time.start : waiting.hull().end}));
     claim(InCuda::kOtherWork, waiting & others);
@@ -59,6 +60,15 @@ class TimeSplitter::OneInstance {
 
   PlaceTally& tally(TimeUse use) {
     return breakdown_.places.try_emplace(use, splitter_.run_.places()).first->second;
+  }
+
+  void add_tuning() {
+    const IntervalSet tuning = within(splitter_.host_.tuning, step_.time);
+    claim(Why::kTuning, tuning);
+    for (const Interval part : tuning) {
+      const Index thread = step_.thread == kNone ? host_context(process_, part).thread : step_.thread;
+      tally(Why::kTuning).add_host_time(process_, thread, part, kNone, kNone);
+    }
   }
 
   // Returns when it waits for the GPU.
@@ -195,6 +205,7 @@ TimeSplitter::TimeSplitter(const Run& run, Index process)
     : run_(run),
       process_(run.trace.processes[process]),
       timeline_(run.timeline().processes[process]),
+      host_(run.host_spans()[process]),
       spans_(thread_spans(run.places(), process_)) {
   std::set<Index> gpus;
   for (const Stream& stream : process_.streams) gpus.insert(stream.gpu);

@@ -59,6 +59,7 @@ class TimeSplitter {
   const Run& run_;
   const Process& process_;
   const ProcessTimeline& timeline_;
+  const HostSpans& host_;
   ThreadSpans spans_;
   std::vector<const Process*> neighbours_;  // the processes that use one of its GPUs, and itself
 };

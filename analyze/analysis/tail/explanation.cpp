@@ -57,6 +57,8 @@ class Explainer {
                            more(InCuda::kLaunching) + (host_work_follows_size() ? more(Why::kRunning) : 0);
     const Time contended =
         more(InCuda::kOtherWork) + std::min(more(InCuda::kOwnWork), more(&Breakdown::shared_gpu_time));
+    // A tuner launches much that the input does not ask for.
+    if (explains(more(Why::kTuning))) return by_use(Why::kTuning);
     if (has_more_work() && explains(from_size)) return by_work(most);
     if (circumstances_.shares_threads && grows(&Breakdown::operations) &&
         explains(more(InCuda::kOwnWork) + more(InCuda::kLaunching)))
@@ -166,8 +168,8 @@ class Explainer {
   }
 
   Explanation by_work(TimeUse most) const {
-    const bool is_larger = has_larger_launches() && (grows(&Breakdown::uploaded_bytes) ||
-                                                     !grows(&Breakdown::operations) || !runs_other_kernels());
+    const bool is_larger =
+        has_larger_launches() && (grows(&Breakdown::uploaded_bytes) || !grows(&Breakdown::operations));
     const std::string size =
         !is_larger ? fmt::format("{:.1f}× the launches", factor(&Breakdown::operations))
         : grows(&Breakdown::uploaded_bytes)
@@ -210,6 +212,8 @@ class Explainer {
              fmt::format("{} more {}", format_duration(more(use)),
                          is_unsampled ? "outside CUDA, where no sample tells why" : name.title),
              use);
+    if (use == TimeUse(Why::kRunning) && !is_unsampled && process_.thread_states.empty())
+      explanation.evidence += ", or waiting that only thread states would show";
     if (name.root == kUnknownRoot)
       return {.evidence = explanation.evidence + "; the trace does not show why"};
     if (use == TimeUse(slow_.longest_wait.why) && slow_.longest_wait.time.length() > 0)
@@ -223,30 +227,44 @@ class Explainer {
                                : fmt::format("thread '{}'", thread.name);
   }
 
-  // Nothing records who has a lock. It is taken to be the only other thread that is seen at work, or in CUDA,
-  // for most of the wait.
-  std::string holder_in(const HostSpan& wait) const {
-    if (wait.why == Why::kGil) return wait.thread == wait.waiter ? "" : thread_label(wait.thread);
+  // For how long each thread is in CUDA, or is seen neither waiting for a lock nor for work.
+  std::map<Index, Time> time_at_work(Interval time, std::map<Index, Index>& stacks) const {
     std::map<Index, Time> at_work;
-    std::map<Index, Index> stacks;
-    for (const Call& call : process_.calls_in(wait.time))
-      at_work[process_.thread_of(call)] += call.duration();
-    for (const auto& [thread, sights] : sights_in(process_, wait.time)) {
+    for (const Call& call : process_.calls_in(time)) at_work[process_.thread_of(call)] += call.duration();
+    for (const auto& [thread, sights] : sights_in(process_, time)) {
       std::optional<Time> since;
-      for (const auto& [time, sight] : sights) {
+      for (const auto& [when, sight] : sights) {
         const bool works =
             state_of(places_, sight) != schema::HostState::kLock && wait_for_work(places_, sight) == 0;
-        if (works && since) at_work[thread] += time - *since;
+        if (works && since) at_work[thread] += when - *since;
         if (works && sight.stack != kNone) stacks[thread] = sight.stack;
-        since = works ? std::optional(time) : std::nullopt;
+        since = works ? std::optional(when) : std::nullopt;
       }
     }
+    return at_work;
+  }
+
+  // Nothing records who has a lock. It is taken to be the only other thread that is at work for most of the
+  // wait, and that does not simply go on afterwards.
+  std::string holder_in(const HostSpan& wait) const {
+    if (wait.why == Why::kGil) return wait.thread == wait.waiter ? "" : thread_label(wait.thread);
+    const Time length = wait.time.length();
+    std::map<Index, Index> stacks;
+    std::map<Index, Index> later_stacks;
+    std::map<Index, Time> at_work = time_at_work(wait.time, stacks);
+    std::map<Index, Time> later = time_at_work({wait.time.end, wait.time.end + length}, later_stacks);
+    const auto frame_in = [&](const std::map<Index, Index>& of_thread, Index thread) {
+      return of_thread.contains(thread) ? places_.user_frame(of_thread.at(thread)) : kNone;
+    };
     std::erase_if(at_work, [&](auto entry) {
-      return entry.first == wait.waiter || 2 * entry.second < wait.time.length();
+      const auto [thread, time] = entry;
+      const bool goes_on =
+          4 * later[thread] > length && frame_in(stacks, thread) == frame_in(later_stacks, thread);
+      return thread == wait.waiter || 2 * time < length || goes_on;
     });
     if (at_work.size() != 1) return "";
     const Index thread = at_work.begin()->first;
-    const Index frame = stacks.contains(thread) ? places_.user_frame(stacks[thread]) : kNone;
+    const Index frame = frame_in(stacks, thread);
     return thread_label(thread) + (frame == kNone ? "" : " at " + frame_label(places_.trace().frames[frame]));
   }
 
