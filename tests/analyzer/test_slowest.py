@@ -3,7 +3,7 @@
 import pytest
 from support.analyzer import ROOT, error, report, shared_file, text
 from support.samples import sampled
-from support.server import BUILDS, LIBRARY, MAIN, QUEUE, Server
+from support.server import BUILDS, EVENT_LOOP, LIBRARY, MAIN, QUEUE, SELECT, Server
 from support.simulator import MS, US, Program
 from support.trace_file import TraceFile
 
@@ -151,6 +151,20 @@ def test_a_holder_is_a_thread_that_stops_when_the_wait_ends(save, busy_for, hold
     server = Server(mark="request")
     server.serve(30, before=wait_for_reload)
     assert report(save(server), "slowest")["rows"][0]["holder"] == holder
+
+
+def test_requests_that_an_event_loop_marks_and_a_worker_serves(save):
+    server = Server("condition")
+    for number in range(20):
+        server.idle(10 * MS)
+        sampled(server, "socket", [MAIN, EVENT_LOOP, SELECT], 45 * MS if number == 9 else 2 * MS, tid=100)
+        server.tid = 100
+        with server.range(f"request {2 * number}", kind=1), server.range(f"request {2 * number + 1}", kind=1):
+            server.request(before=tokenize if number == 9 else None)
+            server.tid = 100
+    server.call("cudaDeviceSynchronize")
+    result = report(save(server), "slowest")
+    assert (result["count"], [row["where"] for row in result["rows"]]) == (40, ["serve.py:7 in tokenize"] * 2)
 
 
 def test_requests_that_overlap_keep_their_own_time_and_root(save):

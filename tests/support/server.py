@@ -35,6 +35,7 @@ class Server(Program):  # type: ignore[misc]
         self.served = 0
         self.size = 1
         self.copy("HtoD", 1 << 20, blocking=True)
+        self.work(20 * MS)
 
     def spend(self, state: str, function: str, line: str = "", duration: int = 40 * MS) -> None:
         outer = [MAIN, EVENT_LOOP] if self.build == "asyncio" else [MAIN]

@@ -225,10 +225,11 @@ class Program:
         self.tid = own
 
     @contextmanager
-    def range(self, name):
+    def range(self, name, kind=0):
+        """`kind` 1 is a range that is started and ended, not pushed."""
         start = self.now
         yield
         name_id = self.file.intern("raw_string", text=name)
-        label = self.file.intern("raw_label", thread_id=self.thread_id(), kind=0, name_id=name_id)
+        label = self.file.intern("raw_label", thread_id=self.thread_id(), kind=kind, name_id=name_id)
         self.file.add("raw_range", label_id=label, start_ns=start, duration_ns=self.now - start)
         self.now += 100

@@ -61,10 +61,14 @@ std::map<std::string, BigVector<Step>> collect_ranges(const Trace& trace, const 
     const Thread& thread = process.threads[index];
     for (const Range& range : thread.ranges) {
       BigVector<Step>* ranges = of_name[range.name];
-      if (ranges == nullptr || !is_outer(thread, range) || !process.selection.contains(range.start)) continue;
+      if (ranges == nullptr || !process.selection.contains(range.start)) continue;
+      // Ranges that are started and ended, as those of an event loop's requests, enclose each other by
+      // chance.
+      const bool nests = trace.range_names[range.name].kind == schema::RangeKind::kPushPop;
       const bool inside_namesake =
           range.parent != kNone && of_name[thread.ranges[range.parent].name] == ranges;
-      if (!inside_namesake) ranges->push_back({range.interval(), range.interval(), index, range.name});
+      if (nests && (inside_namesake || !is_outer(thread, range))) continue;
+      ranges->push_back({range.interval(), range.interval(), index, range.name});
     }
   }
   return by_name;

@@ -19,6 +19,7 @@ struct Seam {
   Index before = kNone;  // names of operations
   Index after = kNone;
   bool is_blocked = false;
+  bool is_between_launches = false;  // with no other call
   // If the thread is known to have had nothing to do: when the work before ended, and the work after began.
   std::optional<Time> ends;
   std::optional<Time> begins;
@@ -92,10 +93,15 @@ class RequestFinder {
       if (process_.kind_of(call) == CallKind::kGetter) continue;
       pause_until(thread, call.start);
       last_end[thread] = std::max(last_end[thread], call.end);
+      const bool launches = process_.kind_of(call) <= CallKind::kGraphLaunch;
+      open[thread].is_between_launches &= launches;
       if (call.first_operation == kNone) continue;
       open[thread].after = process_.operations[call.first_operation].name;
-      seams_[thread].push_back(open[thread]);
-      open[thread] = {{call.end, call.end}, open[thread].after};
+      // Most seams lie inside a run of launches, where no request ends.
+      if (!open[thread].is_between_launches || open[thread].pause.length() >= kShortHostGap)
+        seams_[thread].push_back(open[thread]);
+      open[thread] = {
+          .pause = {call.end, call.end}, .before = open[thread].after, .is_between_launches = launches};
     }
     for (Index thread = 0; thread < seams_.size(); ++thread) {
       pause_until(thread, whole.end);

@@ -178,6 +178,8 @@ class Explainer {
     std::string evidence = size + ", " + gpu_times();
     if (most != TimeUse(InCuda::kOwnWork))
       evidence += fmt::format(", and {} more {}", format_duration(more(most)), root_name(most).title);
+    if (is_larger && circumstances_.shares_threads)
+      return with({kLongInput.root, "a long input, its own or an overlapping one's"}, evidence, most);
     if (is_larger) return with(kLongInput, evidence, most);
     if (circumstances_.are_requests && !runs_other_kernels())
       return with({kLongInput.root, "a long input or output"}, evidence, most);

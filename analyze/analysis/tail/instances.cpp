@@ -1,6 +1,6 @@
 #include "analyze/analysis/tail/instances.h"
 
-#include <set>
+#include <map>
 
 #include "analyze/model/select.h"
 
@@ -18,15 +18,21 @@ BigVector<Step> occurrences(const Process& process, const std::vector<bool>& nam
   return found;
 }
 
-// An instance keeps to its thread only among others that launch on theirs. Else its work may be a helper's,
-// as that of a backward pass is, or that of a handler which passes requests on.
+// An instance keeps to its thread only if it launches there, among others that do so on theirs. Else its work
+// may be a helper's, as that of a backward pass is, or that of a worker to which a handler passes it on.
 void settle_threads(const Process& process, bool are_requests, BigVector<Step>& instances) {
-  std::set<Index> threads;
-  for (const Step& instance : instances) threads.insert(instance.thread);
+  std::map<Index, BigVector<Time>> launches;
+  for (const Step& instance : instances) launches.try_emplace(instance.thread);
+  if (launches.size() > 1 || are_requests) {
+    for (const Call& call : process.calls) {
+      const auto own = launches.find(process.thread_of(call));
+      if (call.first_operation != kNone && own != launches.end()) own->second.push_back(call.start);
+    }
+  }
   for (Step& instance : instances) {
-    if (instance.thread != kNone &&
-        (!process.threads[instance.thread].submits_work || (threads.size() < 2 && !are_requests)))
-      instance.thread = kNone;
+    const BigVector<Time>& times = launches[instance.thread];
+    const Time* first = std::ranges::lower_bound(times, instance.host.start);
+    if (first == times.end() || *first >= instance.host.end) instance.thread = kNone;
   }
 }
 
