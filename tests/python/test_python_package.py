@@ -15,6 +15,7 @@ import pytest
 from gpuinject import _parquet
 from support import analyzer
 from support.job import Job
+from support.server import Server
 from support.simulator import MS, Program
 
 pytest.importorskip("pandas")
@@ -52,6 +53,13 @@ def test_keywords_are_options(trace):
     assert len(trace.table("kernels", top=1, pid=None)) == 1
     assert trace.table("kernels", end=2 * MS).equals(trace.table("kernels", end="2ms"))
     assert trace.report("diff", trace) == analyzer.report(trace, "diff", trace)
+
+
+def test_slow_requests_are_a_frame(tmp_path):
+    server = Server(mark="request")
+    server.serve(12, during=lambda server: server.spend("gc", "infer"))
+    slow = gpuinject.open(server.save(tmp_path / "trace.db")).table("slowest", range="request*")
+    assert slow[["name", "root"]].values.tolist() == [["request 7", "garbage_collection"]]
 
 
 def test_a_query_keeps_large_integers_nulls_and_the_columns_of_no_rows(trace):
