@@ -38,7 +38,7 @@ def check_times(screen, result):
         assert 100 * gpu.get(said[1], 0) / recorded == pytest.approx(float(said[2]), abs=1.1)
     phases = parts_of(line_of(screen, "Time") or f"main part {judged} ns (100%)")
     assert sum(phases.values()) == pytest.approx(result["wall_ns"], rel=ROUNDING)
-    in_main_part = phases.get("main part", 0) + phases.get("other work", 0)
+    in_main_part = sum(phases.get(name, 0) for name in ("main part", "other work", "with requests"))
     for name, time in phases.items():
         if steps := re.fullmatch(rf"([\d,]+) steps? of {TIME}:", name):
             assert int(steps[1].replace(",", "")) == result["steps"]

@@ -215,6 +215,18 @@ def test_slow_steps_of_real_programs(name, root):
     assert (result["kind"], [row["root"] for row in result["rows"][:3]]) == ("step", [root] * 3)
 
 
+def test_five_causes_in_a_real_server():
+    rows = report(TWINS.parent / "server" / "slow_requests.db.gz", "slowest")["rows"]
+    assert {row["name"]: row["root"] for row in rows if row["duration_ns"] > 10 * MS} == {
+        "request 0": "recompilation",
+        "request 40": "garbage_collection",
+        "request 70": "recompilation",
+        "request 100": "gpu_contention",
+        "request 130": "blocked",
+        "request 160": "long_input",
+    }
+
+
 def test_the_recorded_server():
     rows = report(shared_file("traces/programs/server.db.gz"), "slowest", "--range", "request*")["rows"][:6]
     assert {int(row["name"].split()[1]): (row["root"], row["where"].split()[0]) for row in rows} == {
