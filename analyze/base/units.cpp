@@ -45,7 +45,8 @@ std::string format_bytes(double bytes) {
 }
 
 std::string format_flops(double per_second) {
-  return per_second < 1e12 ? format_number(per_second / 1e9) + " GFLOP/s" : format_number(per_second / 1e12) + " TFLOP/s";
+  return per_second < 1e12 ? format_number(per_second / 1e9) + " GFLOP/s"
+                           : format_number(per_second / 1e12) + " TFLOP/s";
 }
 
 std::string format_share(double share) {

@@ -155,7 +155,9 @@ struct RangeName {
   std::string domain;
   schema::RangeKind kind{};
 
-  bool is_operator() const { return kind == schema::RangeKind::kOperator || name.find("::") != std::string::npos; }
+  bool is_operator() const {
+    return kind == schema::RangeKind::kOperator || name.find("::") != std::string::npos;
+  }
 };
 
 // Where GPU work or a tensor comes from, in the program's own terms.

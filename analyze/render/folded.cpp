@@ -40,13 +40,17 @@ class Folder {
   }
 
   // The origin has a stack, so nothing need be shared.
-  void add_exactly(const Operation& operation) { exact_[{operation.origin, operation.name}] += operation.duration(); }
+  void add_exactly(const Operation& operation) {
+    exact_[{operation.origin, operation.name}] += operation.duration();
+  }
 
   void add_lines(const std::string& root, Lines& lines) const {
     for (const auto& [key, time] : exact_) {
       const Origin& origin = trace_.origins[key.first];
       std::string frames = root + stack_frames(origin.stack);
-      for (const std::string& label : {origin.folded_module, std::string(origin.backward.empty() ? "" : "(backward)"), operator_kind(origin)})
+      for (const std::string& label :
+           {origin.folded_module, std::string(origin.backward.empty() ? "" : "(backward)"),
+            operator_kind(origin)})
         frames += label.empty() ? "" : as_frame(label);
       lines[frames + as_frame(trace_.operation_names[key.second].short_name)] += time;
     }

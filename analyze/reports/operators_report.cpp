@@ -26,7 +26,9 @@ Value rate_text(const OperatorSums& sums) {
 
 Table operators_table(const std::vector<OperatorRow>& rows, Time whole, OperatorsBy by) {
   using enum OperatorsBy;
-  const auto title = [&](std::initializer_list<OperatorsBy> where, const char* text) { return std::ranges::count(where, by) > 0 ? text : ""; };
+  const auto title = [&](std::initializer_list<OperatorsBy> where, const char* text) {
+    return std::ranges::count(where, by) > 0 ? text : "";
+  };
   Table table{.columns = {{"operator", ""},
                           {"kernel", ""},
                           {"module", ""},
@@ -53,15 +55,33 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
   for (const OperatorRow& row : rows) {
     const OperatorSums& sums = row.sums;
     const Value name = row.kernel.empty() ? known(row.operator_name) : "(" + row.kernel + ")";
-    table.rows.push_back({known(row.operator_name), known(row.kernel), known(row.module), known(row.shapes), name,
-                          known(row.module), known(row.shapes_in_short), known(row.where), known(row.inside), sums.calls, sums.gpu,
-                          share_of(sums.gpu, whole), rate_text(sums), sums.share_of_peak(), sums.backward,
-                          known(row.module.empty() ? row.where : row.module), name, sums.in_graphs, sums.operations,
-                          sums.flops_per_second(), sums.bytes_per_second(), known(row.source_line)});
+    table.rows.push_back({known(row.operator_name),
+                          known(row.kernel),
+                          known(row.module),
+                          known(row.shapes),
+                          name,
+                          known(row.module),
+                          known(row.shapes_in_short),
+                          known(row.where),
+                          known(row.inside),
+                          sums.calls,
+                          sums.gpu,
+                          share_of(sums.gpu, whole),
+                          rate_text(sums),
+                          sums.share_of_peak(),
+                          sums.backward,
+                          known(row.module.empty() ? row.where : row.module),
+                          name,
+                          sums.in_graphs,
+                          sums.operations,
+                          sums.flops_per_second(),
+                          sums.bytes_per_second(),
+                          known(row.source_line)});
   }
   // A column with nothing in it only takes room.
   for (size_t column = 0; column < table.columns.size(); ++column) {
-    if (std::ranges::all_of(table.rows, [&](const Row& row) { return row[column].empty(); })) table.columns[column].title.clear();
+    if (std::ranges::all_of(table.rows, [&](const Row& row) { return row[column].empty(); }))
+      table.columns[column].title.clear();
   }
   return table;
 }
@@ -80,8 +100,9 @@ void add_module_rows(Table& table, const ModuleNode& node, size_t path_length, s
     // A module that only holds one other shares its row.
     while (part->second.own == 0 && part->second.parts.size() == 1) part = &*part->second.parts.begin();
     const auto& [path, inner] = *part;
-    table.rows.push_back({path, depth, std::string(2 * depth, ' ').append(path.substr(path_length)), inner.sums.gpu,
-                          share_of(inner.sums.gpu, whole), inner.own, inner.sums.backward, inner.sums.share_of_peak()});
+    table.rows.push_back({path, depth, std::string(2 * depth, ' ').append(path.substr(path_length)),
+                          inner.sums.gpu, share_of(inner.sums.gpu, whole), inner.own, inner.sums.backward,
+                          inner.sums.share_of_peak()});
     add_module_rows(table, inner, path.size() + 1, depth + 1, whole);
   }
 }
@@ -117,9 +138,11 @@ Table module_tree(const std::vector<OperatorRow>& modules, Time whole) {
 std::string how_to_name_more(const Trace& trace) {
   const auto is_ours = [](const Process& process) { return process.info.source == "gpuinject"; };
   if (!std::ranges::any_of(trace.processes, is_ours))
-    return "torch.profiler gives operators, with record_shapes=True their shapes, and with with_stack=True their modules.";
+    return "torch.profiler gives operators, with record_shapes=True their shapes, and with with_stack=True "
+           "their modules.";
   if (trace.origins.empty()) return std::string(schema::how_to_record("raw_call_origin"));
-  return "Work that no operator is known for is named after its kernel, in brackets. For PyTorch, run --operators all records every step.";
+  return "Work that no operator is known for is named after its kernel, in brackets. For PyTorch, run "
+         "--operators all records every step.";
 }
 
 }  // namespace
@@ -144,8 +167,9 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
   if (rows.empty()) {
     report.warnings.push_back(why_no_kernels(trace));
   } else {
-    report.say(fmt::format("Of {} of GPU work, {} has its operator, {} a module and {} its place in the program.",
-                           format_duration(whole), format_share(named), format_share(in_modules), format_share(placed)));
+    report.say(fmt::format(
+        "Of {} of GPU work, {} has its operator, {} a module and {} its place in the program.",
+        format_duration(whole), format_share(named), format_share(in_modules), format_share(placed)));
   }
   const std::vector<OperatorRow> groups = grouped(rows, by);
   report.add(operators_table(groups, whole, by));
@@ -164,7 +188,10 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
   }
   if (std::ranges::any_of(groups, [](const OperatorRow& row) { return row.sums.share_of_peak(); })) {
     report.say("");
-    report.say("Rates follow from the shapes. The peak is the data sheet's, of the tensor cores or of the memory, whichever limits the work; data in the cache can exceed it.", Style::kFaint);
+    report.say(
+        "Rates follow from the shapes. The peak is the data sheet's, of the tensor cores or of the memory, "
+        "whichever limits the work; data in the cache can exceed it.",
+        Style::kFaint);
   }
   if (!rows.empty() && named < kLeastNamedShare) {
     report.say("");

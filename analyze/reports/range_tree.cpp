@@ -126,12 +126,14 @@ class TreeBuilder {
     around_.clear();
     for (Index range = thread.range_at(operation.issued); range != kNone;
          range = thread.ranges[range].parent) {
-      if (const Index node = nodes_of_[index][range]; node != kNone) add_work(around_.emplace_back(node), operation);
+      if (const Index node = nodes_of_[index][range]; node != kNone)
+        add_work(around_.emplace_back(node), operation);
     }
     Index parent = around_.empty() ? kNone : around_[0];
     for (const Index label : captured_in(operation.origin)) {
       // A range that holds both the capture and the launch has the work already.
-      if (std::ranges::count(around_, label, [&](Index node) { return tree_.nodes[node].label; }) > 0) continue;
+      if (std::ranges::count(around_, label, [&](Index node) { return tree_.nodes[node].label; }) > 0)
+        continue;
       parent = node_for(flat_ ? kNone : parent, label);
       add_replayed(parent, operation);
     }

@@ -153,7 +153,9 @@ Table arrivals_table(const Trace& trace, const Ranks& compared) {
 Table messages_table(const Trace& trace) {
   constexpr size_t kMessagesShown = 8;
   Table table{.key = "messages",
-              .sentence = "Collectives by size. The time is the median of the rank that waits least; the bus rate is what each link carries:",
+              .sentence =
+                  "Collectives by size. The time is the median of the rank that waits least; the bus rate is "
+                  "what each link carries:",
               .columns = {{"collective", "collective"},
                           {"bytes", "size", Unit::kBytes},
                           {"ranks", "ranks", Unit::kPlain},
@@ -165,8 +167,11 @@ Table messages_table(const Trace& trace) {
                           {"communicator", ""}},
               .text_rows = kMessagesShown};
   for (const Messages& one : messages_of(trace)) {
-    table.rows.push_back({known(one.collective), one.bytes, known(one.ranks), one.calls, one.total, one.typical, one.bytes_per_second(),
-                          one.bus_bytes_per_second(), one.communicator == kUnknown ? Value() : fmt::format("{:x}", static_cast<uint64_t>(one.communicator))});
+    table.rows.push_back({known(one.collective), one.bytes, known(one.ranks), one.calls, one.total,
+                          one.typical, one.bytes_per_second(), one.bus_bytes_per_second(),
+                          one.communicator == kUnknown
+                              ? Value()
+                              : fmt::format("{:x}", static_cast<uint64_t>(one.communicator))});
   }
   return table;
 }

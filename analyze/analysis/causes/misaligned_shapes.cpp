@@ -23,12 +23,17 @@ void add_odd_sizes(const Origin& origin, int64_t multiple, Time time, std::map<i
   }
 }
 
-// A size that only some of the products have, such as the rows of a batch, is not what sends all to the fallback.
-void name_odd_size(const ProcessAnalysis& analysis, const std::map<Index, Time>& origins, int64_t multiple, Time total, Finding& finding) {
+// A size that only some of the products have, such as the rows of a batch, is not what sends all to the
+// fallback.
+void name_odd_size(const ProcessAnalysis& analysis, const std::map<Index, Time>& origins, int64_t multiple,
+                   Time total, Finding& finding) {
   constexpr int64_t kPadding = 64;
   std::map<int64_t, Time> sizes;
-  for (const auto& [origin, time] : origins) add_odd_sizes(analysis.trace.origin(origin), multiple, time, sizes);
-  std::erase_if(sizes, [&](const auto& size) { return share_of(size.second, total) < kShareInside || size.first > INT32_MAX; });
+  for (const auto& [origin, time] : origins)
+    add_odd_sizes(analysis.trace.origin(origin), multiple, time, sizes);
+  std::erase_if(sizes, [&](const auto& size) {
+    return share_of(size.second, total) < kShareInside || size.first > INT32_MAX;
+  });
   if (sizes.empty()) return;
   std::vector<int64_t> odd;
   std::vector<int64_t> padded;
@@ -37,8 +42,9 @@ void name_odd_size(const ProcessAnalysis& analysis, const std::map<Index, Time>&
     odd.push_back(size);
     padded.push_back((size + step - 1) / step * step);
   }
-  finding.advice = fmt::format("{} {} not a multiple of {}; pad {} to {}", fmt::join(odd, " and "), odd.size() > 1 ? "are" : "is", multiple,
-                               odd.size() > 1 ? "them" : "it", fmt::join(padded, " and "));
+  finding.advice = fmt::format("{} {} not a multiple of {}; pad {} to {}", fmt::join(odd, " and "),
+                               odd.size() > 1 ? "are" : "is", multiple, odd.size() > 1 ? "them" : "it",
+                               fmt::join(padded, " and "));
 }
 
 std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis) {
@@ -66,8 +72,8 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
   Candidate candidate = work.candidate(
       {.is_floor = !speeds.is_measured,
        .title = fmt::format("A dimension that is no multiple of {} slows matrix products", multiple),
-       .evidence = fmt::format("{} in fallback kernels that load {} at a time, such as {}", work.time_and_rate(),
-                               counted(example.alignment, "element"),
+       .evidence = fmt::format("{} in fallback kernels that load {} at a time, such as {}",
+                               work.time_and_rate(), counted(example.alignment, "element"),
                                analysis.trace.name_of(work.example()).short_name),
        .assumption = "the padding is masked or ignored, and the tensors are not slices at an odd offset",
        .reason = "an odd dimension sends its matrix products to slow kernels"},

@@ -9,9 +9,11 @@
 namespace gpuinject::analyze {
 namespace {
 
-constexpr std::array kCounts = {&OperatorSums::calls, &OperatorSums::operations, &OperatorSums::gpu, &OperatorSums::in_graphs,
-  &OperatorSums::backward, &OperatorSums::with_flops, &OperatorSums::with_bytes, &OperatorSums::with_limit};
-constexpr std::array kAmounts = {&OperatorSums::flops, &OperatorSums::bytes, &OperatorSums::computing, &OperatorSums::moving};
+constexpr std::array kCounts = {
+    &OperatorSums::calls,    &OperatorSums::operations, &OperatorSums::gpu,        &OperatorSums::in_graphs,
+    &OperatorSums::backward, &OperatorSums::with_flops, &OperatorSums::with_bytes, &OperatorSums::with_limit};
+constexpr std::array kAmounts = {&OperatorSums::flops, &OperatorSums::bytes, &OperatorSums::computing,
+                                 &OperatorSums::moving};
 // The times of places are rounded.
 constexpr double kShareThatIsAll = 0.9999;
 // A rate that holds for less of a row's time says little about the row.
@@ -67,14 +69,21 @@ OperatorSums OperatorSums::times(double factor) const {
   return product;
 }
 
-std::optional<double> OperatorSums::flops_per_second() const { return for_each_nanosecond(flops * kSecond, with_flops, gpu); }
-std::optional<double> OperatorSums::bytes_per_second() const { return for_each_nanosecond(bytes * kSecond, with_bytes, gpu); }
-std::optional<double> OperatorSums::share_of_peak() const { return for_each_nanosecond(computing + moving, with_limit, gpu); }
+std::optional<double> OperatorSums::flops_per_second() const {
+  return for_each_nanosecond(flops * kSecond, with_flops, gpu);
+}
+std::optional<double> OperatorSums::bytes_per_second() const {
+  return for_each_nanosecond(bytes * kSecond, with_bytes, gpu);
+}
+std::optional<double> OperatorSums::share_of_peak() const {
+  return for_each_nanosecond(computing + moving, with_limit, gpu);
+}
 
 // A call is a run of operations with one origin. It ends where its first kernel, or a product, comes again.
 void OriginTally::add(const KernelFacts& facts, const Operation& operation, const Operation* before) {
   const bool is_product = facts.role == Role::kProduct && !facts.has(kAuxiliary);
-  if (before == nullptr || before->origin != operation.origin || operation.origin == kNone || operation.name == first_name_ || (is_product && has_product_)) {
+  if (before == nullptr || before->origin != operation.origin || operation.origin == kNone ||
+      operation.name == first_name_ || (is_product && has_product_)) {
     ++sums_.calls;
     first_name_ = operation.name;
     has_product_ = false;
@@ -89,7 +98,8 @@ void OriginTally::add(const KernelFacts& facts, const Operation& operation, cons
 
 OperatorSums OriginTally::sums(const Origin& origin, const schema::Device& gpu) const {
   OperatorSums sums = sums_;
-  const OperatorWork work = work_of(origin, static_cast<Role>(std::ranges::max_element(by_role_) - by_role_.begin()));
+  const OperatorWork work =
+      work_of(origin, static_cast<Role>(std::ranges::max_element(by_role_) - by_role_.begin()));
   sums.backward = origin.backward.empty() ? 0 : sums.gpu;
   sums.flops = work.flops * static_cast<double>(sums.calls);
   sums.bytes = work.bytes * static_cast<double>(sums.calls);
@@ -106,7 +116,8 @@ OperatorSums OriginTally::sums(const Origin& origin, const schema::Device& gpu) 
 
 std::vector<OperatorRow> operator_rows(const Places& places) {
   const Trace& trace = places.trace();
-  std::map<std::array<Index, 3>, OriginWork> all;  // by origin, by name where that has no operator, and by GPU
+  std::map<std::array<Index, 3>, OriginWork>
+      all;  // by origin, by name where that has no operator, and by GPU
   for (const Process& process : trace.processes) {
     std::vector<const Operation*> last_in_stream(process.streams.size());
     for (const Operation& operation : process.operations) {
@@ -114,9 +125,12 @@ std::vector<OperatorRow> operator_rows(const Places& places) {
       if (!operation.selected || !operation.uses_gpu()) continue;
       const Origin& origin = trace.origin(operation.origin);
       const Index name = origin.operator_name.empty() ? operation.name : kNone;
-      OriginWork& work = all.try_emplace({operation.origin, name, process.streams[operation.stream].gpu}, places).first->second;
+      OriginWork& work =
+          all.try_emplace({operation.origin, name, process.streams[operation.stream].gpu}, places)
+              .first->second;
       work.tally.add(places.facts().of(operation), operation, before);
-      if (!places.is_placed(origin) && operation.call != kNone) work.samples.add_call(process, operation.call, operation.duration());
+      if (!places.is_placed(origin) && operation.call != kNone)
+        work.samples.add_call(process, operation.call, operation.duration());
     }
   }
   std::vector<OperatorRow> rows;
@@ -138,8 +152,9 @@ std::vector<OperatorRow> operator_rows(const Places& places) {
 
 std::vector<OperatorRow> grouped(const std::vector<OperatorRow>& rows, OperatorsBy by) {
   using Text = std::string OperatorRow::*;
-  constexpr std::array<Text, 8> kTexts = {&OperatorRow::operator_name, &OperatorRow::kernel, &OperatorRow::shapes, &OperatorRow::shapes_in_short,
-                                          &OperatorRow::module, &OperatorRow::where, &OperatorRow::inside, &OperatorRow::source_line};
+  constexpr std::array<Text, 8> kTexts = {
+      &OperatorRow::operator_name, &OperatorRow::kernel, &OperatorRow::shapes, &OperatorRow::shapes_in_short,
+      &OperatorRow::module,        &OperatorRow::where,  &OperatorRow::inside, &OperatorRow::source_line};
   // The first and the number of the texts that tell rows apart.
   constexpr std::pair<size_t, size_t> kKeys[] = {{0, 2}, {4, 1}, {5, 2}, {0, 3}, {0, 7}};
   const auto [first, count] = kKeys[static_cast<size_t>(by)];
@@ -156,7 +171,8 @@ std::vector<OperatorRow> grouped(const std::vector<OperatorRow>& rows, Operators
     for (const Text text : kTexts) {
       std::map<std::string_view, Time> times;
       for (const OperatorRow* member : members) times[member->*text] += member->sums.gpu;
-      const auto& [value, time] = *std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
+      const auto& [value, time] =
+          *std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
       if (2 * time > group.sums.gpu || times.size() == 1) group.*text = value;
     }
   }

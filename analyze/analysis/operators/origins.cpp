@@ -48,7 +48,8 @@ void fold_modules(std::vector<Origin>& origins) {
   }
 }
 
-Index operator_range(const std::vector<bool>& is_operator, const Process& process, const Operation& operation) {
+Index operator_range(const std::vector<bool>& is_operator, const Process& process,
+                     const Operation& operation) {
   if (operation.call == kNone || operation.in_graph) return kNone;
   const Thread& thread = process.threads[process.thread_of(process.calls[operation.call])];
   const Index range = thread.range_at(operation.issued);
@@ -68,7 +69,8 @@ void name_operators(Trace& trace) {
       const bool by_range = !by_kernel && has_operator_ranges && operation.origin == kNone;
       const Index range = by_range ? operator_range(is_operator, process, operation) : kNone;
       if (!by_kernel && range == kNone) continue;
-      const auto [entry, is_new] = renamed.try_emplace({operation.origin, by_kernel ? operation.name : kNone, range}, trace.origins.size());
+      const auto [entry, is_new] = renamed.try_emplace(
+          {operation.origin, by_kernel ? operation.name : kNone, range}, trace.origins.size());
       if (is_new) {
         Origin origin = trace.origin(operation.origin);
         origin.operator_name = by_kernel ? of_kernels[operation.name] : trace.range_names[range].name;

@@ -62,7 +62,10 @@ Place Places::place_of(Index stack) const {
   const schema::Frame& frame = trace_.frames[user_frame(stack)];
   const std::vector<Index> inner = library_frames(stack);
   const bool is_model = !inner.empty() && origin_of(trace_.frames[inner[0]]) == FrameOrigin::kPackage;
-  return {.label = frame_label(frame), .source_line = frame.source_line, .stack = stack, .inside = is_model ? frame_label(trace_.frames[inner[0]]) : ""};
+  return {.label = frame_label(frame),
+          .source_line = frame.source_line,
+          .stack = stack,
+          .inside = is_model ? frame_label(trace_.frames[inner[0]]) : ""};
 }
 
 Index Places::python_thread(const Process& process, Index thread) const {
@@ -229,20 +232,25 @@ void PlaceTally::name_origins(Place& place, double time) const {
   for (const auto& [index, own] : origins_) {
     const Origin& origin = trace.origins[index];
     // One with no stack may be anywhere, so it counts only for a place that has most of the time.
-    const bool is_here = places_->is_placed(origin) ? frame_label(trace.frames[places_->user_frame(origin.stack)]) == place.label
-                                                    : 2 * time > static_cast<double>(time_);
+    const bool is_here = places_->is_placed(origin)
+                             ? frame_label(trace.frames[places_->user_frame(origin.stack)]) == place.label
+                             : 2 * time > static_cast<double>(time_);
     if (!is_here || (origin.operator_name.empty() && origin.module.empty())) continue;
     Sum& sum = modules[origin.folded_module];
     // Its forward pass has the shapes that the user wrote.
-    sum = {sum.time + own, std::max(sum.costliest, {origin.backward.empty() ? own : own / kBackwardOverForward, index})};
+    sum = {sum.time + own,
+           std::max(sum.costliest, {origin.backward.empty() ? own : own / kBackwardOverForward, index})};
   }
   if (modules.empty()) return;
-  const Sum& most = std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.time; })->second;
+  const Sum& most =
+      std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.time; })->second;
   const Origin& origin = trace.origins[place.origin = most.costliest.second];
   place.inside = describe_origin(origin);
-  if (const std::string line = places_->is_placed(origin) ? places_->place_of(origin.stack).inside : ""; !line.empty())
+  if (const std::string line = places_->is_placed(origin) ? places_->place_of(origin.stack).inside : "";
+      !line.empty())
     place.inside += " at " + line;
-  if (most.time < kShareInside * time && modules.size() > 1) place.inside += ", and " + counted(std::ssize(modules) - 1, "other module");
+  if (most.time < kShareInside * time && modules.size() > 1)
+    place.inside += ", and " + counted(std::ssize(modules) - 1, "other module");
 }
 
 std::vector<Place> PlaceTally::places() const {

@@ -51,7 +51,9 @@ class Places {
   // Its name, without the number of a step.
   const std::string& range_label(Index name) const { return range_labels_[name]; }
   Index user_frame(Index stack) const { return user_frames_[stack]; }
-  bool is_placed(const Origin& origin) const { return origin.stack != kNone && user_frame(origin.stack) != kNone; }
+  bool is_placed(const Origin& origin) const {
+    return origin.stack != kNone && user_frame(origin.stack) != kNone;
+  }
   // Of a stack with a frame of the user's.
   Place place_of(Index stack) const;
   // Whose host samples tell what `thread` was waiting for: its own, or the main thread's if it runs no
@@ -125,9 +127,9 @@ class PlaceTally {
   bool has_user_frame_ = false;
   // The first of these that has a place is used.
   std::map<Key, Weight> stacks_;
-  std::map<Key, Weight> between_;  // the stacks of the calls after and before host time
+  std::map<Key, Weight> between_;    // the stacks of the calls after and before host time
   std::map<Index, double> origins_;  // the time of each, which tells what is inside a place
-  std::map<Key, Weight> ranges_;   // the names of the user's range and of the operator in it
+  std::map<Key, Weight> ranges_;     // the names of the user's range and of the operator in it
 };
 
 // "train.py:41 in evaluate (≈200,000), train.py:43 in evaluate (≈100,000)"

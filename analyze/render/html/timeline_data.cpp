@@ -100,7 +100,8 @@ class Encoder {
   int64_t launch_of(const Operation& operation) {
     return launches_.number({operation.config, operation.origin}, [&] {
       const Origin& origin = trace_.origin(operation.origin);
-      std::vector<std::string> parts{origin.module, operator_kind(origin), origin.backward.empty() ? "" : "backward",
+      std::vector<std::string> parts{origin.module, operator_kind(origin),
+                                     origin.backward.empty() ? "" : "backward",
                                      origin.shapes_vary ? describe_shapes(origin) : origin.shapes};
       std::erase(parts, "");
       return tuple(operation.config == kNone ? "" : describe_launch(trace_.configs[operation.config]),

@@ -86,13 +86,15 @@ void add_operators(const Trace& trace, const Process& process, const Slices& sli
     if (!operation.selected || origin.operator_name.empty()) continue;
     Index& number = of_origin[operation.origin];
     if (number == kNone) {
-      const std::string name = operator_kind(origin) + (origin.module.empty() ? "" : " in ") + origin.folded_module;
+      const std::string name =
+          operator_kind(origin) + (origin.module.empty() ? "" : " in ") + origin.folded_module;
       number = numbers.try_emplace(name, names.size()).first->second;
       if (number == names.size()) names.push_back(name);
     }
     tally.add(number, operation.issued, operation.duration());
   }
-  tally.move_to(profile, ItemKind::kOperator, [&](Index number) { return std::pair(names[number], names[number]); });
+  tally.move_to(profile, ItemKind::kOperator,
+                [&](Index number) { return std::pair(names[number], names[number]); });
 }
 
 void add_calls(const Trace& trace, const Process& process, const Slices& slices, Profile& profile) {

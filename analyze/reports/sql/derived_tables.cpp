@@ -83,13 +83,15 @@ class DerivedWriter {
     for (int64_t index = 0; index < std::ssize(trace_.origins); ++index) {
       const Origin& one = trace_.origins[index];
       const Place place = places.is_placed(one) ? places.place_of(one.stack) : Place{};
-      insert.run(index, one.operator_name, one.backward, one.module, one.folded_module, one.shapes, place.label, place.inside, one.ranges, one.message_bytes);
+      insert.run(index, one.operator_name, one.backward, one.module, one.folded_module, one.shapes,
+                 place.label, place.inside, one.ranges, one.message_bytes);
     }
     schema::BatchInserter rows(database_, "raw_work_origin", 7);
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       for (const Operation& work : trace_.processes[owner].operations) {
         if (work.origin == kNone) continue;
-        rows.add(process_ids_[owner], work.start, work.duration(), work.correlation_id, name(trace_.name_of(work).name), work.in_graph ? 1 : 0, work.origin);
+        rows.add(process_ids_[owner], work.start, work.duration(), work.correlation_id,
+                 name(trace_.name_of(work).name), work.in_graph ? 1 : 0, work.origin);
       }
     }
     rows.flush();

@@ -134,7 +134,8 @@ void read_argument(JsonReader& json, std::string_view key, Event& event) {
   if (key == "callstack") return read_call_stack(json, event.call_stack);
   if (key == "inputdims") return read_inputs(json, event, [&](Input& input) { read_sizes(json, input); });
   if (key == "inputtype") return read_inputs(json, event, [&](Input& input) { input.type = json.word(); });
-  if (key == "concreteinputs") return read_inputs(json, event, [&](Input& input) { input.value = json.text(); });
+  if (key == "concreteinputs")
+    return read_inputs(json, event, [&](Input& input) { input.value = json.text(); });
   if (key != "name" && key != "dtype") return json.skip();
   std::string& text = key == "name" ? event.given_name : event.element_type;
   text = json.text();

@@ -15,8 +15,8 @@ constexpr size_t kDeepestSpan = 256;
 constexpr size_t kMostForwardSites = 1 << 18;
 
 constexpr std::pair<std::string_view, int64_t> kElementBytes[] = {
-    {"Float", 4}, {"Half", 2}, {"BFloat16", 2}, {"Double", 8}, {"Long", 8}, {"Int", 4}, {"Short", 2},
-    {"Byte", 1},  {"Char", 1}, {"Bool", 1},     {"Float8_e4m3fn", 1}, {"Float8_e5m2", 1}};
+    {"Float", 4}, {"Half", 2}, {"BFloat16", 2}, {"Double", 8}, {"Long", 8},          {"Int", 4},
+    {"Short", 2}, {"Byte", 1}, {"Char", 1},     {"Bool", 1},   {"Float8_e4m3fn", 1}, {"Float8_e5m2", 1}};
 
 // The profiler knows a module only as its class and a number, such as Linear_7. Its path is made of classes,
 // with a number where its parent has several of one: Block.3.Mlp.Linear.1.
@@ -36,7 +36,8 @@ class ModuleTree {
     for (; index != 0; index = modules_[index].parent) {
       const Module& module = modules_[index];
       const bool is_numbered = siblings_[{module.parent, module.type}] > 1;
-      path.insert(0, module.type + (is_numbered ? fmt::format(".{}", module.number) : "") + (path.empty() ? "" : "."));
+      path.insert(0, module.type + (is_numbered ? fmt::format(".{}", module.number) : "") +
+                         (path.empty() ? "" : "."));
     }
     return path;
   }
@@ -70,8 +71,8 @@ class OriginSweep {
  public:
   explicit OriginSweep(schema::Writer& writer) : writer_(writer) {}
 
-  // The columns are a thread, its process, a start and an end. A span goes on with its name, shapes, arguments
-  // and sequence number; a launch has no end, and other things in the last three and after them.
+  // The columns are a thread, its process, a start and an end. A span goes on with its name, shapes,
+  // arguments and sequence number; a launch has no end, and other things in the last three and after them.
   void run(schema::Statement events) {
     std::map<int64_t, std::vector<OpenOperator>> threads;
     while (events.step()) {
@@ -100,7 +101,8 @@ class OriginSweep {
       if (sequence.second >= 0) last_backward_ = forward_[sequence];
       span.site = last_backward_;
     } else {
-      span.origin = {std::string(name), span.origin.backward, "", std::string(row.text(5)), std::string(row.text(6))};
+      span.origin = {std::string(name), span.origin.backward, "", std::string(row.text(5)),
+                     std::string(row.text(6))};
       if (sequence.second < 0 || !span.origin.backward.empty()) return span;
       if (forward_.size() >= kMostForwardSites) forward_.erase(forward_.begin());
       span.sequence_number = sequence.second;
@@ -114,14 +116,16 @@ class OriginSweep {
     OpenOperator inner = open.empty() ? OpenOperator{} : open.back();
     if (inner.site.stack == kUnknown) inner.site.stack = row.integer(6);
     for (const OpenOperator& span : open) {
-      if (span.sequence_number != kUnknown) forward_[{row.integer(1), span.sequence_number}].stack = inner.site.stack;
+      if (span.sequence_number != kUnknown)
+        forward_[{row.integer(1), span.sequence_number}].stack = inner.site.stack;
     }
     inner.origin.module = modules_.path(inner.site.module);
     inner.origin.message_bytes = row.integer(7);
     inner.origin.communicator = row.integer(8);
     inner.origin.ranks = row.integer(9);
-    writer_.add(schema::CallOrigin{schema::ProcessId{row.integer(1)}, row.integer(2), row.integer(5),
-                                   writer_.origins().origin(inner.origin, schema::StackId{inner.site.stack})});
+    writer_.add(
+        schema::CallOrigin{schema::ProcessId{row.integer(1)}, row.integer(2), row.integer(5),
+                           writer_.origins().origin(inner.origin, schema::StackId{inner.site.stack})});
   }
 
   schema::Writer& writer_;
@@ -133,28 +137,38 @@ class OriginSweep {
 }  // namespace
 
 LaunchOrigins::LaunchOrigins(schema::Database& database, schema::Writer& writer)
-    : database_(database), writer_(writer), spans_(database, "origin_span", 7), messages_(database, "message", 5) {
+    : database_(database),
+      writer_(writer),
+      spans_(database, "origin_span", 7),
+      messages_(database, "message", 5) {
   database.execute(R"(
     CREATE TEMP TABLE origin_span (thread_id, start_ns, end_ns, name_id, shapes_id, arguments_id, sequence_number);
     CREATE TEMP TABLE message (process_id INTEGER, correlation_id INTEGER, bytes, communicator, ranks))");
 }
 
 void LaunchOrigins::add_span(schema::ThreadId thread, int64_t start_ns, int64_t end_ns, const Event& event) {
-  if (end_ns == kUnknown || (event.category == Category::kPythonFunction && !event.name.starts_with(kModulePrefix))) return;
+  if (end_ns == kUnknown ||
+      (event.category == Category::kPythonFunction && !event.name.starts_with(kModulePrefix)))
+    return;
   std::string shapes;
   std::string arguments;
   for (const Input& input : event.inputs) {
-    if (std::ranges::count(input.sizes, kUnknown) > 0 || schema::add_shape(input.type, input.sizes, shapes)) continue;
+    if (std::ranges::count(input.sizes, kUnknown) > 0 || schema::add_shape(input.type, input.sizes, shapes))
+      continue;
     // The tracer leaves out real numbers too.
-    if (schema::needs_arguments(event.name) && !input.value.empty() && input.value.find('.') == std::string::npos)
+    if (schema::needs_arguments(event.name) && !input.value.empty() &&
+        input.value.find('.') == std::string::npos)
       arguments.append(arguments.empty() ? "" : ";").append(input.value);
   }
-  const auto id = [&](const std::string& text) { return text.empty() ? kUnknown : static_cast<int64_t>(writer_.catalog().string(text)); };
+  const auto id = [&](const std::string& text) {
+    return text.empty() ? kUnknown : static_cast<int64_t>(writer_.catalog().string(text));
+  };
   spans_.add(thread, start_ns, end_ns, id(event.name), id(shapes), id(arguments), event.sequence_number);
 }
 
 void LaunchOrigins::add_kernel(schema::ProcessId process, const Event& event) {
-  const auto* type = std::ranges::find(kElementBytes, event.element_type, [](const auto& entry) { return entry.first; });
+  const auto* type =
+      std::ranges::find(kElementBytes, event.element_type, [](const auto& entry) { return entry.first; });
   const auto [fewer, more] = std::minmax(event.elements_in, event.elements_out);
   const int64_t elements = fewer > 0 ? fewer : more;
   if (type != std::end(kElementBytes) && elements >= 0 && elements < INT64_MAX / type->second)
