@@ -186,7 +186,7 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
     report.say(fmt::format("Row {}, its longest part:", index + 1), Style::kStrong);
     add_stack_lines(report, trace, row.stack, "    ");
   }
-  if (std::ranges::any_of(groups, [](const OperatorRow& row) { return row.sums.share_of_peak(); })) {
+  if (std::ranges::any_of(groups, [](const OperatorRow& row) { return row.sums.share_of_peak().has_value(); })) {
     report.say("");
     report.say(
         "Rates follow from the shapes. The peak is the data sheet's, of the tensor cores or of the memory, "

@@ -1,9 +1,10 @@
 // An odd dimension sends a product to a fallback kernel.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include "analyze/analysis/diagnosis/faster_work.h"
 #include "analyze/analysis/knowledge/gpu_speeds.h"
 #include "analyze/analysis/knowledge/operator_facts.h"
+#include "analyze/base/safe_text.h"
 #include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
@@ -35,16 +36,16 @@ void name_odd_size(const ProcessAnalysis& analysis, const std::map<Index, Time>&
     return share_of(size.second, total) < kShareInside || size.first > INT32_MAX;
   });
   if (sizes.empty()) return;
-  std::vector<int64_t> odd;
-  std::vector<int64_t> padded;
+  std::vector<std::string> odd;
+  std::vector<std::string> padded;
   for (const auto& [size, time] : sizes) {
     const int64_t step = size < kPadding * multiple ? multiple : kPadding;
-    odd.push_back(size);
-    padded.push_back((size + step - 1) / step * step);
+    odd.push_back(std::to_string(size));
+    padded.push_back(std::to_string((size + step - 1) / step * step));
   }
-  finding.advice = fmt::format("{} {} not a multiple of {}; pad {} to {}", fmt::join(odd, " and "),
+  finding.advice = fmt::format("{} {} not a multiple of {}; pad {} to {}", joined(odd, " and "),
                                odd.size() > 1 ? "are" : "is", multiple, odd.size() > 1 ? "them" : "it",
-                               fmt::join(padded, " and "));
+                               joined(padded, " and "));
 }
 
 std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis) {

@@ -1,6 +1,6 @@
 #include "analyze/analysis/knowledge/operator_facts.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <charconv>
 #include <cmath>
@@ -187,7 +187,11 @@ std::string describe_shapes(const Origin& origin) {
   if (origin.shapes_vary) return "shapes vary";
   const std::vector<Shape> shapes = shapes_of(origin);
   if (shapes.empty()) return {};
-  const auto text = [](const Shape& shape) { return fmt::format("{}", fmt::join(shape.sizes, "×")); };
+  const auto text = [](const Shape& shape) {
+    std::string sizes;
+    for (const int64_t size : shape.sizes) sizes.append(sizes.empty() ? "" : "×").append(std::to_string(size));
+    return sizes;
+  };
   const OperatorRule* rule = rule_for(origin, shapes);
   const Shape& first =
       rule != nullptr ? shapes[rule->first_operand] : *std::ranges::max_element(shapes, {}, &Shape::elements);
