@@ -6,6 +6,7 @@
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
 #include "analyze/reports/kernel_groups.h"
+#include "analyze/reports/kernel_origins.h"
 #include "analyze/reports/kernel_roles.h"
 #include "analyze/reports/reports.h"
 
@@ -220,6 +221,9 @@ Report kernels_report(const Trace& trace, KernelsBy by) {
   if (by == KernelsBy::kName || by == KernelsBy::kLaunch) {
     Table& names = report.add(names_table(trace, groups, by == KernelsBy::kLaunch));
     add_roles_and_limits(report, names, trace, groups, by == KernelsBy::kName);
+    std::vector<Index> indexes(groups.size());
+    std::ranges::transform(groups, indexes.begin(), &KernelGroup::name);
+    add_origin_columns(names, "p99_ns", main_origins(Places(trace)), indexes);
   }
   if (by == KernelsBy::kLaunch) {
     note_missing_calls(report, sum_of(groups));

@@ -4,6 +4,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/model/completeness.h"
+#include "analyze/reports/kernel_origins.h"
 #include "analyze/reports/place_rows.h"
 #include "analyze/reports/reports.h"
 #include "analyze/reports/table_parts.h"
@@ -16,12 +17,23 @@ constexpr size_t kOperatorsShown = 12;
 constexpr size_t kOriginsShown = 6;
 constexpr size_t kModulesShown = 20;
 constexpr double kLeastNamedShare = 0.9;
+constexpr double kLargeStartUpShare = 0.25;
 
 Value rate_text(const OperatorSums& sums) {
   const auto flops = sums.flops_per_second();
   const auto bytes = sums.bytes_per_second();
   if (flops && sums.computing >= sums.moving) return format_flops(*flops);
   return bytes && (flops || sums.with_flops == 0) ? format_bytes(*bytes) + "/s" : Value();
+}
+
+void hide_empty_columns(Table& table) {
+  for (size_t column = 0; column < table.columns.size(); ++column) {
+    const auto is_empty = [&](const Row& row) {
+      return row[column].empty() ||
+             (table.columns[column].key == "backward_ns" && std::get<int64_t>(row[column].data) == 0);
+    };
+    if (std::ranges::all_of(table.rows, is_empty)) table.columns[column].title.clear();
+  }
 }
 
 Table operators_table(const std::vector<OperatorRow>& rows, Time whole, OperatorsBy by) {
@@ -34,12 +46,13 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
                           {"module", ""},
                           {"shapes", ""},
                           {"", title({kOperator, kShape, kAll}, "operator")},
-                          {"", title({kModule, kAll}, "module")},
+                          {"", title({kModule}, "module")},
+                          {"", title({kAll}, "in")},
                           {"", title({kShape, kAll}, "shapes")},
                           {"where", title({kLine}, "where")},
                           {"inside", title({kLine}, "inside")},
                           {"calls", title({kOperator, kModule, kLine, kShape}, "calls"), Unit::kCount},
-                          {"gpu_ns", "GPU", Unit::kNanoseconds},
+                          {"gpu_ns", by == kAll ? "" : "GPU", Unit::kNanoseconds},
                           {"share", "share", Unit::kShare},
                           {"", "rate", Unit::kPlain},
                           {"peak_share", "of peak", Unit::kShare},
@@ -54,13 +67,18 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
               .text_rows = by == kAll ? kOriginsShown : kOperatorsShown};
   for (const OperatorRow& row : rows) {
     const OperatorSums& sums = row.sums;
-    const Value name = row.kernel.empty() ? known(row.operator_name) : "(" + row.kernel + ")";
+    constexpr std::string_view kAten = "aten::";
+    const Value name =
+        row.kernel.empty()
+            ? known(row.operator_name.substr(row.operator_name.starts_with(kAten) ? kAten.size() : 0))
+            : "(" + row.kernel + ")";
     table.rows.push_back({known(row.operator_name),
                           known(row.kernel),
                           known(row.module),
                           known(row.shapes),
                           name,
                           known(row.module),
+                          known(place_in_short(row)),
                           known(row.shapes_in_short),
                           known(row.where),
                           known(row.inside),
@@ -70,7 +88,7 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
                           rate_text(sums),
                           sums.share_of_peak(),
                           sums.backward,
-                          known(row.module.empty() ? row.where : row.module),
+                          known(place_in_short(row)),
                           name,
                           sums.in_graphs,
                           sums.operations,
@@ -78,11 +96,7 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
                           sums.bytes_per_second(),
                           known(row.source_line)});
   }
-  // A column with nothing in it only takes room.
-  for (size_t column = 0; column < table.columns.size(); ++column) {
-    if (std::ranges::all_of(table.rows, [&](const Row& row) { return row[column].empty(); }))
-      table.columns[column].title.clear();
-  }
+  hide_empty_columns(table);
   return table;
 }
 
@@ -132,7 +146,30 @@ Table module_tree(const std::vector<OperatorRow>& modules, Time whole) {
                           {"peak_share", "of peak", Unit::kShare}},
               .text_rows = kModulesShown};
   add_module_rows(table, root, 0, 0, whole);
+  hide_empty_columns(table);
   return table;
+}
+
+// Compilers and autotuners can run more in the start-up than the steps do. Returns from when on work counts.
+Time leave_out_start_up(const Run& run, Report& report) {
+  const Steps& steps = run.main_steps();
+  const Time start =
+      steps.is_main_loop && !run.trace.filter.limits_time() ? steps.main_part.hull().start : -kForever;
+  Time before = 0;
+  Time all = 0;
+  for (const Process& process : run.trace.processes) {
+    for (const Operation& operation : process.operations) {
+      all += operation.selected ? operation.duration() : 0;
+      before += operation.selected && operation.issued < start ? operation.duration() : 0;
+    }
+  }
+  const bool is_left_out = share_of(before, all) >= kLargeStartUpShare && before < all;
+  report.set("left_out_ns", is_left_out ? before : 0);
+  if (!is_left_out) return -kForever;
+  report.say(fmt::format("The start-up's {} of GPU work is left out; --start 0 includes it.",
+                         format_duration(before)),
+             Style::kFaint);
+  return start;
 }
 
 std::string how_to_name_more(const Trace& trace) {
@@ -141,6 +178,8 @@ std::string how_to_name_more(const Trace& trace) {
     return "torch.profiler gives operators, with record_shapes=True their shapes, and with with_stack=True "
            "their modules.";
   if (trace.origins.empty()) return std::string(schema::how_to_record("raw_call_origin"));
+  if (std::ranges::all_of(trace.origins, &std::string::empty, &Origin::operator_name))
+    return "Only PyTorch and JAX have operators; --by line gives this program's lines.";
   return "Work that no operator is known for is named after its kernel, in brackets. For PyTorch, run "
          "--operators all records every step.";
 }
@@ -150,7 +189,7 @@ std::string how_to_name_more(const Trace& trace) {
 Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
   const Trace& trace = run.trace;
   Report report = start_report(trace);
-  const std::vector<OperatorRow> rows = operator_rows(run.places());
+  const std::vector<OperatorRow> rows = operator_rows(run.places(), leave_out_start_up(run, report));
   const auto time_with = [&](std::string OperatorRow::*text) {
     Time time = 0;
     for (const OperatorRow& row : rows) time += text == nullptr || !(row.*text).empty() ? row.sums.gpu : 0;
@@ -186,7 +225,8 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
     report.say(fmt::format("Row {}, its longest part:", index + 1), Style::kStrong);
     add_stack_lines(report, trace, row.stack, "    ");
   }
-  if (std::ranges::any_of(groups, [](const OperatorRow& row) { return row.sums.share_of_peak().has_value(); })) {
+  if (std::ranges::any_of(groups,
+                          [](const OperatorRow& row) { return row.sums.share_of_peak().has_value(); })) {
     report.say("");
     report.say(
         "Rates follow from the shapes. The peak is the data sheet's, of the tensor cores or of the memory, "

@@ -10,6 +10,7 @@
 #include "analyze/model/totals.h"
 #include "analyze/reports/finding_lines.h"
 #include "analyze/reports/host_split.h"
+#include "analyze/reports/kernel_origins.h"
 #include "analyze/reports/kernel_roles.h"
 #include "analyze/reports/reports.h"
 #include "analyze/reports/tail_lines.h"
@@ -247,10 +248,14 @@ void add_tables(Report& report, const Run& run, const AllTotals& whole, const Al
 
   const bool is_part = judges_a_part(diagnosis);
   const std::vector<double> per_step = operations_per_step(run);
+  const std::vector<OperatorRow> origins = main_origins(run.places());
   const auto add = [&](const AllTotals& totals, Table work, Table calls) {
     add_totals(work, totals.operations, per_step, [&](Index name) {
       return std::pair(trace.operation_names[name].name, trace.operation_names[name].short_name);
     });
+    std::vector<Index> names(totals.operations.size());
+    std::ranges::transform(totals.operations, names.begin(), &Totals::name);
+    add_origin_columns(work, "min_ns", origins, names);
     add_totals(calls, totals.calls, {}, [&](Index name) {
       return std::pair(trace.call_names[name].name, trace.call_names[name].name);
     });

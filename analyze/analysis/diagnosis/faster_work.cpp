@@ -11,7 +11,8 @@ void FasterWork::add(Index operation, double factor) {
   operations_.add(work.interval());
   places_.add_operation(analysis_.process, work, work.duration());
   by_name_[work.name] = {by_name_[work.name].first + work.duration(), operation};
-  by_origin_[work.origin].add(analysis_.facts.of(work), work, std::exchange(last_, &work));
+  by_origin_.try_emplace(work.origin, analysis_.trace.origin(work.origin))
+      .first->second.add(analysis_.facts.of(work), work, std::exchange(last_, &work));
 }
 
 void FasterWork::remove_calls(Index first, Index last) {
@@ -33,7 +34,7 @@ std::string FasterWork::time_taken() const { return analysis_.time_per_step(tota
 
 std::string FasterWork::time_and_rate() const {
   OperatorSums sums;
-  for (const auto& [origin, tally] : by_origin_) sums += tally.sums(analysis_.trace.origin(origin), {});
+  for (const auto& [origin, tally] : by_origin_) sums += tally.sums({});
   const std::optional<double> rate = sums.flops_per_second();
   return time_taken() + (rate ? " at " + format_flops(*rate) : "");
 }

@@ -167,7 +167,8 @@ OperatorWork work_of(const Origin& origin, Role role) {
   const std::vector<Shape> shapes = shapes_of(origin);
   if (const OperatorRule* rule = rule_for(origin, shapes))
     return arithmetic(*rule, shapes, parts_of(origin.arguments, ';'));
-  const bool is_elementwise = role == Role::kElementwise || role == Role::kLayoutChange;
+  const bool is_elementwise =
+      role == Role::kElementwise || role == Role::kLayoutChange || role == Role::kNormalisation;
   if (shapes.empty() || !origin.operator_name.starts_with("aten::") ||
       matches(kUnsizedOperators, origin.operator_name) || (!is_elementwise && role != Role::kReduction))
     return {};
@@ -189,7 +190,8 @@ std::string describe_shapes(const Origin& origin) {
   if (shapes.empty()) return {};
   const auto text = [](const Shape& shape) {
     std::string sizes;
-    for (const int64_t size : shape.sizes) sizes.append(sizes.empty() ? "" : "×").append(std::to_string(size));
+    for (const int64_t size : shape.sizes)
+      sizes.append(sizes.empty() ? "" : "×").append(std::to_string(size));
     return sizes;
   };
   const OperatorRule* rule = rule_for(origin, shapes);
@@ -213,6 +215,19 @@ std::string operator_in_name(const OperationName& kernel) {
   const size_t fused = name.starts_with("triton_") ? name.find(kFused) : std::string_view::npos;
   if (fused == std::string_view::npos) return {};
   return fmt::format("fused {}", without_number(name.substr(fused + kFused.size()), '_'));
+}
+
+schema::Origin origin_in_range(const RangeName& range) {
+  // XLA's are like "Thunk:#name=jit(step)/mul,hlo_op=fusion.2#".
+  const auto field = [&](std::string_view key) {
+    const size_t start = range.name.find(key);
+    const std::string_view rest =
+        start == std::string::npos ? "" : std::string_view(range.name).substr(start + key.size());
+    return std::string(rest.substr(0, std::min(rest.find('#'), rest.find(",hlo_"))));
+  };
+  if (range.name.starts_with("Thunk:#"))
+    return {.operator_name = field("hlo_op="), .module = field("#name=")};
+  return {.operator_name = range.is_operator() ? range.name : ""};
 }
 
 std::string operator_kind(const Origin& origin) {

@@ -33,6 +33,8 @@ std::optional<std::pair<Shape, Shape>> factors_of(const Origin& origin);
 std::string describe_shapes(const Origin& origin);
 // The operator of a kernel that a compiler fused, or of a collective. Else empty.
 std::string operator_in_name(const OperationName& kernel);
+// What a range that a framework puts around an operator tells. Else all is empty.
+schema::Origin origin_in_range(const RangeName& range);
 // XLA numbers the instructions of one kind, and calls all of a library's "custom-call".
 std::string operator_kind(const Origin& origin);
 

@@ -47,8 +47,11 @@ struct OperatorRow {
   OperatorSums sums;
 };
 
-// The selected work, with a row for each origin. Both give the longest first.
-std::vector<OperatorRow> operator_rows(const Places& places);
+// For each of Trace::operation_names, what holds for most of its time. Only `gpu` of the sums is set.
+std::vector<OperatorRow> main_origins(const Places& places);
+// The selected work that was launched from `start` on, with a row for each origin. This and the next give the
+// longest first.
+std::vector<OperatorRow> operator_rows(const Places& places, Time start);
 enum class OperatorsBy : uint8_t { kOperator, kModule, kLine, kShape, kAll };
 // A column that the rows are not grouped by has the value that holds for most of the time, if any does.
 std::vector<OperatorRow> grouped(const std::vector<OperatorRow>& rows, OperatorsBy by);
@@ -56,14 +59,17 @@ std::vector<OperatorRow> grouped(const std::vector<OperatorRow>& rows, Operators
 // Sums the GPU operations of one origin. They must come in the order of their launches.
 class OriginTally {
  public:
-  // `before` is the operation before it in its stream, if any.
+  explicit OriginTally(const Origin& origin);
+
+  // `before` is the operation that its thread launched before it, if any.
   void add(const KernelFacts& facts, const Operation& operation, const Operation* before);
-  OperatorSums sums(const Origin& origin, const schema::Device& gpu) const;
+  OperatorSums sums(const schema::Device& gpu) const;
 
  private:
+  const Origin& origin_;
+  const bool is_product_;
   OperatorSums sums_;
-  Index first_name_ = kNone;  // of the present call
-  bool has_product_ = false;
+  Index main_kernel_ = kNone;  // the name of the present call's
   std::array<Time, static_cast<size_t>(Role::kCommunication) + 1> by_role_{};
 };
 

@@ -60,7 +60,8 @@ void name_operators(Trace& trace) {
   std::vector<std::string> of_kernels;
   for (const OperationName& name : trace.operation_names) of_kernels.push_back(operator_in_name(name));
   std::vector<bool> is_operator;
-  for (const RangeName& range : trace.range_names) is_operator.push_back(range.is_operator());
+  for (const RangeName& range : trace.range_names)
+    is_operator.push_back(!origin_in_range(range).operator_name.empty());
   const bool has_operator_ranges = std::ranges::count(is_operator, true) > 0;
   schema::IntegersMap<3, Index> renamed;
   for (Process& process : trace.processes) {
@@ -72,8 +73,10 @@ void name_operators(Trace& trace) {
       const auto [entry, is_new] = renamed.try_emplace(
           {operation.origin, by_kernel ? operation.name : kNone, range}, trace.origins.size());
       if (is_new) {
-        Origin origin = trace.origin(operation.origin);
-        origin.operator_name = by_kernel ? of_kernels[operation.name] : trace.range_names[range].name;
+        Origin origin =
+            by_kernel ? trace.origin(operation.origin) : Origin{origin_in_range(trace.range_names[range])};
+        if (by_kernel) origin.operator_name = of_kernels[operation.name];
+        if (!by_kernel) origin.folded_module = origin.module;
         // They are those of all that was compiled together.
         origin.shapes.clear();
         origin.shapes_vary = false;
