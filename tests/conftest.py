@@ -1,5 +1,9 @@
 import signal
 
+import pytest
+
+pytest.register_assert_rewrite("support.origin_checks")
+
 # A shell's background job ignores these, and the programs that tests start would inherit that.
 for number, action in {
     signal.SIGINT: signal.default_int_handler,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workloads import programs
 
-from bench import analysis, answer, cluster, overhead, tracer_line
+from bench import analysis, answer, cluster, operators, overhead, tracer_line
 from bench.processes import Settings
 
 
@@ -25,6 +25,9 @@ class Row(NamedTuple):
 ROWS = {
     "calls": Row(overhead.calls_row, True, "overhead on a launch, a round trip, a graph and an NVTX range"),
     "pytorch": Row(overhead.pytorch_row, True, "overhead on eager and GPU-bound training; call stacks"),
+    "operators": Row(
+        operators.operators_row, True, "what naming operators adds to an eager step and to a graph"
+    ),
     "tracer-line": Row(
         tracer_line.tracer_line_row, True, "the summary's line Tracer against the real slowdown"
     ),

@@ -17,6 +17,7 @@ NONE = "no tracer"
 FLOOR = "discarding client"
 OURS = "gpuinject"
 NO_STACKS = "gpuinject, no stacks"
+NO_OPERATORS = "gpuinject, no operators"
 ALL_CALLS = "gpuinject, all calls"
 PEER = "Nsight Systems"
 
@@ -56,6 +57,7 @@ def variant(name: str) -> Variant:
     if name == FLOOR:
         return Variant(name, programs.injected(programs.built("libbench_discard.so")))
     settings = {OURS: {}, NO_STACKS: {"GPUINJECT_STACKS": "off"}, ALL_CALLS: {"GPUINJECT_API": "all"}}
+    settings[NO_OPERATORS] = {"GPUINJECT_OPERATORS": "off"}
     return Variant(name, programs.injected(programs.built("libgpuinject.so")) | settings[name])
 
 

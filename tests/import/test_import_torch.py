@@ -2,6 +2,7 @@ import gzip
 import json
 
 import pytest
+from support.analyzer import report
 from support.file_commands import analyze, contents, converted, refusal, rows, write_json
 from support.foreign_traces import PID, gpu_event, host_event, torch_trace
 
@@ -200,3 +201,37 @@ def test_gzip_bomb_is_refused(tmp_path, start):
 
 def test_a_pipe_is_read(torch):
     assert rows("/dev/stdin", "SELECT count(*) FROM kernels", input=torch.read_text()) == [(1,)]
+
+
+def test_launches_get_their_operators_shapes_and_modules(tmp_path):
+    inputs = {"Input type": ["float", "float", "Scalar"], "Input Dims": [[8, 4], [4, 2], []]}
+    message = {"In msg nelems": 256, "Out msg nelems": 1024, "dtype": "Half", "Group size": 4}
+    events = [host_event("python_function", "train.py(3): step", 100, 400)]
+
+    def launch(time, name="gemm", tid=PID, **more):
+        events.append(
+            host_event("cuda_runtime", "cudaLaunchKernel", time, 2, correlation=time) | {"tid": tid}
+        )
+        events.append(gpu_event("kernel", name, time + 10, 5, correlation=time, **more))
+
+    for layer in range(2):
+        start, number = 110 + 100 * layer, {"Sequence number": 7 + layer}
+        events.append(host_event("python_function", f"nn.Module: Block_{layer}", start, 50))
+        events.append(host_event("python_function", f"nn.Module: Linear_{layer}", start + 1, 40))
+        events.append(host_event("cpu_op", "aten::mm", start + 2, 30, **inputs, **number))
+        launch(start + 3)
+        backward = "autograd::engine::evaluate_function: MmBackward0"
+        events.insert(0, host_event("cpu_op", backward, 800 - 100 * layer, 50, **number) | {"tid": 5})
+        launch(810 - 100 * layer, tid=5)
+    launch(900, "ncclDevKernel_AllGather_RING_LL", **message)
+    path = write_json(tmp_path / "trace.json", {"traceEvents": events})
+    query = 'SELECT operator, module, shapes, "where" FROM work_origins ORDER BY start_ns'
+    assert [tuple(row.values()) for row in report(path, "sql", query)["rows"]] == [
+        *(
+            ("aten::mm", f"Block.{layer}.Linear", "f32[8,4] f32[4,2]", "train.py:3 in step")
+            for layer in (0, 1)
+        ),
+        *(("MmBackward0", f"Block.{layer}.Linear", None, "train.py:3 in step") for layer in (1, 0)),
+        ("ncclAllGather", None, None, None),
+    ]
+    assert [(row["bytes"], row["ranks"]) for row in report(path, "ranks")["messages"]] == [(2048, 4)]

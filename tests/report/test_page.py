@@ -277,3 +277,12 @@ def test_a_latency_leads_to_its_request(open_report, tmp_path):
         assert "<b>request 16: " in page.text("#selection")
         start, length = view(page)
         assert start < slow["start_ns"] < start + length < start + 3 * slow["duration_ns"]
+
+
+def test_a_kernel_of_a_graph_shows_its_module_and_stack(open_report):
+    page = open_report(ROOT / "tests" / "recordings" / "origins" / "decoder.db.gz")
+    find(page, "gelu")
+    assert "transformer.h.0.mlp.gelu · aten::gelu · bf16[1,8,4096]" in page.text("#selection")
+    assert re.search(r"origins.py:\d+ in forward ← .* in decoder ←", page.text("#selection"))
+    page.click("#tables [role=tab]", "Modules")
+    assert {"transformer", "h.*", "mlp", "c_fc"} <= {cell.strip() for cell in page.texts("#tables td.text")}

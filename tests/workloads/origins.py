@@ -101,6 +101,12 @@ def varying() -> tuple[int, Step]:
     return 12, training(Gpt(8192, 512, 2), lambda number: words(256 + 16 * number))
 
 
+def seeded() -> tuple[int, Step]:
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
+    torch.use_deterministic_algorithms(True)
+    return 30, training(Gpt(8192, 512, 2), lambda _: words(128))
+
+
 def compiled() -> tuple[int, Step]:
     model, batch = torch.compile(Gpt(8192, 512, 2), fullgraph=True), words(512)
     torch.set_default_device(None)
@@ -158,7 +164,7 @@ def collectives() -> tuple[int, Step]:
 
 
 def main() -> None:
-    programs = (transformer, varying, compiled, resnet, decoder, leak, collectives)
+    programs = (transformer, varying, seeded, compiled, resnet, decoder, leak, collectives)
     (program,) = (one for one in programs if one.__name__ == sys.argv[1])
     if "--wait" in sys.argv:
         print("ready", flush=True)

@@ -1,0 +1,51 @@
+"""What naming operators adds to the rest of tracing."""
+
+import math
+import sqlite3
+import statistics
+from contextlib import closing
+from dataclasses import replace
+
+from workloads import programs
+
+from bench import figures
+from bench.overhead import take_turns
+from bench.processes import NO_OPERATORS, OURS, Process, Settings, variant
+
+# From the start of each step to that of the next, and whether operators were observed in that time.
+STEPS = """
+    SELECT next_ns - start_ns, EXISTS (
+      SELECT 1 FROM tracer_costs c WHERE kind = 'operators' AND c.start_ns < s.next_ns AND c.end_ns > s.start_ns)
+    FROM (SELECT start_ns, lead(start_ns) OVER (ORDER BY start_ns) AS next_ns FROM ranges WHERE name = 'step') s
+    WHERE next_ns NOT NULL ORDER BY start_ns LIMIT -1 OFFSET 1"""
+
+
+def cost_of_windows(settings: Settings) -> None:
+    """Windows are rare, so a median would hide them. One process shows them without the spread between processes."""
+    folder = settings.folder / "operator-windows"
+    command = [*programs.python_program("torch_train"), "steps", str(round(1500 * settings.scale))]
+    Process(command, folder, settings.cores, variant(OURS).variables).finish()
+    with closing(sqlite3.connect(folder / "trace.db")) as trace:
+        steps = trace.execute(STEPS).fetchall()
+    plain = statistics.mean(time for time, observed in steps if not observed)
+    observed = [time for time, observed in steps if observed]
+    print(f"\n{len(observed)} of {len(steps)} eager steps were observed")
+    print(
+        f"  they took {statistics.mean(observed) / plain:.2f} times the {figures.duration(plain)} of the others"
+    )
+    figures.at_most("added percent", 100 * (statistics.mean(time for time, _ in steps) / plain - 1), 2)
+
+
+def cost_between_windows(settings: Settings) -> None:
+    settings = replace(settings, folder=settings.folder / "operators", rounds=settings.rounds or 20)
+    command, names = programs.python_program("torch_train"), ["eager-step", "graphed-decoder"]
+    for name, samples in take_turns(command, names, settings, (NO_OPERATORS, OURS) * 2).items():
+        times = figures.show(name, samples, figures.duration)
+        # Whole processes differ, so the twelve of them are the independent samples.
+        error = math.hypot(*map(figures.spread, samples.values())) / math.sqrt(6) / times[NO_OPERATORS]
+        print(f"  ratio {times[OURS] / times[NO_OPERATORS]:.3f} ± {error:.3f}")
+
+
+def operators_row(settings: Settings) -> None:
+    cost_of_windows(settings)
+    cost_between_windows(settings)
