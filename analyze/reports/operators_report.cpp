@@ -159,8 +159,9 @@ Time leave_out_start_up(const Run& run, Report& report) {
   Time all = 0;
   for (const Process& process : run.trace.processes) {
     for (const Operation& operation : process.operations) {
-      all += operation.selected ? operation.duration() : 0;
-      before += operation.selected && operation.issued < start ? operation.duration() : 0;
+      if (!operation.selected || !operation.uses_gpu()) continue;
+      all += operation.duration();
+      before += operation.issued < start ? operation.duration() : 0;
     }
   }
   const bool is_left_out = share_of(before, all) >= kLargeStartUpShare && before < all;

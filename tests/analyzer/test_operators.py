@@ -92,9 +92,10 @@ def test_shapes_are_carried_only_where_the_grids_around_are_the_same(tmp_path):
 
 def test_a_known_kernel_in_an_unknown_run_gets_no_module(tmp_path):
     model = observed_twice()
+    start = model.now
     for kernel in ("sort", "relu", "scan"):
         model.run(kernel, None)
-    answer = report(model.save(tmp_path / "t.db"), "operators", "--start", model.now - 15 * US)
+    answer = report(model.save(tmp_path / "t.db"), "operators", "--start", f"{start}ns")
     assert {(row["operator"], row["kernel"], row["module"]) for row in answer["rows"]} == {
         ("aten::relu", None, None),
         (None, "sort", None),
@@ -158,7 +159,7 @@ def test_diff_names_the_layer(tmp_path):
         model = Model()
         for _ in range(12):
             model.step(slow=slow)
-        model.save(tmp_path / f"{name}.db")
+        (model.on_another_host() if slow > 1 else model).save(tmp_path / f"{name}.db")
     reasons = report(tmp_path / "before.db", "diff", tmp_path / "after.db")["reasons"]
     assert any("aten::mm in h.*.fc takes 300 µs → 900 µs" in row["reason"] for row in reasons)
 
