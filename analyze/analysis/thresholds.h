@@ -130,6 +130,35 @@ inline constexpr size_t kMostSlowInstances = 500;
 // Medians of windows differ by a few percent by chance. A slower one takes this many times as long.
 inline constexpr double kSlowerWindow = 1.1;
 
+// ---- Growing memory
+
+// Caches, workspaces and an optimizer's state fill early, so this first part of a loop is not looked at.
+inline constexpr double kShareOfLoopThatFills = 0.25;
+// A cache also rises at each input that is the largest so far, but seldom this often after that first part.
+// Where memory ran out, the next number is enough.
+inline constexpr size_t kFewestRises = 6;
+inline constexpr size_t kFewestRisesBeforeFailure = 3;
+// Growth in a shorter part of the loop may be one round of something that is cleared regularly.
+inline constexpr double kLeastShareOfLoopThatGrows = 0.4;
+// Growth has stopped if nothing has risen for this many times the usual distance between two rises.
+inline constexpr size_t kLongestRestInStairs = 3;
+// Memory is levelling off if it grows more slowly than this in the later half. A cache that follows the
+// largest input has about 0.5.
+inline constexpr double kLeastPaceOfGrowth = 0.7;
+// Less is a list of losses or the like, and far from any limit.
+inline constexpr int64_t kLeastGrowthBytes = 32'000'000;
+// With no loop, growth must last this long to be more than start-up. That time is cut into the next number of
+// slices.
+inline constexpr Time kShortestGrowthWithoutLoop = 10 * kSecond;
+inline constexpr int64_t kSlicesWithoutLoop = 100;
+// Further steps are joined, since more slices would not change the rate.
+inline constexpr size_t kMostGrowthSlices = 2000;
+// Few jobs are as short as this. Nor is a trace often more than the next part of its job.
+inline constexpr Time kSoonOutOfMemory = 600 * kSecond;
+inline constexpr int64_t kSoonInLengthsOfGrowth = 10;
+// A line that gains less of the growth is not named.
+inline constexpr double kLeastShareOfGrowth = 0.1;
+
 // ---- The replay
 
 // Typical delays, for the dependencies that did not show in the measured times.

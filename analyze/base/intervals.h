@@ -10,6 +10,7 @@ using Time = int64_t;  // nanoseconds
 
 inline constexpr Time kMicrosecond = 1000;
 inline constexpr Time kMillisecond = 1000 * kMicrosecond;
+inline constexpr Time kSecond = 1000 * kMillisecond;
 // Later than any record, yet safe to add to and subtract from.
 inline constexpr Time kForever = Time{1} << 61;
 

@@ -6,6 +6,7 @@
 
 #include "analyze/base/units.h"
 #include "analyze/model/errors.h"
+#include "analyze/model/failure.h"
 #include "analyze/model/launch_counts.h"
 #include "analyze/sources/note_codes.h"
 
@@ -82,7 +83,15 @@ std::vector<Loss> summed_losses(const Process& process) {
 }  // namespace
 
 Completeness check_completeness(const Trace& trace) {
-  Completeness state{.complete = trace.unreadable.empty(), .warnings = trace.unreadable};
+  Completeness state{.complete = trace.unreadable.empty()};
+  Sentences failures(trace);
+  for (const Process& process : trace.processes) {
+    if (const std::string failure = describe_failure(process); !failure.empty())
+      failures.add(process, failure);
+  }
+  failures.move_to(state.warnings);
+  state.failures = state.warnings.size();
+  state.warnings.insert(state.warnings.end(), trace.unreadable.begin(), trace.unreadable.end());
   Sentences sentences(trace);
   for (const Process& process : trace.processes) {
     state.complete &= process.info.complete;

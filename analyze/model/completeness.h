@@ -1,4 +1,4 @@
-// What a trace lacks, in words for the first lines of every report.
+// How a program failed and what its trace lacks, in words for the first lines of every report.
 #pragma once
 
 #include <string>
@@ -12,6 +12,7 @@ struct Completeness {
   bool complete = true;  // every file could be read, and every process ended in order
   bool lossless = true;  // no record is known to be missing
   std::vector<std::string> warnings;
+  size_t failures = 0;  // so many of the first warnings say that the program failed
 };
 
 Completeness check_completeness(const Trace& trace);

@@ -23,6 +23,13 @@ inline int32_t space_of(const Allocation& allocation) {
   return std::clamp(allocation.device, 0, kStaticSpace - 1);
 }
 
+inline int32_t space_of(const Tensor& tensor) { return std::clamp(tensor.device, 0, kStaticSpace - 1); }
+
+// A sum of sizes that stops at the largest integer, which those of a damaged trace would pass.
+inline int64_t add_bytes(int64_t sum, int64_t bytes) {
+  return sum + std::clamp<int64_t>(bytes, 0, INT64_MAX - sum);
+}
+
 inline std::string space_name(int32_t space) {
   if (space == kStaticSpace) return "module variables";
   if (space == kPinnedSpace) return "pinned";

@@ -5,6 +5,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "analyze/analysis/memory/holders.h"
+#include "analyze/analysis/memory/levels.h"
 #include "analyze/base/units.h"
 #include "analyze/model/memory_space.h"
 #include "analyze/reports/bins.h"
@@ -27,6 +29,7 @@ struct Space {
   Time level_since = -kForever;
   int64_t peak = 0;
   Time peak_time = 0;
+  bool has_cache = false;
   std::vector<int64_t> bin_peaks;
   std::vector<const Allocation*> never_freed;
 
@@ -69,7 +72,8 @@ class AllocationSweep {
     if (!process_.selection.contains(block.time)) return;
     ++owner.allocations;
     owner.allocated = add_bytes(owner.allocated, block.bytes);
-    if (block.call != kNone && owner.device != kStaticSpace)
+    owner.has_cache |= is_for_cache(places_, block);
+    if (block.call != kNone && owner.device != kStaticSpace && !is_for_cache(places_, block))
       owner.places.add_call(process_, block.call, process_.calls[block.call].duration());
   }
 
@@ -108,13 +112,6 @@ class AllocationSweep {
   std::map<int32_t, Space> spaces_;
   std::unordered_multimap<int64_t, const Allocation*> live_;
 };
-
-std::vector<Column> space_columns(const Trace& trace, std::initializer_list<Column> more) {
-  std::vector<Column> columns = {{"pid", trace.processes.size() > 1 ? "pid" : "", Unit::kPlain},
-                                 {"memory", "memory"}};
-  columns.insert(columns.end(), more);
-  return columns;
-}
 
 Table spaces_table(const Trace& trace, const std::vector<Space>& spaces) {
   Table table{.key = "allocations",
@@ -185,7 +182,7 @@ Table never_freed_table(const Places& places, const std::vector<Space>& spaces) 
     PlaceTally place(places);
     Value call;
     if (block->call != kNone) {
-      place.add_call(process, block->call, 0);
+      if (!is_for_cache(places, *block)) place.add_call(process, block->call, 0);
       call = places.trace().name_of(process, process.calls[block->call]).name;
     }
     table.rows.push_back(
@@ -194,6 +191,14 @@ Table never_freed_table(const Places& places, const std::vector<Space>& spaces) 
          first_place(place.places()), call});
   }
   return table;
+}
+
+void note_hidden_owners(Report& report, const Library& library) {
+  const std::string note = fmt::format("{}'s cache hides which lines hold the GPU's memory. To see them, {}.",
+                                       library.name, library.shows_cache);
+  report.set("hidden_by_cache", note);
+  report.say("");
+  report.say(note);
 }
 
 std::string why_no_allocations(const Trace& trace) {
@@ -205,11 +210,20 @@ std::string why_no_allocations(const Trace& trace) {
     return "This trace holds no allocations: Nsight Systems records them with --cuda-memory-usage=true.";
   if (all_from("nvprof"))
     return "This trace holds no allocations: nvprof records them with --track-memory-allocations on.";
-  if (all_from("torch")) return "This trace holds no allocations: torch.profiler does not record CUDA's.";
+  if (all_from("torch"))
+    return "This trace holds no allocations of CUDA's: torch.profiler records only tensors, with "
+           "profile_memory=True.";
   return "Nothing was allocated while the trace was recorded.";
 }
 
 }  // namespace
+
+std::vector<Column> space_columns(const Trace& trace, std::initializer_list<Column> more) {
+  std::vector<Column> columns = {{"pid", trace.processes.size() > 1 ? "pid" : "", Unit::kPlain},
+                                 {"memory", "memory"}};
+  columns.insert(columns.end(), more);
+  return columns;
+}
 
 void add_allocation_tables(Report& report, const Places& places, PlaceRows& place_rows) {
   const Trace& trace = places.trace();
@@ -225,7 +239,15 @@ void add_allocation_tables(Report& report, const Places& places, PlaceRows& plac
   if (spaces.empty()) report.say(why_no_allocations(trace));
   report.add(spaces_table(trace, spaces));
   add_levels(report, trace, spaces, bins);
-  report.add(never_freed_table(places, spaces));
+  Table& never_freed = report.add(never_freed_table(places, spaces));
+  if (std::ranges::any_of(spaces, &Space::has_cache)) {
+    // The blocks of a cache say nothing of who uses them.
+    if (std::ranges::all_of(
+            spaces, [](const Space& space) { return space.has_cache || space.device >= kStaticSpace; }))
+      never_freed.text_rows = 0;
+    if (std::ranges::none_of(trace.processes, has_tensors))
+      note_hidden_owners(report, *places.facts().memory_cache());
+  }
   for (const Space& space : spaces) place_rows.add("allocate " + space.name(), space.places.places());
 }
 

@@ -3,11 +3,14 @@
 #include <cmath>
 #include <map>
 
+#include "analyze/analysis/memory/growth.h"
 #include "analyze/base/units.h"
+#include "analyze/model/memory_space.h"
 #include "analyze/reports/allocation_tables.h"
 #include "analyze/reports/distribution.h"
 #include "analyze/reports/place_rows.h"
 #include "analyze/reports/reports.h"
+#include "analyze/reports/tensor_tables.h"
 #include "schema/format.h"
 
 namespace gpuinject::analyze {
@@ -204,6 +207,25 @@ Table unified_memory_table(const Trace& trace) {
   return table;
 }
 
+Table growth_table(const Run& run) {
+  Table table{.key = "growth",
+              .sentence = "Memory that keeps growing:",
+              .columns = space_columns(run.trace, {{"bytes_per_step", "a step", Unit::kBytes},
+                                                   {"bytes_per_second", "rate", Unit::kBytesPerSecond},
+                                                   {"bytes", "grew by", Unit::kBytes},
+                                                   {"start_ns", "from", Unit::kInstant, true},
+                                                   {"end_ns", "until", Unit::kInstant, true},
+                                                   {"full_within_ns", ""},
+                                                   {"ran_out", ""}})};
+  for (const Growth& growth : find_growth(run)) {
+    table.rows.push_back({run.trace.processes[growth.process].info.pid, growth.gauge.name(),
+                          growth.steps > 0 ? Value(std::round(growth.bytes_per_step)) : Value(),
+                          std::round(growth.bytes_per_second), growth.bytes, growth.time.start,
+                          growth.time.end, growth.time_left, growth.ran_out});
+  }
+  return table;
+}
+
 void note_missing_faults(Report& report, const Trace& trace) {
   for (const Process& process : trace.processes) {
     if (!process.unified_memory.empty()) return;
@@ -223,13 +245,16 @@ Value memory_kind_name(MemoryKind kind) {
   return known(std::string(kNames[static_cast<size_t>(kind)]));
 }
 
-Report memory_report(const Trace& trace, bool whole_stacks) {
-  const Places places(trace);
+Report memory_report(const Run& run, bool whole_stacks) {
+  const Trace& trace = run.trace;
+  const Places& places = run.places();
   Routes routes = gather_routes(trace, places);
   Report report = start_report(trace);
   PlaceRows place_rows(trace, "operation", "time");
   add_copies(report, trace, routes, place_rows);
   report.add(sizes_table(trace, routes));
+  report.add(growth_table(run));
+  add_tensor_tables(report, places);
   add_allocation_tables(report, places, place_rows);
   report.add(unified_memory_table(trace));
   note_missing_faults(report, trace);

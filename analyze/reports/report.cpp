@@ -11,9 +11,10 @@ Value known(const std::string& text) { return text.empty() ? Value() : Value(tex
 
 Report start_report(const Trace& trace) {
   Completeness completeness = check_completeness(trace);
-  Report report{.warnings = std::move(completeness.warnings)};
+  Report report{.warnings = std::move(completeness.warnings), .failures = completeness.failures};
   report.set("complete", completeness.complete);
   report.set("lossless", completeness.lossless);
+  report.set("failed", completeness.failures > 0);
   report.set("wall_ns", trace.wall());
   return report;
 }

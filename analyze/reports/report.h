@@ -81,6 +81,7 @@ struct Line {
 struct Report {
   // What is missing from the trace or the answer. First lines in text, "warnings" in JSON, stderr for CSV.
   std::vector<std::string> warnings;
+  size_t failures = 0;  // so many of the first warnings are about the program, not the trace
   // Only JSON holds these. A dot in a key nests: "verdict.kind".
   std::vector<std::pair<std::string, Value>> fields;
   // CSV holds the first table that has a key, unless --table names another.

@@ -20,7 +20,7 @@ Report steps_report(const Run& run);
 // Text gives `most_in_full` instances a paragraph each, or with 0 a table.
 Report slowest_report(const Run& run, const Tail& tail, size_t most_in_full);
 Report ranks_report(const Run& run);
-Report memory_report(const Trace& trace, bool whole_stacks = false);
+Report memory_report(const Run& run, bool whole_stacks = false);
 // With `calls`, each call has a row too.
 Report events_report(const Trace& trace, bool calls = false);
 // With an empty scenario, it tries a few changes of its own.

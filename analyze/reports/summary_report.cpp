@@ -42,12 +42,12 @@ void add_heading(Report& report, const Run& run) {
   const Trace& trace = run.trace;
   const std::string time =
       format_duration(trace.wall()) + (trace.filter.range.empty() ? "" : " in " + trace.filter.range);
-  report.say(
-      fmt::format(
-          "{} · {} · {} · {} · {}", short_command(trace, run.main_process()),
-          counted(trace.processes.size(), "process", "processes"), describe_gpus(trace, run.timeline()), time,
-          report.warnings.empty() ? "complete, nothing lost" : counted(report.warnings.size(), "warning")),
-      Style::kFaint);
+  const size_t warnings = report.warnings.size() - report.failures;
+  report.say(fmt::format("{} · {} · {} · {} · {}", short_command(trace, run.main_process()),
+                         counted(trace.processes.size(), "process", "processes"),
+                         describe_gpus(trace, run.timeline()), time,
+                         warnings == 0 ? "complete, nothing lost" : counted(warnings, "warning")),
+             Style::kFaint);
   report.say("");
 }
 

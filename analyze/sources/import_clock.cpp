@@ -4,15 +4,13 @@
 
 #include <algorithm>
 
+#include "analyze/base/intervals.h"
 #include "analyze/sources/table_layout.h"
 
 namespace gpuinject::analyze {
 namespace {
 
-int64_t whole_second(int64_t time_ns) {
-  constexpr int64_t kSecond = 1'000'000'000;
-  return time_ns - (time_ns % kSecond + kSecond) % kSecond;
-}
+int64_t whole_second(int64_t time_ns) { return time_ns - (time_ns % kSecond + kSecond) % kSecond; }
 
 constexpr std::string_view kTimedRecords = R"(
   WITH timed AS (

@@ -75,5 +75,7 @@ def test_the_first_screen_adds_up(trace):
         result, screen = report(trace, *options), text(trace, *options)
         check_times(screen, result)
         check_findings(screen, result)
+        if "leak" not in trace.name:
+            assert "memory_growth" not in [finding["root"] for finding in result["findings"]]
         if options and not result["warnings"]:
             assert result["steady"]["wall_ns"] == result["wall_ns"]

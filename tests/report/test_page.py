@@ -38,6 +38,13 @@ def find(page, name):
     page.press(*name, "Enter")
 
 
+def test_a_program_that_ran_out_of_memory(open_report):
+    page = open_report(TWINS.parent / "origins" / "leak-tensors.db.gz")
+    assert "ran out of memory" in page.text("#warnings")
+    assert page.texts(".finding header code")[0] == "memory_growth"
+    assert "GPU 0 tensors, peak" in page.text("#memory") and "GPU 0 reserved, peak" in page.text("#memory")
+
+
 def test_opens_on_the_verdict_and_findings_of_the_summary(open_report, trace):
     page = open_report(trace)
     summary = report(trace, "summary")

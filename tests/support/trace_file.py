@@ -44,7 +44,7 @@ class TraceFile:
             )
             + "".join(
                 (ROOT / "schema" / "v2" / name).read_text()
-                for name in ("records.sql", "hardware.sql", "threads.sql")
+                for name in ("records.sql", "hardware.sql", "threads.sql", "origins.sql")
                 if self.version > 1
             )
         )

@@ -137,7 +137,8 @@ def test_run_passes_a_signal_on_and_ends_by_it_after_the_summary(bench, number):
     )
     run.wait_until("SELECT count(*) FROM kernels")
     run.child.send_signal(number)
-    assert "saxpy" in run.finish(-number).stdout
+    summary = run.finish(-number).stdout
+    assert "saxpy" in summary and f"! The program failed: it was killed by signal {number:d} (" in summary
 
 
 # Prints each signal's number, up to the last real-time signal. Pending signals are taken lowest first.

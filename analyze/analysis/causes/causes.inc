@@ -1,5 +1,6 @@
 // Every cause. A file in this folder defines `Cause NAME_cause()`.
 GPUINJECT_CAUSE(failed_calls)
+GPUINJECT_CAUSE(memory_growth)
 GPUINJECT_CAUSE(round_trips)
 GPUINJECT_CAUSE(pageable_copy)
 GPUINJECT_CAUSE(allocation_churn)

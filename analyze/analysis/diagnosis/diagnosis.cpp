@@ -172,6 +172,9 @@ Diagnosis diagnose(const Run& run) {
   for (Finding& finding : diagnosis.findings)
     explain_saving_above_idle_time(finding, diagnosis.steady.gpu_idle);
   decide_verdict(trace, timeline, diagnosis);
+  for (const Finding& finding : diagnosis.findings) {
+    if (!finding.headline.empty()) diagnosis.sentence.insert(0, finding.headline + " ");
+  }
   if (diagnosis.verdict == Verdict::kGpuBound) add_outlook(*job.analyses()[main_process], diagnosis);
   return diagnosis;
 }

@@ -47,7 +47,7 @@ struct Cause {
   // What a program with no findings is told that it has been checked for.
   std::string_view checks;
   bool needs_roles = false;  // it sees only the kernels of known libraries
-  // The program's results may be wrong, so it is told however little time it concerns.
+  // The program may fail or give wrong results, so it is told however little time it concerns.
   bool is_error = false;
   // It is a quick loop of its own, which can pass for the program's steps.
   bool is_inner_loop = false;
@@ -86,7 +86,8 @@ struct Finding {
 
   // What it says about the whole program, if it is the main finding.
   std::optional<Verdict> verdict;
-  std::string reason;  // "the host fetches small results one at a time and waits for each"
+  std::string reason;    // "the host fetches small results one at a time and waits for each"
+  std::string headline;  // a sentence to put before the verdict, if it matters more than speed
 
   Index process = 0;  // where a typical instance is
   Interval instance;

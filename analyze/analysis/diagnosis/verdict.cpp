@@ -120,7 +120,9 @@ Ruling by_idle_time(const Trace& trace, const Timeline& timeline, Diagnosis& dia
 }
 
 bool calls_failed(const Diagnosis& diagnosis) {
-  return !diagnosis.findings.empty() && diagnosis.findings[0].standing == Standing::kError;
+  return std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
+    return finding.standing == Standing::kError && finding.cause->name == "failed_calls";
+  });
 }
 
 Ruling by_busy_time(const GpuTime& time, const Diagnosis& diagnosis) {

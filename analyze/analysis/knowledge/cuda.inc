@@ -30,5 +30,6 @@
      {"autotuning.cudnn", "take cuDNN's heuristic instead of its benchmark, or pad the inputs to a few shapes"},
      {"per_tensor_loop", "update all tensors in one kernel"},
      {"tiny_launches", "capture the step as a CUDA graph, fuse the kernels, or give each one more work"},
+     {"memory_growth", "free what each step allocates, or allocate it once and reuse it"},
      {"cpu_starved", "run fewer threads (OMP_NUM_THREADS) or fewer processes beside this one, or ask for more cores"},
  }},

@@ -1,5 +1,6 @@
 {.name = "CuPy",
  .files = "cupy/* cupyx/* cupy_backends/*",
+ .shows_cache = "run it under cupy.cuda.memory_hooks.LineProfileHook",
  .kernels = {
      {"cupyx_scipy_sparse_*sum_duplicates*", kSparse, kConvertsSparse},
      {"cupyx_scipy_sparse_*", kSparse},
@@ -18,5 +19,6 @@
      {"repeated_preparation", "convert the matrix once, before the loop: matrix = matrix.tocsr()"},
      {"needless_transfers", "keep the arrays on the GPU: cupy.asarray() once before the loop, and .get() once after it"},
      {"recompilation", "make the kernel once, and pass a value or shape that varies as an argument, not in its source"},
+     {"memory_growth", "drop each step's arrays, or move those that you keep to the host with .get()"},
      {"tiny_launches", "work on larger arrays, fuse with @cupy.fuse(), or capture a CUDA graph with stream.begin_capture()"},
  }},

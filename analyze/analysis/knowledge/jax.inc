@@ -1,5 +1,6 @@
 {.name = "JAX",
  .files = "jax/* jaxlib/* xla_cuda_plugin.so",
+ .shows_cache = "call jax.profiler.save_device_memory_profile",
  .kernels = {
      {"gemm_fusion* triton_gemm*", kProduct},
      {"triton_softmax*", kNormalisation, kSoftmax},
@@ -29,5 +30,6 @@
       "pad the inputs to a few shapes, and call jax.jit once, outside the loop; "
       "jax.config.update(\"jax_explain_cache_misses\", True) tells what changed"},
      {"op_by_op", "wrap the whole step in jax.jit, once and outside the loop"},
+     {"memory_growth", "drop each step's arrays, or move those that you keep to the host with jax.device_get"},
      {"tiny_launches", "a larger batch, or several steps in one jitted call with jax.lax.scan"},
  }},

@@ -100,6 +100,8 @@ struct Library {
   std::string_view name;
   Patterns files;     // the ends of the paths of its frames
   Patterns wrappers;  // kernels that only run their first template argument
+  // If it keeps the GPU's memory in a cache of its own: how to see what holds that memory.
+  std::string_view shows_cache;
   std::vector<KernelRule> kernels;
   std::vector<FrameRule> frames;
   std::vector<RangeRule> ranges;

@@ -87,6 +87,10 @@ ProgramFacts::ProgramFacts(const Trace& trace) : kernels_(facts_of_kernels(trace
       }
     }
   }
+  for (const Library& library : libraries()) {
+    const bool is_used = ((libraries_of_kernels_ | libraries_of_frames_) & bit_of(library)) != 0;
+    if (is_used && memory_cache_ == nullptr && !library.shows_cache.empty()) memory_cache_ = &library;
+  }
 }
 
 std::string ProgramFacts::advice(std::initializer_list<std::string_view> topics, Index stack) const {

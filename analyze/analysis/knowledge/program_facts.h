@@ -26,6 +26,8 @@ class ProgramFacts {
   bool has_frame_with(Activities any) const { return (in_any_frame_ & any) != 0; }
   bool has_range_with(Activities any) const { return (in_any_range_ & any) != 0; }
   bool is_in_library(Index frame) const { return frames_[frame].libraries != 0; }
+  // The library in the trace that keeps the GPU's memory in a cache, or null.
+  const Library* memory_cache() const { return memory_cache_; }
 
   // In the terms of the libraries on `stack`, else of those in the trace, else of plain CUDA. Of `topics`,
   // the first that such a library knows is taken.
@@ -45,6 +47,7 @@ class ProgramFacts {
   Activities in_any_range_ = 0;
   uint32_t libraries_of_kernels_ = 0;
   uint32_t libraries_of_frames_ = 0;
+  const Library* memory_cache_ = nullptr;
 };
 
 }  // namespace gpuinject::analyze

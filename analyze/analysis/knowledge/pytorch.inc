@@ -1,5 +1,6 @@
 {.name = "PyTorch",
  .files = "torch/* libtorch*",
+ .shows_cache = "record with gpuanalyze run --tensors",
  .kernels = {
      {"*SoftMax* *softmax_warp_*", kNormalisation, 0, "LogSoftMax"},
      {"*softmax_warp_*", kNormalisation, 0, ", true, false>"},
@@ -87,6 +88,9 @@
      {"per_tensor_loop", "update all tensors in one call, as in torch._foreach_lerp_(averages, parameters, weight)"},
      {"tiny_launches", "a larger batch, or torch.compile(mode=\"reduce-overhead\"), which runs CUDA graphs"},
      {"tiny_launches.compiled", "a larger batch, or CUDA graphs: mode=\"reduce-overhead\", with no graph breaks"},
+     {"memory_growth", "keep only what you need of each step: .item(), or .detach().cpu(); a tensor with a gradient holds its whole graph"},
+     {"memory_growth.cache", "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad the inputs to a few shapes"},
+     {"memory_growth.outside", "it is not PyTorch's tensors: look for an extension, a library or a graph that allocates in each step"},
      {"cpu_starved", 
       "ask for more cores, or make torch.set_num_threads(), num_workers and the other processes on them fit the cores"},
  }},

@@ -1,7 +1,5 @@
 #include "analyze/analysis/timeline/counters.h"
 
-#include "analyze/model/memory_space.h"
-
 #include <cmath>
 #include <map>
 #include <queue>
@@ -25,27 +23,6 @@ void for_each_queue_depth(const Process& process, const std::function<void(int64
     visit(device, operation.issued, ++depths[device]);
   }
   end_until(kForever);
-}
-
-void for_each_memory_level(const Process& process,
-                           const std::function<void(const std::string&, Time, int64_t)>& visit) {
-  std::map<std::string, int64_t> levels;
-  std::multimap<int64_t, const Allocation*> live;
-  for (const Allocation& allocation : process.allocations) {
-    const Allocation* block = &allocation;
-    if (allocation.is_free) {
-      // A free of what was allocated before tracing began lowers nothing.
-      const auto found = live.find(allocation.address);
-      if (found == live.end()) continue;
-      block = found->second;
-      live.erase(found);
-    } else {
-      live.emplace(allocation.address, block);
-    }
-    const std::string space = space_name(space_of(*block));
-    const int64_t bytes = std::max<int64_t>(block->bytes, 0);
-    visit(space, allocation.time, levels[space] += allocation.is_free ? -bytes : bytes);
-  }
 }
 
 std::vector<HardwareTrack> hardware_tracks(const Process& process) {

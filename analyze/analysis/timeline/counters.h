@@ -13,11 +13,6 @@ namespace gpuinject::analyze {
 void for_each_queue_depth(const Process& process,
                           const std::function<void(int64_t device, Time time, int64_t depth)>& visit);
 
-// Calls `visit` in time order with each new number of bytes in use, for each memory space by its name.
-void for_each_memory_level(
-    const Process& process,
-    const std::function<void(const std::string& space, Time time, int64_t bytes)>& visit);
-
 struct HardwareTrack {
   int64_t device = 0;
   std::string_view name;  // such as "tensor cores"

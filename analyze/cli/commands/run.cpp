@@ -4,6 +4,7 @@
 
 #include "analyze/base/error.h"
 #include "analyze/cli/command_parts.h"
+#include "analyze/launch/killing_signal.h"
 #include "analyze/launch/traced_run.h"
 #include "schema/environment.h"
 #include "schema/settings.h"
@@ -51,6 +52,7 @@ void summarise(const std::vector<std::string>& paths) {
 int run_and_summarise(const Invocation& invocation) {
   const TracedRun run = run_traced(invocation.arguments, settings_from(invocation), print_message,
                                    !invocation.has("--no-preload"));
+  if (run.end.signal != 0) record_killing_signal(run.traces, run.end.signal);
   // Where a launcher starts one `run` for each rank, one summary covers them all.
   const bool is_later_rank = schema::launcher_run_key() && schema::launcher_rank().value_or(0) != 0;
   if (!run.traces.empty() && !invocation.has("--no-summary") && !is_later_rank) summarise(run.traces);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "analyze/analysis/memory/levels.h"
 #include "analyze/analysis/timeline/counters.h"
 #include "analyze/reports/bins.h"
 #include "analyze/reports/tail_lines.h"
@@ -25,10 +26,10 @@ struct MemorySeries {
 
 void add_memory_of(const Process& process, const std::string& owner, const TimeBins& bins, Interval whole,
                    std::vector<std::pair<std::string, MemorySeries>>& all) {
-  std::map<std::string, MemorySeries> own;
-  for_each_memory_level(process, [&](const std::string& space, Time time, int64_t bytes) {
+  std::map<Gauge, MemorySeries> own;
+  for_each_memory_level(process, [&](Gauge gauge, Time time, int64_t bytes) {
     if (time > whole.end) return;
-    MemorySeries& series = own[space];
+    MemorySeries& series = own[gauge];
     series.peak = time < whole.start ? bytes : std::max(series.peak, bytes);
     if (time < whole.start) {
       series.at_start = bytes;
@@ -37,8 +38,8 @@ void add_memory_of(const Process& process, const std::string& owner, const TimeB
       bin = {std::max(bin.peak, bytes), bytes};
     }
   });
-  for (auto& [space, series] : own) {
-    if (series.peak > 0) all.emplace_back(owner + space, std::move(series));
+  for (auto& [gauge, series] : own) {
+    if (series.peak > 0) all.emplace_back(owner + gauge.name(), std::move(series));
   }
 }
 

@@ -116,7 +116,7 @@ Json tables(const Run& run, const Tail& tail) {
                             tab("Stalls", stalls_report(run, false)),
                             tab("Gaps", gaps_report(run, false)),
                             tab("Ranges", ranges_report(trace, RangesBy::kName)),
-                            tab("Memory", memory_report(trace))};
+                            tab("Memory", memory_report(run))};
   if (!tail.slow.empty() || !tail.windows.empty())
     tabs.push_back(tab("Slowest", slowest_report(run, tail, 0)));
   if (trace.processes.size() > 1) tabs.push_back(tab("Ranks", ranks_report(run)));

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analyze/analysis/memory/levels.h"
 #include "analyze/analysis/timeline/counters.h"
 #include "analyze/base/progress.h"
 #include "analyze/model/each_call.h"
@@ -170,15 +171,16 @@ class ProcessEvents {
       }
     }
     const Interval shown = process_.window.hull();
-    std::map<std::string, int64_t> at_start;
-    const auto write_level = [&](const std::string& space, Time time, int64_t bytes) {
-      writer_.counter(pid_, json_string(space + " memory").text, time, JsonObject().number("bytes", bytes));
+    std::map<Gauge, int64_t> at_start;
+    const auto write_level = [&](Gauge gauge, Time time, int64_t bytes) {
+      writer_.counter(pid_, json_string(gauge.name() + " memory").text, time,
+                      JsonObject().number("bytes", bytes));
     };
-    for_each_memory_level(process_, [&](const std::string& space, Time time, int64_t bytes) {
-      if (time < shown.start) at_start[space] = bytes;
-      if (time >= shown.start && time <= shown.end) write_level(space, time, bytes);
+    for_each_memory_level(process_, [&](Gauge gauge, Time time, int64_t bytes) {
+      if (time < shown.start) at_start[gauge] = bytes;
+      if (time >= shown.start && time <= shown.end) write_level(gauge, time, bytes);
     });
-    for (const auto& [space, bytes] : at_start) write_level(space, shown.start, bytes);
+    for (const auto& [gauge, bytes] : at_start) write_level(gauge, shown.start, bytes);
   }
 
  private:

@@ -37,6 +37,11 @@ constexpr std::pair<std::string_view, int64_t EventNumbers::*> kArguments[] = {
     {"incontext", &Event::context},
     {"stream", &Event::stream},
     {"bytes", &Event::bytes},
+    {"addr", &Event::address},
+    {"deviceid", &Event::device},
+    {"devicetype", &Event::device_type},
+    {"totalallocated", &Event::allocated_bytes},
+    {"totalreserved", &Event::reserved_bytes},
     {"registersperthread", &Event::registers},
     {"sharedmemory", &Event::shared_bytes},
     {"graphid", &Event::graph},
@@ -150,6 +155,8 @@ void read_event(JsonReader& json, Event& event) {
   if (legacy_lane != Category::kOther) event.category = legacy_lane;
   if (phase == "m") {
     event.category = Category::kMetadata;
+  } else if (event.name == "[memory]" || event.name == "[OutOfMemory]") {
+    event.category = Category::kTensor;
   } else if (phase != "x" && event.category != Category::kEventRecord) {
     event.category = Category::kOther;
   }

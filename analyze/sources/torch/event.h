@@ -22,6 +22,7 @@ enum class Category : uint8_t {
   kAnnotation,
   kPythonFunction,
   kOverhead,
+  kTensor,
   kCounterRange,  // of CUPTI's range profiler
   kLegacyGpuTime,
   kMetadata
@@ -37,6 +38,10 @@ struct EventNumbers {
   int64_t context = schema::kUnknown;
   int64_t stream = schema::kUnknown;
   int64_t bytes = schema::kUnknown;
+  int64_t address = schema::kUnknown;
+  int64_t device_type = schema::kUnknown;
+  int64_t allocated_bytes = schema::kUnknown;
+  int64_t reserved_bytes = schema::kUnknown;
   int64_t registers = schema::kUnknown;
   int64_t shared_bytes = schema::kUnknown;
   int64_t graph = schema::kUnknown;

@@ -52,8 +52,9 @@ FileProcess& FileProcesses::of(const Event& event) {
   FileProcess* process = &all_.back();
   if (!event.rank_label.empty()) {
     process = &labelled(event.rank_label);
-  } else if (event.pid > 0 &&
-             (on_host || (event.category == Category::kPythonFunction && by_pid_.contains(event.pid)))) {
+  } else if (event.pid > 0 && (on_host || ((event.category == Category::kPythonFunction ||
+                                            event.category == Category::kTensor) &&
+                                           by_pid_.contains(event.pid)))) {
     process = &with_pid(event.pid);
     are_mixed_ |=
         is_call && (process != &all_.back() || (process->has_calls && process->record.pid != event.pid));

@@ -166,6 +166,18 @@ void RecordWriter::add_sync(const Event& event) {
                              event.event_stream, id_or_unknown(event.event));
 }
 
+// A request that failed has no address. Before PyTorch 1.10 no event has one, nor the totals.
+void RecordWriter::add_tensor(const Event& event) {
+  constexpr int64_t kCudaDevice = 1;
+  const int64_t time = times_of(event).start_ns;
+  if (event.device_type != kCudaDevice || time == kUnknown || id_or_unknown(event.device) == kUnknown ||
+      event.bytes == kUnknown || event.allocated_bytes < 0 || event.reserved_bytes < 0 ||
+      (event.address == kUnknown) != (event.name == "[OutOfMemory]"))
+    return;
+  writer_.add(schema::Tensor{process_->id, time, event.device, event.address, event.bytes,
+                             event.allocated_bytes, event.reserved_bytes});
+}
+
 void RecordWriter::add_range(const Event& event) {
   const Times times = times_of(event);
   process_->cover(times.start_ns, times.end_ns);
@@ -201,6 +213,8 @@ void RecordWriter::add(const Event& event) {
     case Category::kMemset:
       return writer_.add(
           schema::Memset{work_of(event), event.bytes, memory_kind_named(between(event.name, '(', ')'))});
+    case Category::kTensor:
+      return add_tensor(event);
     case Category::kSync:
       return add_sync(event);
     case Category::kEventRecord:

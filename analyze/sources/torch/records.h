@@ -40,6 +40,7 @@ class RecordWriter {
   void add_kernel(const Event& event);
   void add_copy(const Event& event);
   void add_sync(const Event& event);
+  void add_tensor(const Event& event);
   void add_range(const Event& event);
   void remember_name(const Event& event);
   void store_names();
