@@ -60,6 +60,7 @@ struct Process {
   std::string file;
   bool live = false;
   int64_t exit_status = 0;
+  int64_t exit_signal = 0;
   std::vector<Thread> threads;
   std::vector<Site> sites;
   std::vector<Stream> streams;

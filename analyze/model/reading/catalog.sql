@@ -55,6 +55,9 @@ SELECT process_id, graph, graph_node, time_ns, origin_id FROM raw_graph_node WHE
 -- name: exit_statuses
 SELECT process_id, CAST(value AS INTEGER) FROM raw_fact WHERE kind = 'exit' AND name = 'status';
 
+-- name: exit_signals
+SELECT process_id, CAST(value AS INTEGER) FROM raw_fact WHERE kind = 'exit' AND name = 'signal';
+
 -- name: losses
 SELECT process_id, kind, detail, count, start_ns, end_ns FROM raw_loss;
 

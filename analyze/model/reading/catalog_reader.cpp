@@ -230,6 +230,7 @@ void CatalogReader::read_facts() {
     if (row.integer(4) != kUnknown) process.holes = process.holes | IntervalSet(stretch(row, 4));
   }
   for (Statement row = query("exit_statuses"); row.step();) process_in(row).exit_status = row.integer(1);
+  for (Statement row = query("exit_signals"); row.step();) process_in(row).exit_signal = row.integer(1);
   for (Statement row = query("notes"); row.step();)
     process_in(row).notes.push_back({text(row, 1), text(row, 2)});
   for (Statement row = query("untraced_calls"); row.step();)
