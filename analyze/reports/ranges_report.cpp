@@ -96,7 +96,7 @@ Table ranges_table(const Trace& trace, RangeTree& tree, const std::vector<Index>
                           label.name,
                           known(label.domain),
                           std::string(std::min(node.depth, kDeepestIndent), ' ') + qualified(label),
-                          host.count,
+                          host.count + node.replays,
                           host.total,
                           node.gpu_time,
                           node.projection,
@@ -180,7 +180,7 @@ Report ranges_report(const Trace& trace, RangesBy by, size_t most_rows) {
   RangeTree tree = build_range_tree(trace, by == RangesBy::kName);
   const std::vector<Index> order = tree_order(tree, most_rows);
   int64_t count = 0;
-  for (const RangeNode& node : tree.nodes) count += node.host.totals().count;
+  for (const RangeNode& node : tree.nodes) count += node.host.totals().count + node.replays;
   Report report = start_report(trace);
   report.set("ranges", count);
   if (count == 0) {

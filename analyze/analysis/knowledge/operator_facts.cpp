@@ -34,8 +34,10 @@ constexpr OperatorRule kOperatorRules[] = {
     {"aten::_efficient_attention_backward", Formula::kAttention, 1, 1, -1},
 };
 // They touch their inputs in part, or only take their sizes from them.
-constexpr Patterns kUnsizedOperators = "*index* *gather* *scatter* *embedding* *_foreach_* *_fused_* *select* *Function*";
-constexpr Patterns kWritesOnly = "aten::fill_ aten::zero_ aten::copy_ aten::normal_ aten::uniform_ aten::random_";
+constexpr Patterns kUnsizedOperators =
+    "*index* *gather* *scatter* *embedding* *_foreach_* *_fused_* *select* *Function*";
+constexpr Patterns kWritesOnly =
+    "aten::fill_ aten::zero_ aten::copy_ aten::normal_ aten::uniform_ aten::random_";
 
 std::vector<std::string_view> parts_of(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -60,7 +62,8 @@ std::vector<Shape> shapes_of(const Origin& origin) {
 }
 
 const OperatorRule* rule_for(const Origin& origin, std::span<const Shape> shapes) {
-  const auto* rule = std::ranges::find_if(kOperatorRules, [&](const OperatorRule& one) { return matches(one.name, origin.operator_name); });
+  const auto* rule = std::ranges::find_if(
+      kOperatorRules, [&](const OperatorRule& one) { return matches(one.name, origin.operator_name); });
   if (rule == std::end(kOperatorRules) || shapes.size() < rule->first_operand + 2) return nullptr;
   const size_t axes = shapes[rule->first_operand].sizes.size();
   return axes >= 2 && axes == shapes[rule->first_operand + 1].sizes.size() ? rule : nullptr;
@@ -74,7 +77,10 @@ double bytes_of(std::span<const Shape> shapes) {
 
 // Every weight meets each position of `sliding` once, in each item of the batch.
 double convolution_flops(const Shape& sliding, const Shape& weights) {
-  return sliding.sizes.size() < 2 ? 0 : 2 * sliding.elements() / std::max(1.0, static_cast<double>(sliding.sizes[1])) * weights.elements();
+  return sliding.sizes.size() < 2
+             ? 0
+             : 2 * sliding.elements() / std::max(1.0, static_cast<double>(sliding.sizes[1])) *
+                   weights.elements();
 }
 
 // The arguments begin with the padding, the stride and the dilation.
@@ -88,23 +94,28 @@ Shape convolved(Shape input, const Shape& weights, std::span<const std::string_v
   input.sizes[1] = weights.sizes[0];
   for (size_t axis = 0; axis < axes; ++axis) {
     const auto real = [](int64_t size) { return static_cast<double>(size); };
-    const double room = real(input.sizes[axis + 2]) + 2 * real(padding[axis]) - real(dilation[axis]) * real(weights.sizes[axis + 2] - 1) - 1;
+    const double room = real(input.sizes[axis + 2]) + 2 * real(padding[axis]) -
+                        real(dilation[axis]) * real(weights.sizes[axis + 2] - 1) - 1;
     input.sizes[axis + 2] = std::llround(std::floor(room / std::max(real(stride[axis]), 1.0)) + 1);
   }
   return input;
 }
 
-double attention_flops(const OperatorRule& rule, const Shape& queries, const Shape& keys, std::span<const std::string_view> arguments) {
+double attention_flops(const OperatorRule& rule, const Shape& queries, const Shape& keys,
+                       std::span<const std::string_view> arguments) {
   const auto is_bool = [](std::string_view text) { return matches("[Tt]rue [Ff]alse", text); };
   const size_t causal = std::ranges::find_if(arguments, is_bool) - arguments.begin() + rule.causal_argument;
   if (queries.sizes.size() != 4 || causal >= arguments.size()) return 0;
-  const bool is_halved = !matches("[Ff]alse 0", arguments[causal]) && queries.sizes[rule.length_axis] == keys.sizes[rule.length_axis];
+  const bool is_halved = !matches("[Ff]alse 0", arguments[causal]) &&
+                         queries.sizes[rule.length_axis] == keys.sizes[rule.length_axis];
   // Two products forwards and five backwards.
   const double products = rule.first_operand == 0 ? 2 : 5;
-  return products * (is_halved ? 1 : 2) * queries.elements() * static_cast<double>(keys.sizes[rule.length_axis]);
+  return products * (is_halved ? 1 : 2) * queries.elements() *
+         static_cast<double>(keys.sizes[rule.length_axis]);
 }
 
-OperatorWork arithmetic(const OperatorRule& rule, std::span<const Shape> shapes, std::span<const std::string_view> arguments) {
+OperatorWork arithmetic(const OperatorRule& rule, std::span<const Shape> shapes,
+                        std::span<const std::string_view> arguments) {
   const Shape& left = shapes[rule.first_operand];
   const Shape& right = shapes[rule.first_operand + 1];
   OperatorWork work{0, bytes_of(shapes.subspan(rule.first_operand, 2)), left.type};
@@ -122,7 +133,8 @@ OperatorWork arithmetic(const OperatorRule& rule, std::span<const Shape> shapes,
   } else if (rule.formula == Formula::kAttention) {
     work.flops = attention_flops(rule, left, right, arguments);
     work.bytes *= 2;
-  } else if (const auto wanted = parts_of(arguments.empty() ? "" : arguments.back(), ','); wanted.size() == 3) {
+  } else if (const auto wanted = parts_of(arguments.empty() ? "" : arguments.back(), ',');
+             wanted.size() == 3) {
     // The last argument says which gradients are wanted: of the input, the weights and the bias.
     const auto is_true = [](std::string_view text) { return text.find("rue") != std::string_view::npos; };
     const bool is_transposed = std::ranges::any_of(arguments.first(arguments.size() - 1), is_true);
@@ -153,9 +165,11 @@ int Shape::element_bytes() const {
 
 OperatorWork work_of(const Origin& origin, Role role) {
   const std::vector<Shape> shapes = shapes_of(origin);
-  if (const OperatorRule* rule = rule_for(origin, shapes)) return arithmetic(*rule, shapes, parts_of(origin.arguments, ';'));
+  if (const OperatorRule* rule = rule_for(origin, shapes))
+    return arithmetic(*rule, shapes, parts_of(origin.arguments, ';'));
   const bool is_elementwise = role == Role::kElementwise || role == Role::kLayoutChange;
-  if (shapes.empty() || !origin.operator_name.starts_with("aten::") || matches(kUnsizedOperators, origin.operator_name) || (!is_elementwise && role != Role::kReduction))
+  if (shapes.empty() || !origin.operator_name.starts_with("aten::") ||
+      matches(kUnsizedOperators, origin.operator_name) || (!is_elementwise && role != Role::kReduction))
     return {};
   const Shape& largest = *std::ranges::max_element(shapes, {}, &Shape::elements);
   const bool adds_result = is_elementwise && !matches(kWritesOnly, origin.operator_name);
@@ -175,11 +189,13 @@ std::string describe_shapes(const Origin& origin) {
   if (shapes.empty()) return {};
   const auto text = [](const Shape& shape) { return fmt::format("{}", fmt::join(shape.sizes, "×")); };
   const OperatorRule* rule = rule_for(origin, shapes);
-  const Shape& first = rule != nullptr ? shapes[rule->first_operand] : *std::ranges::max_element(shapes, {}, &Shape::elements);
+  const Shape& first =
+      rule != nullptr ? shapes[rule->first_operand] : *std::ranges::max_element(shapes, {}, &Shape::elements);
   const std::string main = first.type + (first.sizes.empty() ? "" : " ") + text(first);
   if (rule == nullptr) return main;
   const Shape& second = shapes[rule->first_operand + 1];
-  return rule->formula == Formula::kAttention && first.sizes == second.sizes ? main : main + " by " + text(second);
+  return rule->formula == Formula::kAttention && first.sizes == second.sizes ? main
+                                                                             : main + " by " + text(second);
 }
 
 std::string operator_in_name(const OperationName& kernel) {

@@ -22,15 +22,19 @@ using FieldValues = std::array<int64_t, kFields>;
 
 std::vector<FieldValues> number_fields(const std::vector<Origin>& origins) {
   std::unordered_map<std::string_view, int64_t> numbers;
-  const auto number = [&](std::string_view text) { return numbers.try_emplace(text, numbers.size()).first->second; };
+  const auto number = [&](std::string_view text) {
+    return numbers.try_emplace(text, numbers.size()).first->second;
+  };
   std::vector<FieldValues> values;
   values.reserve(origins.size());
   for (const Origin& one : origins)
-    values.push_back({number(one.operator_name), number(one.backward), one.stack, number(one.folded_module), number(one.module)});
+    values.push_back({number(one.operator_name), number(one.backward), one.stack, number(one.folded_module),
+                      number(one.module)});
   return values;
 }
 
-// cuBLAS chooses its kernels by the shapes, so all products count as one kernel, and what serves them as none.
+// cuBLAS chooses its kernels by the shapes, so all products count as one kernel, and what serves them as
+// none.
 constexpr Index kServesNext = kNone - 1;
 constexpr Index kServesLast = kNone - 2;
 constexpr Index kAnyProduct = kNone - 3;
@@ -49,8 +53,13 @@ std::vector<Index> symbols_of_names(const Trace& trace) {
 
 class Carrier {
  public:
-  Carrier(Trace& trace, Process& process, const std::vector<FieldValues>& fields, const std::vector<Index>& symbols)
-      : trace_(trace), process_(process), fields_(fields), symbols_(symbols), launches_(process.threads.size()) {}
+  Carrier(Trace& trace, Process& process, const std::vector<FieldValues>& fields,
+          const std::vector<Index>& symbols)
+      : trace_(trace),
+        process_(process),
+        fields_(fields),
+        symbols_(symbols),
+        launches_(process.threads.size()) {}
 
   void run() {
     bool lacks_any = false;
@@ -76,8 +85,12 @@ class Carrier {
     return operation.call != kNone && !operation.in_graph && !trace_.name_of(operation).communicates;
   }
   Index symbol_of(const Operation& operation) const { return symbols_[operation.name]; }
-  bool serves(const Operation& operation) const { return symbol_of(operation) == kServesNext || symbol_of(operation) == kServesLast; }
-  Index thread_of(const Operation& operation) const { return process_.thread_of(process_.calls[operation.call]); }
+  bool serves(const Operation& operation) const {
+    return symbol_of(operation) == kServesNext || symbol_of(operation) == kServesLast;
+  }
+  Index thread_of(const Operation& operation) const {
+    return process_.thread_of(process_.calls[operation.call]);
+  }
   Index recorded_at(Index state) const { return recorded_[index_.first_end(state)]; }
 
   Fields equal_fields(Index origin, Index other) const {
@@ -97,7 +110,7 @@ class Carrier {
       key[step] = operation.is_kernel() ? operation.config : ~operation.bytes;
     }
     std::copy_n(fields_[origin].begin(), kModuleField, key.begin() + kNeighbours + 1);
-    return static_cast<int64_t>(schema::IntegersHash{}(key) * 2 + (after ? 1 : 0));
+    return static_cast<int64_t>(schema::IntegersHash{}(key)*2 + (after ? 1 : 0));
   }
 
   void learn(const BigVector<Index>& launches) {
@@ -124,7 +137,8 @@ class Carrier {
       const auto known = by_grids_.find(grids_key(origin, launches, place, after));
       if (known == by_grids_.end() || known->second == kNone) continue;
       // Shapes that differ a little have the same grids, so where they vary, they must have come back.
-      if (first_at_site_[fields_[known->second]] != kNone || times_recorded_[known->second] > 1) return known->second;
+      if (first_at_site_[fields_[known->second]] != kNone || times_recorded_[known->second] > 1)
+        return known->second;
     }
     return kNone;
   }
@@ -158,7 +172,8 @@ class Carrier {
     for (size_t place = launches.size(); place-- > 0; --end, left -= left > 0 ? 1 : 0) {
       match = matches[place];
       const bool tells = match.length >= kShortestTellingRun;
-      const Fields own = match.length == 0 ? 0 : agreed_[match.state] & (tells ? kAllFields : 1 << kOperatorField);
+      const Fields own =
+          match.length == 0 ? 0 : agreed_[match.state] & (tells ? kAllFields : 1 << kOperatorField);
       if (left == 0 || (tells && (own & fields) == fields)) {
         end = index_.first_end(match.state);
         left = tells ? match.length : 0;
@@ -167,7 +182,8 @@ class Carrier {
       Operation& operation = process_.operations[launches[place]];
       if (operation.origin != kNone || fields == 0) continue;
       const bool has_site = (fields | 1 << kModuleField) == kAllFields;
-      operation.origin = derive(recorded_[end], fields, has_site ? with_same_shapes(recorded_[end], launches, place) : kNone);
+      operation.origin = derive(recorded_[end], fields,
+                                has_site ? with_same_shapes(recorded_[end], launches, place) : kNone);
     }
   }
 

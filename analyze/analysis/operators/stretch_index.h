@@ -1,5 +1,5 @@
-// Finds the longest stretch that ends at each place of a sequence and that a known text has too. It is a suffix
-// automaton: each state stands for the stretches that end at the same places of the text.
+// Finds the longest stretch that ends at each place of a sequence and that a known text has too. It is a
+// suffix automaton: each state stands for the stretches that end at the same places of the text.
 #pragma once
 
 #include <vector>
@@ -26,7 +26,8 @@ class StretchIndex {
   template <class Visit>
   void from_longest(Visit visit) const {
     std::vector<std::pair<Index, Index>> by_length;
-    for (Index state = 1; state < states_.size(); ++state) by_length.emplace_back(states_[state].length, state);
+    for (Index state = 1; state < states_.size(); ++state)
+      by_length.emplace_back(states_[state].length, state);
     std::ranges::sort(by_length, std::greater());
     for (const auto& [length, state] : by_length) visit(state, states_[state].shorter);
   }

@@ -187,14 +187,16 @@ void CatalogReader::read_stacks() {
 
 void CatalogReader::read_origins() {
   for (Statement row = query("origins"); row.step();) {
-    Origin origin{{text(row, 1), text(row, 2), text(row, 3), text(row, 4), text(row, 5), text(row, 6), row.integer(7), row.integer(8), row.integer(9)}};
+    Origin origin{{text(row, 1), text(row, 2), text(row, 3), text(row, 4), text(row, 5), text(row, 6),
+                   row.integer(7), row.integer(8), row.integer(9)}};
     if (row.integer(10) != kUnknown) origin.stack = catalog_.stacks[row.integer(10)];
     catalog_.origins.set(row.integer(0), append(trace_.origins, std::move(origin)));
   }
   for (Statement row = query("graph_nodes"); row.step();) {
     const Index process = catalog_.processes[row.integer(0)];
     auto& nodes = trace_.processes[process].node_origins;
-    const auto [node, is_new] = catalog_.nodes.try_emplace({process, row.integer(1), row.integer(2)}, nodes.size());
+    const auto [node, is_new] =
+        catalog_.nodes.try_emplace({process, row.integer(1), row.integer(2)}, nodes.size());
     if (is_new) nodes.emplace_back();
     nodes[node->second].emplace_back(catalog_.time(row.integer(3)), catalog_.origin(row.integer(4)));
   }

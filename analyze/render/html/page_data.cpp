@@ -117,6 +117,10 @@ Json tables(const Run& run, const Tail& tail) {
                             tab("Gaps", gaps_report(run, false)),
                             tab("Ranges", ranges_report(trace, RangesBy::kName)),
                             tab("Memory", memory_report(run))};
+  if (!trace.origins.empty()) {
+    tabs.insert(tabs.begin() + 1, {tab("Operators", operators_report(run, OperatorsBy::kOperator)),
+                                   tab("Modules", operators_report(run, OperatorsBy::kModule))});
+  }
   if (!tail.slow.empty() || !tail.windows.empty())
     tabs.push_back(tab("Slowest", slowest_report(run, tail, 0)));
   if (trace.processes.size() > 1) tabs.push_back(tab("Ranks", ranks_report(run)));
