@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "analyze/analysis/places/user_code.h"
 #include "analyze/model/memory_space.h"
 
 namespace gpuinject::analyze {
@@ -32,14 +31,10 @@ LiveTensors live_tensors(const Process& process, int32_t space, Time time) {
 }
 
 Place place_of_tensor(const Places& places, Index origin) {
-  const Trace& trace = places.trace();
-  const Origin& made = trace.origin(origin);
-  const Index frame = made.stack == kNone ? kNone : places.user_frame(made.stack);
-  if (frame == kNone) return {.label = made.operator_name, .inside = made.folded_module};
-  return {.label = frame_label(trace.frames[frame]),
-          .source_line = trace.frames[frame].source_line,
-          .stack = made.stack,
-          .inside = made.folded_module};
+  const Origin& made = places.trace().origin(origin);
+  Place place = places.is_placed(made) ? places.place_of(made.stack) : Place{.label = made.operator_name};
+  if (!made.module.empty()) place.inside = made.folded_module;
+  return place;
 }
 
 bool is_for_cache(const Places& places, const Allocation& block) {
