@@ -138,6 +138,10 @@ inline constexpr double kShareOfLoopThatFills = 0.25;
 // Where memory ran out, the next number is enough.
 inline constexpr size_t kFewestRises = 6;
 inline constexpr size_t kFewestRisesBeforeFailure = 3;
+// Nor do chance rises keep one pace. So many are enough if the pace between each two is within the next share
+// of the overall one.
+inline constexpr size_t kFewestEvenRises = 4;
+inline constexpr double kSpreadOfEvenRises = 0.2;
 // Growth in a shorter part of the loop may be one round of something that is cleared regularly.
 inline constexpr double kLeastShareOfLoopThatGrows = 0.4;
 // Growth has stopped if nothing has risen for this many times the usual distance between two rises.
@@ -145,6 +149,9 @@ inline constexpr size_t kLongestRestInStairs = 3;
 // Memory is levelling off if it grows more slowly than this in the later half. A cache that follows the
 // largest input has about 0.5.
 inline constexpr double kLeastPaceOfGrowth = 0.7;
+// If so many of the rises come with a larger launch than any before, the inputs are growing. Inputs of random
+// sizes soon stop setting records.
+inline constexpr double kShareOfRisesFromInput = 0.7;
 // Less is a list of losses or the like, and far from any limit.
 inline constexpr int64_t kLeastGrowthBytes = 32'000'000;
 // With no loop, growth must last this long to be more than start-up. That time is cut into the next number of

@@ -124,7 +124,7 @@ Table holders_table(const Trace& trace, std::string key, std::string sentence, c
                                            {"peak_bytes", "at the peak", Unit::kBytes},
                                            {"peak_tensors", ""},
                                            {"end_bytes", "at the end", Unit::kBytes},
-                                           {"end_tensors", "tensors", Unit::kCount}}),
+                                           {"end_tensors", "tensors then", Unit::kCount}}),
           .text_rows = kHoldersShown};
 }
 
@@ -143,8 +143,8 @@ void add_tensor_tables(Report& report, const Places& places) {
     const Place place = place_of_tensor(places, origin);
     return std::vector{place.label, place.source_line};
   });
-  Table& modules = report.add(
-      holders_table(trace, "tensor_modules", "By the module that was running:", {"module", "module"}));
+  Table& modules = report.add(holders_table(
+      trace, "tensor_modules", "By the module that was running, if one was:", {"module", "module"}));
   add_holders(modules, spaces, [&](Index origin) { return std::vector{trace.origin(origin).folded_module}; });
 }
 

@@ -87,7 +87,7 @@ def test_growth_that_soon_fills_the_gpu_leads_with_its_rate_and_place(save):
         first["title"] == "Memory on GPU 0 grows by 50.0 MB a step, which fills it within 15 s or 1,500 steps"
     )
     assert (first["where"], first["remark"], summary["failed"]) == ("range keep", False, False)
-    assert summary["verdict"]["sentence"].startswith(first["title"])
+    assert summary["verdict"]["sentence"].startswith("Memory keeps growing, and would run out within 15 s.")
     assert "calls failed" not in summary["verdict"]["sentence"]
     (row,) = report(trace, "memory")["growth"]
     assert row["bytes_per_step"] == 50 * MB
@@ -105,6 +105,11 @@ def test_growth_far_from_a_limit_is_a_remark(save, kind):
     )
 
 
+def test_a_few_even_stairs_are_growth(save):
+    (row,) = report(save(Heap().train(evenly(50 * MB, stair=18))), "memory")["growth"]
+    assert row["bytes_per_step"] == 50 * MB
+
+
 def largest_so_far(seed):
     sizes = random.Random(seed)
     inputs = [sizes.lognormvariate(0, 0.5) * 1000 * MB for _ in range(200)]
@@ -118,7 +123,7 @@ HARMLESS = {
     "cleared each epoch": [step % 34 * 50 * MB for step in range(100)],
     "one jump": [(1 + (step > 60)) * 5000 * MB for step in range(100)],
     "tiny": evenly(512),
-    "few steps": evenly(500 * MB, steps=5),
+    "few steps": evenly(500 * MB, steps=4),
     **{f"largest input so far {seed}": largest_so_far(seed) for seed in range(3)},
 }
 
@@ -126,6 +131,17 @@ HARMLESS = {
 @pytest.mark.parametrize("name", HARMLESS)
 def test_growth_that_ends_by_itself_is_no_finding(save, name):
     assert growth_in(report(save(Heap().train(HARMLESS[name])))) is None
+
+
+@pytest.mark.parametrize(
+    ("sizes", "is_leak"), [(range(100, 200), False), (random.Random(1).choices(range(100, 200), k=100), True)]
+)
+def test_memory_that_follows_ever_larger_inputs_is_no_leak(save, sizes, is_leak):
+    program = Heap()
+    for level, blocks in zip(evenly(50 * MB, stair=5), sizes, strict=True):
+        program.train([level])
+        program.launch("embed", 1 * MS, blocks=blocks)
+    assert (growth_in(report(save(program))) is not None) == is_leak
 
 
 def test_memory_that_later_work_gives_back_is_no_growth(save):

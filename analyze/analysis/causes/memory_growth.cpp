@@ -45,8 +45,24 @@ std::string growth_title(const Growth& growth, std::string_view noun) {
       growth.steps > 0 ? fmt::format(" or {} {}s", rough_count(room / growth.bytes_per_step), noun) : "");
 }
 
+std::string describe_growth(const Growth& growth, std::string_view noun) {
+  constexpr const char* kSubjects[] = {"memory from CUDA", "live tensors",
+                                       "the cache, but not the tensors in it,"};
+  const std::string text =
+      fmt::format("{} rose by {} in {}{}, and the process took up to {}", kSubjects[growth.gauge.kind],
+                  bytes_text(growth.bytes),
+                  growth.steps > 0 ? counted(growth.steps, noun) : format_duration(growth.time.length()),
+                  growth.follows_input ? ", with ever larger launches" : "", bytes_text(growth.peak_bytes));
+  if (growth.capacity == kUnknown) return text;
+  const bool is_limited = growth.ran_out && growth.peak_bytes < growth.capacity / 2;
+  return fmt::format("{} of the GPU's {}{}", text, bytes_text(growth.capacity),
+                     is_limited ? "; a limit or another process may have kept it from the rest" : "");
+}
+
 // What the first place holds when the program fails, or its work ends.
-std::string describe_holding(const ProcessAnalysis& analysis, const Growth& growth, const Place& first) {
+std::string describe_holding(const ProcessAnalysis& analysis, const Growth& growth,
+                             const std::vector<Place>& places) {
+  const Place& first = places[0];
   const std::optional<OutOfMemory> refusal = find_out_of_memory(analysis.process);
   const Time end = refusal ? refusal->time : growth.time.end;
   Holding held;
@@ -54,11 +70,12 @@ std::string describe_holding(const ProcessAnalysis& analysis, const Growth& grow
     if (place_of_tensor(analysis.places, origin).label == first.label)
       held = {add_bytes(held.bytes, own.bytes), held.blocks + own.blocks};
   }
-  return fmt::format("{} from {} hold {} in the end; ", counted(held.blocks, "tensor"), first.label,
-                     bytes_text(held.bytes));
+  return fmt::format("{} in {} from {} in the end; ", bytes_text(held.bytes), counted(held.blocks, "tensor"),
+                     places.size() > 1 ? first.label : "this line");
 }
 
-std::string advice_on_growth(const ProcessAnalysis& analysis, Gauge gauge, const std::vector<Place>& places) {
+std::string advice_on_growth(const ProcessAnalysis& analysis, const Growth& growth,
+                             const std::vector<Place>& places) {
   if (gauge.kind == Gauge::kReserved)
     return analysis.advice({"memory_growth.cache", "memory_growth"}, places);
   const bool is_on_gpu = gauge.space < kStaticSpace;
@@ -85,7 +102,11 @@ std::optional<Candidate> find_memory_growth(const Job& job) {
                   .process = growth.process,
                   .instance = growth.time};
   if (job.analyses().size() > 1) finding.title += fmt::format(" ({})", analysis.process.label());
-  if (growth.is_urgent()) finding.headline = finding.title + ".";
+  if (growth.is_urgent()) {
+    finding.headline = growth.ran_out ? "Memory kept growing until it ran out."
+                                      : fmt::format("Memory keeps growing, and would run out within {}.",
+                                                    rough_time(growth.time_left.value_or(0)));
+  }
 
   if (gauge.kind != Gauge::kReserved) {
     finding.places = (gauge.kind == Gauge::kTensors ? places_that_gain_tensors : places_that_gain_blocks)(
@@ -94,18 +115,9 @@ std::optional<Candidate> find_memory_growth(const Job& job) {
   std::erase_if(finding.places,
                 [&](const Place& place) { return share_of(place.time, growth.bytes) < kLeastShareOfGrowth; });
   if (gauge.kind == Gauge::kTensors && !finding.places.empty())
-    finding.evidence = describe_holding(analysis, growth, finding.places[0]);
-  finding.evidence += fmt::format(
-      "{} rose by {} in {}, and the process took up to {}{}",
-      gauge.kind == Gauge::kTensors    ? "live tensors"
-      : gauge.kind == Gauge::kReserved ? "the cache, but not the tensors in it,"
-                                       : "memory from CUDA",
-      bytes_text(growth.bytes),
-      growth.steps > 0 ? counted(growth.steps, analysis.steps.noun()) : format_duration(growth.time.length()),
-      bytes_text(growth.peak_bytes),
-      growth.capacity == kUnknown ? "" : " of the GPU's " + bytes_text(growth.capacity));
-
-  finding.advice = advice_on_growth(analysis, gauge, finding.places);
+    finding.evidence = describe_holding(analysis, growth, finding.places);
+  finding.evidence += describe_growth(growth, analysis.steps.noun());
+  finding.advice = advice_on_growth(analysis, growth, finding.places);
   return Candidate{std::move(finding)};
 }
 

@@ -48,6 +48,16 @@ double bytes_per_slice(std::span<const Floor> floors) {
   return slope_of(floors, [](const Floor& floor) { return floor.slice; });
 }
 
+bool are_even_stairs(std::span<const Floor> rises) {
+  if (rises.size() < kFewestEvenRises) return false;
+  const double pace = bytes_per_slice(rises);
+  for (size_t index = 1; index < rises.size(); ++index) {
+    if (std::abs(bytes_per_slice(rises.subspan(index - 1, 2)) - pace) > kSpreadOfEvenRises * pace)
+      return false;
+  }
+  return true;
+}
+
 class GrowthFinder {
  public:
   GrowthFinder(const Run& run, Index index)
@@ -128,8 +138,9 @@ class GrowthFinder {
       if (rises.empty()) continue;
       measure(rises, slices, growth);
       // Loading a model or a data set fills memory too, with little computing.
-      if (growth.bytes >= kLeastGrowthBytes && kernels_in(growth.time) >= growth.rises)
-        by_space[space] = growth;
+      if (growth.bytes < kLeastGrowthBytes || kernels_in(growth.time) < growth.rises) continue;
+      growth.follows_input = follows_input(rises);
+      if (!growth.follows_input || growth.ran_out || kind == Gauge::kTensors) by_space[space] = growth;
     }
   }
 
@@ -151,7 +162,8 @@ class GrowthFinder {
     const size_t last = may_stall ? rises.back().slice : floors.size() - 1;
     std::erase_if(rises,
                   [&](const Floor& rise) { return share_of(rise.slice, last) < kShareOfLoopThatFills; });
-    if (rises.size() < (growth.ran_out ? kFewestRisesBeforeFailure : kFewestRises)) return {};
+    if (rises.size() < (growth.ran_out ? kFewestRisesBeforeFailure : kFewestRises) && !are_even_stairs(rises))
+      return {};
 
     const size_t span = rises.back().slice - rises.front().slice;
     const size_t half = rises.size() / 2 + 1;
@@ -183,6 +195,23 @@ class GrowthFinder {
         std::llround(std::min(room / growth.bytes_per_second * kSecond, static_cast<double>(kForever)));
   }
 
+  // Whether most rises come with a kernel's largest grid so far.
+  bool follows_input(const std::vector<Floor>& rises) const {
+    std::vector<int64_t> largest(trace_.operation_names.size());
+    int64_t with_larger = 0;
+    Time from = -kForever;
+    for (const Floor& rise : rises) {
+      bool is_larger = false;
+      for (const Operation& operation : process_.operations_issued_in({from, rise.time})) {
+        const int64_t blocks = operation.config == kNone ? 0 : trace_.configs[operation.config].blocks();
+        if (blocks > largest[operation.name]) is_larger |= std::exchange(largest[operation.name], blocks) > 0;
+      }
+      with_larger += is_larger && from != -kForever ? 1 : 0;
+      from = rise.time;
+    }
+    return share_of(with_larger, std::ssize(rises) - 1) >= kShareOfRisesFromInput;
+  }
+
   int64_t kernels_in(Interval time) const {
     return std::ranges::count_if(process_.operations_issued_in(time), [](const Operation& one) {
       return one.is_kernel() || one.kind == OperationKind::kGraph;
@@ -199,8 +228,9 @@ class GrowthFinder {
 }  // namespace
 
 bool Growth::is_urgent() const {
-  return ran_out || (time_left && (*time_left <= kSoonOutOfMemory ||
-                                   *time_left / kSoonInLengthsOfGrowth <= time.length()));
+  if (ran_out || follows_input) return ran_out;
+  return (time_left &&
+          (*time_left <= kSoonOutOfMemory || *time_left / kSoonInLengthsOfGrowth <= time.length()));
 }
 
 std::vector<Growth> find_growth(const Run& run) {

@@ -21,6 +21,7 @@ struct Growth {
   int64_t peak_bytes = 0;       // the most that the process holds in this space
   int64_t capacity = kUnknown;  // of the GPU
   bool ran_out = false;
+  bool follows_input = false;  // the work grows too, so the largest input will end it
   // Until the GPU is full at the latest: other processes, and what was allocated unrecorded, leave less.
   std::optional<Time> time_left;
 
