@@ -76,7 +76,8 @@ std::string describe_holding(const ProcessAnalysis& analysis, const Growth& grow
 
 std::string advice_on_growth(const ProcessAnalysis& analysis, const Growth& growth,
                              const std::vector<Place>& places) {
-  if (gauge.kind == Gauge::kReserved)
+  const Gauge gauge = growth.gauge;
+  if (gauge.kind == Gauge::kReserved || (gauge.kind == Gauge::kFromCuda && growth.follows_input))
     return analysis.advice({"memory_growth.cache", "memory_growth"}, places);
   const bool is_on_gpu = gauge.space < kStaticSpace;
   // The framework's tensors and its cache are both level, so something else grows.
