@@ -210,9 +210,12 @@ std::string why_no_allocations(const Trace& trace) {
     return "This trace holds no allocations: Nsight Systems records them with --cuda-memory-usage=true.";
   if (all_from("nvprof"))
     return "This trace holds no allocations: nvprof records them with --track-memory-allocations on.";
-  if (all_from("torch"))
-    return "This trace holds no allocations of CUDA's: torch.profiler records only tensors, with "
-           "profile_memory=True.";
+  if (all_from("torch")) {
+    return std::string("This trace holds no allocations: torch.profiler does not record CUDA's.") +
+           (std::ranges::any_of(trace.processes, has_tensors)
+                ? ""
+                : " With profile_memory=True it records tensors.");
+  }
   return "Nothing was allocated while the trace was recorded.";
 }
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import accumulate
 
 import pytest
 from support.analyzer import ROOT, report, shared_file, text
@@ -110,10 +111,9 @@ def test_a_few_even_stairs_are_growth(save):
     assert row["bytes_per_step"] == 50 * MB
 
 
-def largest_so_far(seed):
+def random_sizes(seed):
     sizes = random.Random(seed)
-    inputs = [sizes.lognormvariate(0, 0.5) * 1000 * MB for _ in range(200)]
-    return [max(inputs[: step + 1]) for step in range(200)]
+    return [sizes.lognormvariate(0, 0.5) * 1000 * MB for _ in range(200)]
 
 
 HARMLESS = {
@@ -124,7 +124,8 @@ HARMLESS = {
     "one jump": [(1 + (step > 60)) * 5000 * MB for step in range(100)],
     "tiny": evenly(512),
     "few steps": evenly(500 * MB, steps=4),
-    **{f"largest input so far {seed}": largest_so_far(seed) for seed in range(3)},
+    **{f"largest input so far {seed}": list(accumulate(random_sizes(seed), max)) for seed in range(3)},
+    **{f"follows each input {seed}": random_sizes(seed) for seed in range(8)},
 }
 
 

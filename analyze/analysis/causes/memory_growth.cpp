@@ -70,8 +70,8 @@ std::string describe_holding(const ProcessAnalysis& analysis, const Growth& grow
     if (place_of_tensor(analysis.places, origin).label == first.label)
       held = {add_bytes(held.bytes, own.bytes), held.blocks + own.blocks};
   }
-  return fmt::format("{} in {} from {} in the end; ", bytes_text(held.bytes), counted(held.blocks, "tensor"),
-                     places.size() > 1 ? first.label : "this line");
+  return fmt::format("in the end {} holds {} in {}; ", places.size() > 1 ? first.label : "this line",
+                     bytes_text(held.bytes), counted(held.blocks, "tensor"));
 }
 
 std::string advice_on_growth(const ProcessAnalysis& analysis, const Growth& growth,

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "analyze/analysis/thresholds.h"
+#include "analyze/base/statistics.h"
 #include "analyze/base/units.h"
 #include "analyze/model/failure.h"
 #include "analyze/model/memory_space.h"
@@ -46,6 +47,17 @@ double slope_of(std::span<const Floor> floors, Position position) {
 
 double bytes_per_slice(std::span<const Floor> floors) {
   return slope_of(floors, [](const Floor& floor) { return floor.slice; });
+}
+
+// Whether all floors of the last quarter lie above the usual one of the first half. Floors that only vary do
+// not.
+bool ends_higher(std::span<const Floor> floors) {
+  std::vector<int64_t> early;
+  for (const Floor& floor : floors.first(floors.size() / 2)) {
+    if (floor.bytes != kNoLevel) early.push_back(floor.bytes);
+  }
+  return !early.empty() &&
+         std::ranges::min(floors.subspan(floors.size() * 3 / 4), {}, &Floor::bytes).bytes > median(early);
 }
 
 bool are_even_stairs(std::span<const Floor> rises) {
@@ -148,6 +160,7 @@ class GrowthFinder {
   static std::vector<Floor> steady_rises(std::vector<Floor> floors, const Growth& growth) {
     // A cache that meets the limit gives blocks back and takes others, so it stalls before the program fails.
     const bool may_stall = growth.ran_out && growth.gauge.kind != Gauge::kTensors;
+    if (!may_stall && !ends_higher(floors)) return {};
     for (size_t index = floors.size() - 1; !may_stall && index-- > 0;) {
       if (floors[index + 1].bytes < floors[index].bytes) floors[index].bytes = floors[index + 1].bytes;
     }
