@@ -116,7 +116,7 @@ Json tables(const Run& run, const Tail& tail) {
                             tab("Stalls", stalls_report(run, false)),
                             tab("Gaps", gaps_report(run, false)),
                             tab("Ranges", ranges_report(trace, RangesBy::kName)),
-                            tab("Memory", memory_report(trace))};
+                            tab("Memory", memory_report(run))};
   if (!trace.origins.empty()) {
     tabs.insert(tabs.begin() + 1, {tab("Operators", operators_report(run, OperatorsBy::kOperator)),
                                    tab("Modules", operators_report(run, OperatorsBy::kModule))});
