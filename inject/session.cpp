@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
-#include "inject/store/process_facts.h"
 #include "inject/support/clock.h"
 #include "inject/support/guest.h"
 #include "schema/call_names.h"
@@ -16,6 +16,8 @@ namespace {
 
 std::atomic<bool> started{false};
 std::atomic<Session*> current{nullptr};
+// Only a callback is told a call's id.
+thread_local uint32_t* wanted_call_id = nullptr;
 
 void finish_at_quick_exit() {
   if (Ending* ending = Session::ending()) ending->request("exit");
@@ -36,7 +38,8 @@ Session::Session(Tracer& tracer, Cupti cupti)
       flusher_(tracer, cupti_, buffers_, writer_, ending_),
       waits_(cupti_, tracer.thread_logs),
       costs_(tracer, cupti_),
-      gpus_(tracer, cupti_, writer_, ending_) {}
+      gpus_(tracer, cupti_, writer_, ending_),
+      recording_callbacks_(cupti_) {}
 
 void Session::start() {
   Tracer* tracer = Tracer::get();
@@ -67,7 +70,7 @@ void Session::start() {
 }
 
 bool Session::abandon_after_fork() {
-  current = nullptr;
+  if (Session* session = current.exchange(nullptr)) session->flusher_.control().close();
   CuptiBuffers::disarm();
   TraceFile::release_after_fork();
   return started;
@@ -85,10 +88,7 @@ const Cupti* Session::attached_cupti() {
 
 void Session::post_facts() {
   for (const std::string& problem : tracer_.setting_problems) tracer_.queue.note("bad_setting", problem);
-  tracer_.queue.post([this, variables = useful_variables()](Recorder& recorder) {
-    for (const auto& variable : variables) {
-      recorder.writer().add(schema::Fact{Recorder::kProcess, "variable", variable.first, variable.second});
-    }
+  tracer_.queue.post([this](Recorder& recorder) {
     if (!cupti_.path.empty())
       recorder.writer().add(schema::Fact{Recorder::kProcess, "library", "cupti", cupti_.path});
   });
@@ -153,6 +153,7 @@ void Session::attach() {
       }
     });
   }
+  if (tracer_.settings.is_controllable()) flusher_.control().listen();
   enable_callbacks();
   coverage_->enable_descriptions();
   tracer_.capture.start([this](bool on) { set_recording(on); });
@@ -185,6 +186,11 @@ Session::Hooks Session::hooks_for(const ApiFunction& function) const {
            function.full_name.find("_ptsz") != std::string_view::npos}};
 }
 
+bool Session::Hooks::is_always_needed() const {
+  return action == Action::kFlush || needs_whole_graphs || origin == OriginRole::kBeginsCapture ||
+         origin == OriginRole::kEndsCapture || origin == OriginRole::kCopiesGraph;
+}
+
 void Session::enable_callbacks() {
   const StackMode mode = parse_stack_mode(tracer_.settings.stacks).value_or(StackMode::kSampled);
   if (mode != StackMode::kOff) {
@@ -214,6 +220,11 @@ void Session::enable_callbacks() {
         !hooks.needs_whole_graphs && hooks.origin == OriginRole::kNone)
       continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
+    // A program that opens captures itself may do so in every step, and its events reach from one to the
+    // next.
+    if (result == CUPTI_SUCCESS && !hooks.is_always_needed() && tracer_.settings.limits_capture() &&
+        !tracer_.settings.program_captures())
+      recording_callbacks_.add(subscriber_, function);
     // A newer CUPTI still names functions that CUDA has removed.
     if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) continue;
     tracer_.queue.note("callback_refused",
@@ -237,22 +248,60 @@ void Session::enable_callbacks() {
   }
 }
 
+// The program runs on while CUPTI's switches change one by one. So the edge of a capture is a call of our
+// own, and the program's calls, with their work, are stored or not by their side of it.
+void Session::mark_edge(bool on) {
+  uint32_t id = 0;
+  const auto probe = std::ranges::find(coverage_->functions(), kProbeFunction, &ApiFunction::name);
+  if (probe != coverage_->functions().end() && cupti_.driver_get_version != nullptr) {
+    int version = 0;
+    wanted_call_id = &id;
+    cupti_.enable_callback(1, subscriber_, probe->domain, probe->id);
+    cupti_.driver_get_version(&version);
+    cupti_.enable_callback(0, subscriber_, probe->domain, probe->id);
+    wanted_call_id = nullptr;
+  }
+  tracer_.queue.post([id, on](Recorder& recorder) { recorder.set_storing_from(id, on); });
+}
+
+// The capture is the stretch in which everything is enabled. Waits start last and stop first, so that each
+// has its call.
 void Session::set_recording(bool on) {
-  const int64_t before_unix_ns = unix_ns();
+  const bool marks_edge = Flusher::is_this_thread() && !tracer_.settings.program_captures();
+  const auto set_the_rest = [&] {
+    const int64_t before_unix_ns = unix_ns();
+    waits_.set_recording(on);
+    if (stacks_ != nullptr) stacks_->set_paused(!on);
+    if (origins_ != nullptr) origins_->set_recording(on);
+    gpus_.set_recording(on);
+    tracer_.queue.post([on, time = on ? unix_ns() : before_unix_ns](Recorder& recorder) {
+      recorder.set_capturing(on, time);
+    });
+  };
   // Otherwise ranges that have ended would seem to reach into the capture.
   if (on) tracer_.thread_logs.hand_over();
-  // Waits start last and stop first, so that each has its call.
-  if (!on) waits_.set_recording(false);
-  if (flusher_.has_cupti()) coverage_->set_recording(on);
+  if (!on) set_the_rest();
   // A graph's next launch overwrites the times of its last recorded one, unless CUPTI has collected them.
-  if (!on && flusher_.has_cupti()) buffers_.flush(false);
-  if (on) waits_.set_recording(true);
-  if (stacks_ != nullptr) stacks_->set_paused(!on);
-  if (origins_ != nullptr) origins_->set_recording(on);
-  gpus_.set_recording(on);
-  // The capture is the stretch in which everything was enabled.
-  tracer_.queue.post(
-      [on, time = on ? unix_ns() : before_unix_ns](Recorder& recorder) { recorder.set_capturing(on, time); });
+  if (!on && marks_edge && flusher_.has_cupti()) {
+    mark_edge(false);
+    flusher_.collect_until(unix_ns());
+  }
+  if (flusher_.has_cupti()) {
+    if (on && !tracer_.settings.program_captures()) waits_.forget_events();
+    recording_callbacks_.set_recording(on);
+    coverage_->set_recording(on);
+    if (!on) buffers_.flush(false);
+    if (on && marks_edge) mark_edge(true);
+  }
+  if (on) set_the_rest();
+}
+
+// The nodes of a graph are described by the callbacks of their launches.
+void Session::follow_graph_capture(OriginRole role, const CUpti_CallbackData& call) {
+  if (call.callbackSite == CUPTI_API_ENTER) return;
+  if (role == OriginRole::kEndsCapture) recording_callbacks_.change_graph_captures(-1);
+  if (role == OriginRole::kBeginsCapture && *static_cast<const int*>(call.functionReturnValue) == 0)
+    recording_callbacks_.change_graph_captures(1);
 }
 
 void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -287,6 +336,7 @@ void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resourc
 }
 
 void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
+  if (wanted_call_id != nullptr) *wanted_call_id = call.correlationId;
   if (slot >= hooks_.size()) return;
   const Action action = hooks_[slot].action;
   const WaitFunction& wait = hooks_[slot].wait;
@@ -298,6 +348,11 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
     if (entering == (action == Action::kStopCapture)) tracer_.capture.set_profiler_started(!entering);
   } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone || origin != OriginRole::kNone) {
+    if (recording_callbacks_.thread_missed_calls()) {
+      WaitWatcher::forget_open_call();
+      if (stacks_ != nullptr) stacks_->forget_open_calls();
+    }
+    if (origin != OriginRole::kNone && flusher_.has_cupti()) follow_graph_capture(origin, call);
     costs_.hooks_of(slot).run([&] {
       if (origin != OriginRole::kNone && flusher_.has_cupti()) origins_->on_call(origin, call);
       if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);

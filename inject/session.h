@@ -9,6 +9,7 @@
 
 #include "inject/cost/cost_log.h"
 #include "inject/cupti/buffers.h"
+#include "inject/cupti/callback_switch.h"
 #include "inject/cupti/coverage.h"
 #include "inject/cupti/flusher.h"
 #include "inject/hardware/gpu_monitor.h"
@@ -41,6 +42,8 @@ class Session {
     WaitFunction wait;
     bool needs_whole_graphs = false;
     OriginRole origin = OriginRole::kNone;
+
+    bool is_always_needed() const;
   };
 
   Session(Tracer& tracer, Cupti cupti);
@@ -51,6 +54,8 @@ class Session {
   Hooks hooks_for(const ApiFunction& function) const;
   void enable_callbacks();
   void set_recording(bool on);
+  void mark_edge(bool on);
+  void follow_graph_capture(OriginRole role, const CUpti_CallbackData& call);
   void decline(const CannotTrace& reason);
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
@@ -73,6 +78,7 @@ class Session {
   StackRecorder* stacks_ = nullptr;
   OriginRecorder* origins_ = nullptr;
   std::vector<Hooks> hooks_;  // by slot_of()
+  CallbackSwitch recording_callbacks_;
 };
 
 }  // namespace gpuinject::inject

@@ -20,16 +20,16 @@ CallWriter::CallWriter(Database& database)
     : plain_calls_(database, "raw_call", 4),
       insert_run_(database, "INSERT INTO raw_call_run VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)") {}
 
-void CallWriter::add_site(ThreadId thread, std::string_view name) {
+void CallWriter::add_site(SiteId id, ThreadId thread, std::string_view name) {
   Site site{.thread = thread, .polls = &polls_of_thread_[thread]};
   if (is_poll(name)) {
     site.packing = Packing::kPoll;
     site.run = site.polls;
   } else if (is_getter(name)) {
     site.packing = Packing::kGetter;
-    site.run = &getters_of_site_[sites_.size()];
+    site.run = &getters_of_site_[id];
   }
-  sites_.push_back(site);
+  sites_[id] = site;
 }
 
 bool CallWriter::continues(const Run& run, const Call& call, Packing packing) {
@@ -41,7 +41,7 @@ bool CallWriter::continues(const Run& run, const Call& call, Packing packing) {
 }
 
 void CallWriter::add(const Call& call, int64_t duration_ns) {
-  const Site& site = sites_.at(index_of(call.site));
+  const Site& site = sites_.at(call.site);
   const bool packable = site.packing != Packing::kNone && duration_ns != kUnknown &&
                         duration_ns <= PackedCall::kLargestDuration && call.correlation_id >= 0 &&
                         call.correlation_id < kLatestTime;
@@ -91,6 +91,13 @@ void CallWriter::flush() {
   for (auto& entry : polls_of_thread_) close(entry.second);
   for (auto& entry : getters_of_site_) close(entry.second);
   plain_calls_.flush();
+}
+
+void CallWriter::forget(const UnusedRows& unused) {
+  if (unused.table == "raw_thread") unused.erase_keys_from(polls_of_thread_);
+  if (unused.table != "raw_site") return;
+  unused.erase_keys_from(sites_);
+  unused.erase_keys_from(getters_of_site_);
 }
 
 }  // namespace gpuinject::schema

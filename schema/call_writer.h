@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schema/batch_inserter.h"
+#include "schema/intern_cache.h"
 #include "schema/records.h"
 
 namespace gpuinject::schema {
@@ -15,13 +16,14 @@ class CallWriter {
  public:
   explicit CallWriter(Database& database);
 
-  // Sites are announced in the order of their ids, from 1.
-  void add_site(ThreadId thread, std::string_view name);
-  ThreadId thread_of(SiteId site) const { return sites_.at(index_of(site)).thread; }
+  void add_site(SiteId id, ThreadId thread, std::string_view name);
+  ThreadId thread_of(SiteId site) const { return sites_.at(site).thread; }
 
   // `duration_ns` is kUnknown where the call's times are not both valid.
   void add(const Call& call, int64_t duration_ns);
   void flush();
+  // After a flush.
+  void forget(const UnusedRows& unused);
 
  private:
   enum class Packing : uint8_t { kNone, kPoll, kGetter };
@@ -41,15 +43,14 @@ class CallWriter {
     Run* run = nullptr;    // where this site's calls are packed
   };
 
-  static size_t index_of(SiteId site) { return static_cast<size_t>(site) - 1; }
   static bool continues(const Run& run, const Call& call, Packing packing);
   void close(Run& run);
 
   BatchInserter plain_calls_;
   Statement insert_run_;
-  std::vector<Site> sites_;
+  std::unordered_map<SiteId, Site> sites_;
   std::unordered_map<ThreadId, Run> polls_of_thread_;
-  std::unordered_map<size_t, Run> getters_of_site_;
+  std::unordered_map<SiteId, Run> getters_of_site_;
 };
 
 }  // namespace gpuinject::schema

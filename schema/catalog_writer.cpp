@@ -44,7 +44,7 @@ ThreadId CatalogWriter::thread(ProcessId process, int64_t tid) {
   if (const auto found = threads_.find(key); found != threads_.end()) return found->second;
   Statement statement(database_, "INSERT INTO raw_thread (process_id, tid) VALUES (?, coalesce(?, 0))");
   const ThreadId id{insert(statement, process, tid)};
-  thread_processes_.push_back(process);
+  thread_processes_[id] = process;
   return threads_[key] = id;
 }
 
@@ -67,7 +67,7 @@ StreamId CatalogWriter::stream(ProcessId process, int64_t device, int64_t contex
     Context& owner = this->context(process, context);
     Statement statement(database_, "INSERT INTO raw_stream (context_id, stream) VALUES (?, ?)");
     found = streams_.emplace(key, Stream{StreamId{insert(statement, owner.id, stream)}, &owner}).first;
-    stream_processes_.push_back(process);
+    stream_processes_[found->second.id] = process;
   }
   Context& owner = *found->second.context;
   if (!owner.has_device && device != kUnknown) {
@@ -120,6 +120,21 @@ int64_t CatalogWriter::label(const Range& range, std::string_view base_name) {
   return labels_.id_of(key, [&] {
     return std::apply([this](auto... values) { return insert(insert_label_, values...); }, key);
   });
+}
+
+void CatalogWriter::forget(const UnusedRows& unused) {
+  if (unused.table == "raw_string") strings_.forget(unused);
+  if (unused.table == "raw_kernel_name") kernel_names_.forget(unused);
+  if (unused.table == "raw_launch_config") configs_.forget(unused);
+  if (unused.table == "raw_label") labels_.forget(unused);
+  if (unused.table == "raw_thread") {
+    unused.erase_values_from(threads_);
+    unused.erase_keys_from(thread_processes_);
+  }
+  if (unused.table == "raw_stream") {
+    std::erase_if(streams_, [&](const auto& entry) { return unused.has(entry.second.id); });
+    unused.erase_keys_from(stream_processes_);
+  }
 }
 
 }  // namespace gpuinject::schema

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
-#include <vector>
+#include <unordered_map>
 
 #include "schema/database.h"
 #include "schema/intern_cache.h"
@@ -37,12 +37,10 @@ class CatalogWriter {
   ConfigId config(const LaunchConfig& config);
   int64_t label(const Range& range, std::string_view base_name);
 
-  ProcessId process_of(ThreadId thread) const {
-    return thread_processes_.at(static_cast<size_t>(thread) - 1);
-  }
-  ProcessId process_of(StreamId stream) const {
-    return stream_processes_.at(static_cast<size_t>(stream) - 1);
-  }
+  ProcessId process_of(ThreadId thread) const { return thread_processes_.at(thread); }
+  ProcessId process_of(StreamId stream) const { return stream_processes_.at(stream); }
+
+  void forget(const UnusedRows& unused);
 
  private:
   struct Context {
@@ -73,8 +71,8 @@ class CatalogWriter {
   IntegersMap<2, ThreadId> threads_;
   IntegersMap<2, Context> contexts_;
   IntegersMap<3, Stream> streams_;
-  std::vector<ProcessId> thread_processes_;
-  std::vector<ProcessId> stream_processes_;
+  std::unordered_map<ThreadId, ProcessId> thread_processes_;
+  std::unordered_map<StreamId, ProcessId> stream_processes_;
 };
 
 }  // namespace gpuinject::schema

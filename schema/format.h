@@ -17,6 +17,9 @@ namespace schema {
 inline constexpr int kFormatVersion = 2;           // PRAGMA user_version
 inline constexpr int kApplicationId = 0x47505549;  // PRAGMA application_id: "GPUI"
 
+// Ends raw_trace.writer in a merged file. Such a file stands alone: it is not one more file of its run.
+inline constexpr std::string_view kMergedMark = ", merged";
+
 // Lays out an empty database as a trace, in one transaction. Call it before choosing WAL mode, which fixes
 // the page size.
 void create_trace(Database& database, int64_t origin_unix_ns);

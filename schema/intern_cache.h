@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace gpuinject::schema {
 
@@ -28,6 +29,25 @@ struct IntegersHash {
 template <size_t kSize, class Value>
 using IntegersMap = std::unordered_map<std::array<int64_t, kSize>, Value, IntegersHash>;
 
+// Rows of one table that are about to be deleted, and whose ids may then be given out again.
+struct UnusedRows {
+  std::string_view table;
+  std::unordered_set<int64_t> ids;
+
+  template <class Id>
+  bool has(Id id) const {
+    return ids.contains(static_cast<int64_t>(id));
+  }
+  template <class Map>
+  void erase_values_from(Map& map) const {
+    std::erase_if(map, [this](const auto& entry) { return has(entry.second); });
+  }
+  template <class Map>
+  void erase_keys_from(Map& map) const {
+    std::erase_if(map, [this](const auto& entry) { return has(entry.first); });
+  }
+};
+
 inline constexpr size_t kInternCacheBytes = size_t{8} << 20;
 inline constexpr size_t kBytesPerCacheEntry = 64;
 
@@ -44,6 +64,11 @@ class TextCache {
     bytes_ += text.size() + kBytesPerCacheEntry;
     return ids_.emplace(text, insert()).first->second;
   }
+  void forget(const UnusedRows& unused) {
+    unused.erase_values_from(ids_);
+    bytes_ = 0;
+    for (const auto& entry : ids_) bytes_ += entry.first.size() + kBytesPerCacheEntry;
+  }
 
  private:
   std::unordered_map<std::string, int64_t, TextHash, std::equal_to<>> ids_;
@@ -59,6 +84,7 @@ class IntegersCache {
     if (ids_.size() * (sizeof(key) + kBytesPerCacheEntry) > kInternCacheBytes) ids_.clear();
     return ids_.emplace(key, insert()).first->second;
   }
+  void forget(const UnusedRows& unused) { unused.erase_values_from(ids_); }
 
  private:
   IntegersMap<kSize, int64_t> ids_;

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "schema/format.h"
+#include "schema/settings.h"
 
 namespace gpuinject::schema {
 namespace {
@@ -30,6 +31,19 @@ std::string immutable_uri(const std::string& path) {
   return uri + "?immutable=1";
 }
 
+void add_details(Database& trace, TraceOwner& owner) {
+  try {
+    Statement row(trace, R"(
+      SELECT origin_unix_ns, writer, (SELECT value FROM raw_fact WHERE kind = 'variable' AND name = ?) FROM raw_trace)");
+    if (!row.bind(std::string_view(kOutputVariable)).step()) return;
+    owner.origin_unix_ns = row.integer(0);
+    owner.is_merged = row.text(1).ends_with(kMergedMark);
+    owner.output = row.text(2);
+  } catch (const DatabaseError&) {
+    // A damaged trace still belongs to its run.
+  }
+}
+
 }  // namespace
 
 bool mark_live(int descriptor) {
@@ -48,7 +62,7 @@ bool is_live(const std::string& path) {
 }
 
 // The tracer stores its process before the file gets its name, so the main file alone always has it.
-std::optional<std::string> run_id_of(const std::string& path) {
+std::optional<TraceOwner> owner_of(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   try {
@@ -56,11 +70,23 @@ std::optional<std::string> run_id_of(const std::string& path) {
     // In the middle of a write the header can count more pages than the file has. This accepts that.
     database.execute("PRAGMA writable_schema = ON");
     if (database.query_integer("PRAGMA application_id") != kApplicationId) return std::nullopt;
-    Statement query(database, "SELECT run_id FROM raw_process ORDER BY id LIMIT 1");
-    return std::string(query.step() ? query.text(0) : "");
+    Statement row(database, "SELECT run_id, host, pid, rank, ending NOT NULL FROM raw_process ORDER BY id");
+    if (!row.step()) return TraceOwner{};
+    TraceOwner owner{.run_id = std::string(row.text(0)),
+                     .host = std::string(row.text(1)),
+                     .pid = row.integer(2),
+                     .rank = row.integer(3),
+                     .has_ended = row.integer(4) == 1};
+    add_details(database, owner);
+    return owner;
   } catch (const DatabaseError&) {
     return std::nullopt;
   }
+}
+
+std::optional<std::string> run_id_of(const std::string& path) {
+  const std::optional<TraceOwner> owner = owner_of(path);
+  return owner ? std::optional(owner->run_id) : std::nullopt;
 }
 
 }  // namespace gpuinject::schema

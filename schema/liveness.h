@@ -4,6 +4,7 @@
 // before connecting to the file.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -16,8 +17,22 @@ bool mark_live(int descriptor);
 // Where the file system has no locks, a file that changed in the last few seconds counts as live.
 bool is_live(const std::string& path);
 
-// The run of the file's first process, which is empty if it has none. Nothing if the file is not a trace. It
-// takes no lock and leaves no side file, and works on live and killed traces in any journal mode.
+// What a trace says of its first process from the moment that the file has its name.
+struct TraceOwner {
+  std::string run_id;
+  std::string output;  // GPUINJECT_OUTPUT
+  std::string host;
+  int64_t pid = 0;
+  int64_t rank = 0;
+  int64_t origin_unix_ns = 0;
+  bool has_ended = false;  // its tracing, in order
+  bool is_merged = false;
+};
+
+// Nothing if the file is not a trace. It takes no lock and leaves no side file, and works on live and killed
+// traces in any journal mode.
+std::optional<TraceOwner> owner_of(const std::string& path);
+// The owner's run, which is empty if it has none.
 std::optional<std::string> run_id_of(const std::string& path);
 
 }  // namespace gpuinject::schema

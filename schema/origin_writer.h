@@ -73,6 +73,9 @@ class OriginWriter {
  public:
   OriginWriter(Database& database, CatalogWriter& catalog);
   OriginId origin(const Origin& origin, StackId stack = StackId{kUnknown});
+  void forget(const UnusedRows& unused) {
+    if (unused.table == "raw_origin") origins_.forget(unused);
+  }
 
  private:
   Database& database_;

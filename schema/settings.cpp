@@ -19,6 +19,8 @@ constexpr Unit kSizeUnits[] = {{"", 1},         {"K", 1e3},      {"KB", 1e3},   
                                {"M", 1e6},      {"MB", 1e6},     {"G", 1e9},     {"GB", 1e9},
                                {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}};
 constexpr int64_t kSmallestSize = 1'000'000;
+constexpr int64_t kShortestWindowNs = 10'000'000;
+constexpr int64_t kShortestLookBackNs = 100'000'000;
 
 template <class Target>
 bool set_quantity(std::string_view text, std::span<const Unit> units, int64_t least, Target& target) {
@@ -79,6 +81,42 @@ bool set_capture_range(std::string_view value, Settings& settings) {
   return true;
 }
 
+bool set_capture(std::string_view value, Settings& settings) {
+  if (value != "all" && value != "profiler-api" && value != "on-demand") return false;
+  settings.capture_by_profiler_api = value == "profiler-api";
+  settings.capture_on_demand = value == "on-demand";
+  return true;
+}
+
+bool set_sample(std::string_view value, Settings& settings) {
+  const size_t slash = value.find('/');
+  int64_t window_ns = 0;
+  if (slash == std::string_view::npos ||
+      !set_quantity(value.substr(0, slash), kTimeUnits, kShortestWindowNs, window_ns) ||
+      !set_quantity(value.substr(slash + 1), kTimeUnits, window_ns + 1, settings.sample_period_ns))
+    return false;
+  settings.sample_window_ns = window_ns;
+  return true;
+}
+
+bool set_slow_range(std::string_view value, Settings& settings) {
+  const size_t slash = value.rfind('/');
+  // With no unit, the number could be taken for an occurrence, as in --capture-range.
+  if (slash == std::string_view::npos || slash == 0 || parse_integer(value.substr(slash + 1)) ||
+      !set_quantity(value.substr(slash + 1), kTimeUnits, 0, settings.slow_ns))
+    return false;
+  settings.slow_range = value.substr(0, slash);
+  return true;
+}
+
+bool set_most_slow_ranges(std::string_view value, Settings& settings) {
+  constexpr int64_t kMost = 1000;
+  const int64_t count = parse_integer(value).value_or(0);
+  if (count < 1 || count > kMost) return false;
+  settings.most_slow_ranges = count;
+  return true;
+}
+
 bool set_journal(std::string_view value, Settings& settings) {
   if (value != "auto" && value != "wal" && value != "rollback") return false;
   settings.journal = value == "auto" ? Journal::kAuto : value == "wal" ? Journal::kWal : Journal::kRollback;
@@ -123,11 +161,10 @@ constexpr Setting kSettings[] = {
      [](std::string_view value, Settings& to) { return set_switch(value, to.counters); }},
     {"GPUINJECT_CLOCKS", "--clocks", "on|off", "Whether to sample the GPU's clocks, power and temperature.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.clocks); }},
-    {"GPUINJECT_CAPTURE", "--capture", "all|profiler-api",
-     "With profiler-api, record only between cudaProfilerStart and cudaProfilerStop.",
-     [](std::string_view value, Settings& to) {
-       return set_choice(value, "all", "profiler-api", to.capture_by_profiler_api);
-     }},
+    {"GPUINJECT_CAPTURE", "--capture", "all|profiler-api|on-demand",
+     "With profiler-api, record only between cudaProfilerStart and cudaProfilerStop. With on-demand, stay "
+     "dormant until 'gpuanalyze TRACE control start'.",
+     set_capture},
     {"GPUINJECT_CAPTURE_RANGE", "--capture-range", "NAME",
      "Record only while an NVTX range of this name is open. NAME/3 selects the third one.",
      set_capture_range},
@@ -137,6 +174,23 @@ constexpr Setting kSettings[] = {
     {"GPUINJECT_DURATION", "--duration", "TIME",
      "Stop recording this long after it starts, such as 10s or 2min.",
      [](std::string_view value, Settings& to) { return set_quantity(value, kTimeUnits, 1, to.duration_ns); }},
+    {"GPUINJECT_SAMPLE", "--sample", "TIME/PERIOD",
+     "Record one window in each period, such as 1s/60s. The window is at least 10ms, and shorter than the "
+     "period.",
+     set_sample},
+    {"GPUINJECT_KEEP_LAST", "--keep-last", "TIME",
+     "Drop the records that are older than this, such as 30s, so that the file stops growing; at least "
+     "100ms.",
+     [](std::string_view value, Settings& to) {
+       return set_quantity(value, kTimeUnits, kShortestLookBackNs, to.keep_last_ns);
+     }},
+    {"GPUINJECT_KEEP_SLOW", "--keep-slow", "NAME/TIME",
+     "With --keep-last, also keep the two seconds before and after an NVTX range that lasts longer than "
+     "this, "
+     "such as 'request*/200ms'.",
+     set_slow_range},
+    {"GPUINJECT_MAX_SLOW", "--max-slow", "N",
+     "How many of those ranges to keep, from 1 to 1000: the slowest 10 by default.", set_most_slow_ranges},
     {"GPUINJECT_MAX_SIZE", "--max-size", "SIZE",
      "Stop tracing when a process's trace reaches this size, such as 500MB; at least 1MB.",
      [](std::string_view value, Settings& to) {
@@ -175,6 +229,13 @@ std::optional<std::string> setting_problem(const Setting& setting, std::string_v
   return fmt::format("'{}' is not valid. It takes {}: {}", value, setting.values, setting.help);
 }
 
+std::optional<std::string> settings_conflict(const Settings& settings) {
+  if (settings.slow_range.empty() || settings.keep_last_ns) return std::nullopt;
+  return "--keep-slow does nothing without --keep-last, since nothing is dropped. Add --keep-last 30s, or "
+         "set "
+         "GPUINJECT_KEEP_LAST.";
+}
+
 Settings settings_from_environment(std::vector<std::string>& problems) {
   Settings settings;
   for (const Setting& setting : kSettings) {
@@ -183,6 +244,7 @@ Settings settings_from_environment(std::vector<std::string>& problems) {
     problems.push_back(fmt::format("{} is ignored, because {}", setting.variable,
                                    setting_problem(setting, value).value_or("")));
   }
+  if (const auto conflict = settings_conflict(settings)) problems.push_back(*conflict);
   return settings;
 }
 

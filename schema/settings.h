@@ -25,10 +25,17 @@ struct Settings {
   bool clocks = true;
   bool thread_states = true;
   bool capture_by_profiler_api = false;
+  bool capture_on_demand = false;
   std::string capture_range;
   int64_t capture_occurrence = 0;  // from 1; 0 stands for all
   int64_t delay_ns = 0;
   std::optional<int64_t> duration_ns;
+  int64_t sample_window_ns = 0;
+  int64_t sample_period_ns = 0;  // 0 where there is no sampling
+  std::optional<int64_t> keep_last_ns;
+  std::string slow_range;  // with * for any text; empty for none
+  int64_t slow_ns = 0;
+  int64_t most_slow_ranges = 10;
   std::optional<int64_t> max_bytes;
   int64_t queue_bytes = int64_t{32} << 20;
   bool drop_on_overflow = false;
@@ -36,8 +43,12 @@ struct Settings {
   std::string cupti;
   bool quiet = false;
 
+  // The settings for a program that runs for long, which `gpuanalyze control` can then reach.
+  bool is_controllable() const { return capture_on_demand || sample_period_ns > 0 || keep_last_ns; }
+  // Whether the program's own threads open and close captures.
+  bool program_captures() const { return capture_by_profiler_api || !capture_range.empty(); }
   bool limits_capture() const {
-    return capture_by_profiler_api || !capture_range.empty() || delay_ns > 0 || duration_ns;
+    return program_captures() || is_controllable() || delay_ns > 0 || duration_ns;
   }
 };
 
@@ -54,6 +65,9 @@ std::span<const Setting> all_settings();
 
 // Why `value` cannot be used, or nothing if it can.
 std::optional<std::string> setting_problem(const Setting& setting, std::string_view value);
+
+// Why settings that are each valid cannot be used together, or nothing if they can.
+std::optional<std::string> settings_conflict(const Settings& settings);
 
 // A variable that cannot be used leaves its default in place and adds a sentence to `problems`.
 Settings settings_from_environment(std::vector<std::string>& problems);

@@ -48,4 +48,10 @@ void StackWriter::flush() {
   host_samples_.flush();
 }
 
+void StackWriter::forget(const UnusedRows& unused) {
+  if (unused.table == "raw_module") modules_.forget(unused);
+  if (unused.table == "raw_frame") frames_.forget(unused);
+  if (unused.table == "raw_stack") stacks_.forget(unused);
+}
+
 }  // namespace gpuinject::schema

@@ -54,6 +54,7 @@ class StackWriter {
     host_samples_.add(sample.thread, sample.time_ns, sample.stack, sample.weight_ns);
   }
   void flush();
+  void forget(const UnusedRows& unused);
 
  private:
   int64_t module(const Frame& frame);

@@ -49,8 +49,9 @@ SiteId Writer::site(ThreadId thread, std::string_view name, int64_t result) {
   const std::array key{static_cast<int64_t>(thread), static_cast<int64_t>(name_id), result};
   if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
   Statement(database_, "INSERT INTO raw_site VALUES (NULL, ?, ?, ?)").run(thread, name_id, result);
-  calls_.add_site(thread, as_cuda_name(name));
-  return sites_[key] = SiteId{database_.last_row_id()};
+  const SiteId id{database_.last_row_id()};
+  calls_.add_site(id, thread, as_cuda_name(name));
+  return sites_[key] = id;
 }
 
 // The duration of a record that should have one, counting a loss where it has not.
@@ -163,7 +164,7 @@ void Writer::close_capture(CaptureId capture, int64_t end_ns) {
   Statement(database_, "UPDATE raw_capture SET end_ns = ? WHERE rowid = ?").run(end_ns, capture);
 }
 
-void Writer::commit() {
+void Writer::flush() {
   calls_.flush();
   stacks_.flush();
   for (BatchInserter* table : {&kernels_, &copies_, &memsets_, &graph_runs_, &ranges_, &overheads_}) {
@@ -173,6 +174,18 @@ void Writer::commit() {
     if (table) table->flush();
   }
   store_loss_totals();
+}
+
+void Writer::forget(const UnusedRows& unused) {
+  if (unused.table == "raw_site") unused.erase_values_from(sites_);
+  catalog_.forget(unused);
+  calls_.forget(unused);
+  stacks_.forget(unused);
+  origins_.forget(unused);
+}
+
+void Writer::commit() {
+  flush();
   database_.execute("COMMIT; BEGIN");
 }
 

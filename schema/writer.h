@@ -54,6 +54,10 @@ class Writer {
   CaptureId open_capture(ProcessId process, int64_t start_ns);
   void close_capture(CaptureId capture, int64_t end_ns);
 
+  // Puts all that was added into the open transaction, where SQL sees it.
+  void flush();
+  // After a flush. These rows are stored again if they are asked for again.
+  void forget(const UnusedRows& unused);
   // Makes all that was added visible to readers and safe from a kill.
   void commit();
 

@@ -46,6 +46,7 @@ class Sentences {
 std::string describe_ending(const Process& process) {
   if (process.live) return "The program is still running; this is the trace so far.";
   if (process.info.source != "gpuinject") return "Incomplete: the file was cut short.";
+  if (process.info.ending == "snapshot") return "This is a snapshot of a program that was still running.";
   if (process.info.ending.empty())
     return "Incomplete: the trace stops with no ending, as after a kill, a crash or a failure to write it; "
            "whatever followed is missing.";

@@ -9,11 +9,11 @@
 
 #include "analyze/base/error.h"
 #include "analyze/sources/trace_files.h"
+#include "schema/format.h"
 
 namespace gpuinject::analyze {
 
-// Ends raw_trace.writer in a merged file. Such a file stands alone: it is not one more file of its run.
-inline constexpr std::string_view kMergedMark = ", merged";
+using schema::kMergedMark;
 
 // Begins the note about a file that could not be merged.
 inline constexpr std::string_view kLeftOutOfMerge = "Left out of this merged file: ";

@@ -34,9 +34,13 @@ void CostLog::try_calls() {
 }
 
 void CostLog::update(const Coverage& coverage, CUpti_SubscriberHandle subscriber, bool last) {
-  // Each stretch is a quarter as long as all before it, so a week takes under a hundred.
+  // Each stretch is a quarter as long as all before it, so a week takes under a hundred. A trace that keeps
+  // only its end needs a stretch in that.
   now_unix_ns_ = unix_ns();
-  if (!last && now_unix_ns_ - since_unix_ns_ < (since_unix_ns_ - tracer_.origin_unix_ns) / 4) return;
+  const int64_t stretch_ns =
+      std::min(since_unix_ns_ - tracer_.origin_unix_ns, tracer_.settings.keep_last_ns.value_or(INT64_MAX)) /
+      4;
+  if (!last && now_unix_ns_ - since_unix_ns_ < stretch_ns) return;
   if (const ApiFunction* probe = coverage.probe()) {
     cupti_.enable_callback(1, subscriber, probe->domain, probe->id);
     try_calls();

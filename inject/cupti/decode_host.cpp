@@ -49,7 +49,8 @@ Decoder::Site Decoder::new_site(const CUpti_ActivityAPI& record) {
 }
 
 void Decoder::call(const CUpti_ActivityAPI& record) {
-  if (is_own(record.threadId)) return;
+  if (is_own(record.threadId) || !recorder_.stores(record.correlationId))
+    return recorder_.follow_unstored(record.correlationId);
   const std::array key{int64_t{record.kind} << 32 | record.cbid,
                        static_cast<int64_t>(uint64_t{record.threadId} << 32 | record.returnValue)};
   RecentSite& recent =

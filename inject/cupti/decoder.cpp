@@ -16,6 +16,12 @@ struct AnyRecord {
 
 }  // namespace
 
+template <class Record>
+void Decoder::if_captured(void (Decoder::*decode)(const Record&), const CUpti_Activity& header) {
+  const auto& record = reinterpret_cast<const Record&>(header);
+  if (recorder_.stores(record.correlationId)) (this->*decode)(record);
+}
+
 void Decoder::decode_record(const CUpti_Activity& header) {
   const AnyRecord record{header};
   // clang-format off
@@ -23,17 +29,17 @@ void Decoder::decode_record(const CUpti_Activity& header) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER:                 return call(record);
     case CUPTI_ACTIVITY_KIND_KERNEL:
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:      return kernel(record);
-    case CUPTI_ACTIVITY_KIND_MEMCPY:                 return copy(record);
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:                return peer_copy(record);
-    case CUPTI_ACTIVITY_KIND_MEMSET:                 return memset(record);
-    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:            return graph_run(record);
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:      return if_captured(&Decoder::kernel, header);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:                 return if_captured(&Decoder::copy, header);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:                return if_captured(&Decoder::peer_copy, header);
+    case CUPTI_ACTIVITY_KIND_MEMSET:                 return if_captured(&Decoder::memset, header);
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:            return if_captured(&Decoder::graph_run, header);
     case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:     return device_graph_run(record);
-    case CUPTI_ACTIVITY_KIND_MEM_DECOMPRESS:         return decompression(record);
-    case kHostLaunchKind:                            return host_launch(record);
-    case kGraphHostNodeKind:                         return graph_host_node(record);
-    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:        return sync(record);
-    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:             return event(record);
+    case CUPTI_ACTIVITY_KIND_MEM_DECOMPRESS:         return if_captured(&Decoder::decompression, header);
+    case kHostLaunchKind:                            return if_captured(&Decoder::host_launch, header);
+    case kGraphHostNodeKind:                         return if_captured(&Decoder::graph_host_node, header);
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:        return if_captured(&Decoder::sync, header);
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:             return if_captured(&Decoder::event, header);
     case CUPTI_ACTIVITY_KIND_MEMORY2:                return allocation(record);
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL:            return pool(record);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: return unified_memory(record);
@@ -66,6 +72,13 @@ std::optional<int64_t> Decoder::decode(const Buffer& buffer) {
   }
   if (first_end_in_buffer_ns_ > last_end_in_buffer_ns_) return std::nullopt;
   return last_end_in_buffer_ns_ - first_end_in_buffer_ns_;
+}
+
+void Decoder::forget(const schema::UnusedRows& unused) {
+  if (unused.table == "raw_stream") unused.erase_keys_from(last_end_in_stream_ns_);
+  if (unused.table != "raw_site") return;
+  std::erase_if(sites_, [&](const auto& entry) { return unused.has(entry.second.id); });
+  recent_sites_ = {};
 }
 
 schema::StreamId Decoder::stream_of(int64_t device, uint32_t context, uint32_t stream) {

@@ -30,6 +30,7 @@ class Decoder {
   void ignore_thread(uint32_t tid) { own_tids_.push_back(tid); }
   // Marks the stretch in which work that a forced flush delivered without times may have run.
   void account_for_unfinished_work();
+  void forget(const schema::UnusedRows& unused);
 
  private:
   struct Site {
@@ -42,6 +43,8 @@ class Decoder {
   };
 
   void decode_record(const CUpti_Activity& record);
+  template <class Record>
+  void if_captured(void (Decoder::*decode)(const Record&), const CUpti_Activity& header);
 
   // decode_work.cpp
   void kernel(const CUpti_ActivityKernel9& record);

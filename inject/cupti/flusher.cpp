@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "inject/support/clock.h"
@@ -14,6 +15,9 @@ namespace {
 
 constexpr int64_t kFlushPeriodNs = 100 * kMillisecond;
 constexpr int kFlushesUntilSuspicion = 10;
+constexpr int64_t kLongestCollectionNs = 500 * kMillisecond;
+
+thread_local bool is_flusher = false;
 
 }  // namespace
 
@@ -24,8 +28,23 @@ void Flusher::start(bool can_probe, std::function<void(bool last)> before_flush)
   start_thread("gpuinject-flush", [this] { run(); });
 }
 
+bool Flusher::is_this_thread() { return is_flusher; }
+
+void Flusher::collect_until(int64_t end_unix_ns) {
+  const int64_t deadline_ns = steady_ns() + kLongestCollectionNs;
+  while (has_cupti_ && buffers_.flush(false) == CUPTI_SUCCESS && ending_.reason() == nullptr &&
+         buffers_.oldest_held_unix_ns().value_or(INT64_MAX) < end_unix_ns && steady_ns() < deadline_ns)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
+
 void Flusher::run() {
+  is_flusher = true;
   writer_.post_own_thread(gettid());
+  flush_until_the_end();
+  control_.close();
+}
+
+void Flusher::flush_until_the_end() {
   int finished_request = -1;
   while (!tracer_.queue.is_closed()) {
     const std::optional<int64_t> next_timer_ns = has_cupti_ ? tracer_.capture.apply_timers() : std::nullopt;
@@ -33,6 +52,9 @@ void Flusher::run() {
     const int request = ending_.withdrawals();
     const char* reason = ending_.reason();
     if (reason == nullptr) {
+      // Before the flush, which would make a window late.
+      if (has_cupti_) tracer_.capture.apply_timers();
+      control_.serve(has_cupti_, [this] { flush(false); });
       if (is_in_use()) flush(false);
     } else if (std::exchange(finished_request, request) != request) {
       finish();

@@ -8,6 +8,7 @@
 
 #include "inject/cupti/buffers.h"
 #include "inject/life/ending.h"
+#include "inject/remote_control.h"
 #include "inject/store/writer_thread.h"
 #include "inject/tracer.h"
 
@@ -16,16 +17,28 @@ namespace gpuinject::inject {
 class Flusher {
  public:
   Flusher(Tracer& tracer, const Cupti& cupti, CuptiBuffers& buffers, WriterThread& writer, Ending& ending)
-      : tracer_(tracer), cupti_(cupti), buffers_(buffers), writer_(writer), ending_(ending) {}
+      : tracer_(tracer),
+        cupti_(cupti),
+        buffers_(buffers),
+        writer_(writer),
+        ending_(ending),
+        control_(tracer, writer) {}
 
   // `can_probe`: calls to kProbeFunction are traced.
   void start(bool can_probe, std::function<void(bool last)> before_flush);
   // CUPTI has shut down, or another tool has it. No further call is made to it.
   void leave_cupti() { has_cupti_ = false; }
   bool has_cupti() const { return has_cupti_; }
+  RemoteControl& control() { return control_; }
+
+  static bool is_this_thread();
+  // On its thread: returns when CUPTI has handed over all that was launched until then, or after half a
+  // second.
+  void collect_until(int64_t end_unix_ns);
 
  private:
   void run();
+  void flush_until_the_end();
   bool is_in_use();
   void finish();
   void flush(bool last);
@@ -40,6 +53,7 @@ class Flusher {
   CuptiBuffers& buffers_;
   WriterThread& writer_;
   Ending& ending_;
+  RemoteControl control_;
   std::atomic<bool> has_cupti_ = true;
   std::function<void(bool)> before_flush_;
   bool can_probe_ = false;

@@ -33,6 +33,11 @@ class CallingThread {
 
   void enter();
   void exit(uint32_t correlation_id, Unwinder::Start start);
+  void forget_open_calls() {
+    depth_ = 0;
+    earlier_ = {};
+    self_->in_cuda = false;
+  }
   std::shared_ptr<Stack> keep_present(Unwinder::Start start);
 
  private:

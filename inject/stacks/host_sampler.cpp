@@ -49,15 +49,17 @@ class HostSampler {
     return quiet_ns;
   }
 
+  // What threads did during a pause is not known.
+  void resume() {
+    for (const auto& thread : sampling_.threads.list()) thread->delay_ns = -1;
+  }
+
  private:
   // A wait for a core can fall anywhere, inside calls too, so it is counted and not sampled.
   void make_round(int64_t now_ns) {
     const int64_t length_ns = now_ns - std::exchange(last_round_ns_, now_ns);
     for (const auto& thread : threads_) {
-      if (thread->ended || (thread->delay_ns >= 0 && sampling_.paused)) {
-        thread->delay_ns = -1;
-        continue;
-      }
+      if (thread->ended) continue;
       learn_name(thread->tid, thread->python());
       const std::optional<int64_t> delay_ns = run_queue_delay_ns(thread->tid);
       const int64_t before_ns = std::exchange(thread->delay_ns, delay_ns.value_or(-1));
@@ -154,6 +156,11 @@ void sample_host(Sampling& sampling, const std::function<int64_t()>& trace_time_
   int64_t last_ns = steady_ns();
   std::mt19937_64 random(last_ns);
   while (!sampling.stopped) {
+    if (sampling.paused) {
+      sampling.paused.wait(true);
+      sampler.resume();
+      last_ns = steady_ns();
+    }
     const int64_t now_ns = steady_ns();
     const int64_t quiet_ns = sampler.tick(now_ns, now_ns - std::exchange(last_ns, now_ns));
     const int64_t rest_ns = std::max(interval_after(quiet_ns) / 4, (steady_ns() - now_ns) * kRestPerWork);

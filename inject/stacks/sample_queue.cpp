@@ -85,6 +85,20 @@ std::vector<Sample> SampleQueue::take_samples(bool unresolved_too) {
   return samples;
 }
 
+void SampleQueue::spare_kept(schema::UnusedRows& unused) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(stacks_, [&](const auto& entry) {
+    const Stack& stack = *entry.second;
+    if (!stack.stored || !unused.has(*stack.stored)) return false;
+    if (entry.second.use_count() > 1) {
+      unused.ids.erase(static_cast<int64_t>(*stack.stored));
+      return false;
+    }
+    stack_bytes_ -= bytes_of(stack);
+    return true;
+  });
+}
+
 void SampleQueue::forget_unused_stacks() {
   std::erase_if(stacks_, [&](const auto& entry) {
     if (entry.second.use_count() > 1) return false;

@@ -48,6 +48,8 @@ class SampleQueue {
   // For the writer.
   void wait_until_resolved(std::chrono::milliseconds patience);
   std::vector<Sample> take_samples(bool unresolved_too);
+  // Forgets the stacks that are stored in these rows. One that somebody still has keeps its row instead.
+  void spare_kept(schema::UnusedRows& unused);
   int64_t take_dropped_count() { return dropped_.exchange(0); }
 
  private:

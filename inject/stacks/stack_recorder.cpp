@@ -148,7 +148,16 @@ __attribute__((noinline)) std::shared_ptr<Stack> StackRecorder::keep_present() {
   return parts_->thread().keep_present({reinterpret_cast<uintptr_t>(__builtin_frame_address(0))});
 }
 
-void StackRecorder::set_paused(bool paused) noexcept { parts_->sampling.paused = paused; }
+void StackRecorder::set_paused(bool paused) noexcept {
+  parts_->sampling.paused = paused;
+  parts_->sampling.paused.notify_all();
+}
+
+void StackRecorder::forget_open_calls() noexcept {
+  if (parts_->armed() && this_thread) this_thread->forget_open_calls();
+}
+
+void StackRecorder::spare_kept(schema::UnusedRows& unused) { parts_->sampling.queue.spare_kept(unused); }
 
 void StackRecorder::drain(const Destination& destination) { store(parts_->sampling, false, destination); }
 

@@ -41,6 +41,9 @@ class StackRecorder {
   void enter() noexcept;
   void exit(uint32_t correlation_id, uint32_t call, const void* kernel) noexcept;
 
+  // For the calling thread, after a time without these hooks, in which a call may have ended.
+  void forget_open_calls() noexcept;
+
   // A stack to refer to later, also while paused: these frames, or the calling thread's present ones. Null if
   // there is no room for it.
   std::shared_ptr<Stack> keep(const PythonStack& frames);
@@ -61,6 +64,9 @@ class StackRecorder {
   // On the writer's thread, before a commit that may be the last: stores every sample. It waits at most
   // `patience_ms` for source lines; frames that are still unresolved keep their module and address.
   void drain_all(const Destination& destination, int patience_ms = 2000);
+
+  // On the writer's thread: takes the stacks that may yet be referred to out of `unused`.
+  void spare_kept(schema::UnusedRows& unused);
 
   // Ends sampling for good, without waiting. Any thread. What was sampled can still be drained.
   void stop() noexcept;

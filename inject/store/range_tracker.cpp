@@ -31,6 +31,7 @@ void RangeTracker::store_unfinished(Open& open) {
 }
 
 void RangeTracker::finish(Open& open, int64_t end_ns) {
+  recorder_.range_ended(open.name, open.range.start_ns, end_ns);
   if (open.row) return recorder_.writer().close_range(*open.row, end_ns);
   open.range.name = open.name;
   open.range.end_ns = end_ns;
@@ -107,5 +108,14 @@ void RangeTracker::store_open_ranges() {
   std::erase_if(stacks_, [](const auto& entry) { return entry.second.depth == 0; });
   for (auto& entry : by_id_) store_unfinished(entry.second);
 }
+
+void RangeTracker::spare_threads(schema::UnusedRows& unused) const {
+  for (const auto& entry : stacks_) {
+    if (entry.second.depth > 0) unused.ids.erase(static_cast<int64_t>(entry.first.first));
+  }
+  for (const auto& entry : by_id_) unused.ids.erase(static_cast<int64_t>(entry.second.range.thread));
+}
+
+void RangeTracker::forget_threads(const schema::UnusedRows& unused) { unused.erase_keys_from(next_buffer_); }
 
 }  // namespace gpuinject::inject

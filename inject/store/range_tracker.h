@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "schema/intern_cache.h"
 #include "schema/records.h"
 
 namespace gpuinject::inject {
@@ -32,6 +33,10 @@ class RangeTracker {
 
   void add(const schema::Range& whole);
   void store_open_ranges();
+
+  // A thread's row is needed while it has a range open.
+  void spare_threads(schema::UnusedRows& unused) const;
+  void forget_threads(const schema::UnusedRows& unused);
 
  private:
   struct Open {

@@ -1,6 +1,8 @@
 #include "inject/store/recorder.h"
 
 #include <fmt/core.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -21,17 +23,29 @@ constexpr int64_t kTimeBetweenClockReadingsNs = 60 * kSecond;
 constexpr int64_t kSmallestClockStepNs = 50 * kMillisecond;
 constexpr int64_t kWaitWorthANoteNs = 100 * kMillisecond;
 constexpr size_t kMostNotes = 100;
+// Records come within seconds of their capture, and ranges are stored while they are open.
+constexpr size_t kMostCapturesRemembered = 100'000;
+constexpr size_t kMostEdgesRemembered = 256;
+// CUPTI withholds records behind a kernel that never ends, which must not keep the others from growing old.
+constexpr int64_t kLongestWaitForRecordsNs = 10 * kSecond;
 
 }  // namespace
 
 Recorder::Recorder(schema::Database& database, schema::Process process, int64_t origin_unix_ns,
-                   bool limits_capture)
-    : writer_(database),
+                   const schema::Settings& settings)
+    : database_(database),
+      settings_(settings),
+      writer_(database),
       process_(std::move(process)),
       origin_unix_ns_(origin_unix_ns),
-      limits_capture_(limits_capture),
+      limits_capture_(settings.limits_capture()),
       ranges_(*this),
       earliest_ns_(-kClockSlackNs) {
+  if (settings.keep_last_ns) look_back_.emplace(database, settings);
+  if (settings.capture_on_demand)
+    state("dormant", "Nothing is recorded until 'gpuanalyze TRACE control start' is given.");
+  else if (settings.sample_period_ns > 0)
+    state("dormant", "Nothing is recorded until the first window of --sample.");
   read_clocks();
 }
 
@@ -61,10 +75,7 @@ schema::ThreadId Recorder::thread(int64_t tid) {
   if (tid == last_tid_) return last_thread_;
   last_tid_ = tid;
   last_thread_ = writer_.catalog().thread(kProcess, tid);
-  const auto index = static_cast<size_t>(last_thread_);
-  has_system_name_.resize(std::max(has_system_name_.size(), index + 1));
-  if (!has_system_name_[index]) {
-    has_system_name_[index] = true;
+  if (named_by_system_.try_emplace(last_thread_, tid).second) {
     const std::string name = schema::read_small_file(fmt::format("/proc/self/task/{}/comm", tid));
     writer_.catalog().name_thread(last_thread_, std::string_view(name).substr(0, name.find('\n')));
   }
@@ -84,6 +95,11 @@ void Recorder::note(std::string_view code, const std::string& message) {
   if (told_.size() >= kMostNotes || !told_.insert(message).second) return;
   say(message);
   writer_.add(schema::Note{kProcess, unix_ns() - origin_unix_ns_, code, message});
+}
+
+void Recorder::state(std::string_view code, std::string_view message) {
+  schema::Statement(database_, "DELETE FROM raw_note WHERE code = ?").run(code);
+  if (!message.empty()) writer_.add(schema::Note{kProcess, unix_ns() - origin_unix_ns_, code, message});
 }
 
 void Recorder::lose(std::string_view kind, int64_t count, std::string_view detail) {
@@ -141,8 +157,10 @@ void Recorder::set_capturing(bool on, int64_t unix_ns) {
     captures_.back().end_ns = time_ns;
     open_capture_.reset();
   } else {
+    if (captures_.empty()) state("dormant", {});
     open_capture_ = writer_.open_capture(kProcess, time_ns);
     captures_.push_back({time_ns, INT64_MAX});
+    if (captures_.size() > kMostCapturesRemembered) captures_.pop_front();
   }
 }
 
@@ -151,6 +169,53 @@ bool Recorder::was_captured(int64_t start_ns, int64_t end_ns) const {
   const auto window = std::partition_point(captures_.begin(), captures_.end(),
                                            [&](const Window& earlier) { return earlier.end_ns < start_ns; });
   return window != captures_.end() && (end_ns == kUnknown || window->start_ns <= end_ns);
+}
+
+void Recorder::set_storing_from(uint32_t id, bool on) {
+  if (id == 0) return edges_.clear();
+  edges_.push_back({correlation(id), on});
+  if (edges_.size() > kMostEdgesRemembered) edges_.pop_front();
+}
+
+bool Recorder::is_between_edges(int64_t id) const {
+  if (id == kUnknown) return true;
+  const auto edge = std::find_if(edges_.rbegin(), edges_.rend(), [id](Edge one) { return one.id <= id; });
+  return edge != edges_.rend() ? edge->on : !edges_.front().on;
+}
+
+void Recorder::range_ended(std::string_view name, int64_t start_ns, int64_t end_ns) {
+  if (look_back_ && !settings_.slow_range.empty() && was_captured(start_ns, end_ns))
+    look_back_->range_ended(name, start_ns, end_ns);
+}
+
+void Recorder::drop_old_records() {
+  writer_.flush();
+  if (!look_back_) return;
+  const int64_t stored_until_ns =
+      std::max(process_.end_ns, unix_ns() - origin_unix_ns_ - kLongestWaitForRecordsNs);
+  if (const auto kept = look_back_->drop_old(stored_until_ns, highest_correlation_)) {
+    state("kept_last", *kept);
+    has_dropped_old_records_ = true;
+  }
+}
+
+void Recorder::spare_live_threads(schema::UnusedRows& unused) {
+  ranges_.spare_threads(unused);
+  for (const auto& [thread, tid] : named_by_system_) {
+    if (unused.has(thread) && syscall(SYS_tgkill, process_.pid, tid, 0) == 0)
+      unused.ids.erase(static_cast<int64_t>(thread));
+  }
+}
+
+void Recorder::forget(const schema::UnusedRows& unused) {
+  writer_.forget(unused);
+  if (unused.table != "raw_thread") return;
+  ranges_.forget_threads(unused);
+  for (const auto& [thread, tid] : named_by_system_) {
+    if (unused.has(thread)) named_by_program_.erase(tid);
+  }
+  unused.erase_keys_from(named_by_system_);
+  last_tid_ = -1;
 }
 
 void Recorder::set_stored_until(int64_t unix_ns) {

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <unordered_map>
 
 #include "inject/record_queue.h"
+#include "inject/store/look_back.h"
 #include "inject/store/range_tracker.h"
 #include "schema/writer.h"
 
@@ -27,7 +29,8 @@ struct Totals {
 class Recorder {
  public:
   // The database already has `process` as its only process.
-  Recorder(schema::Database& database, schema::Process process, int64_t origin_unix_ns, bool limits_capture);
+  Recorder(schema::Database& database, schema::Process process, int64_t origin_unix_ns,
+           const schema::Settings& settings);
 
   schema::Writer& writer() { return writer_; }
   schema::Process& process() { return process_; }
@@ -46,6 +49,10 @@ class Recorder {
   int64_t correlation(uint32_t id);
   // For an id that may be old, and so must not count as the newest.
   int64_t widen(uint32_t id) const;
+  // The ids go on between captures, and could wrap unseen.
+  void follow_unstored(uint32_t id) {
+    if (!edges_.empty()) correlation(id);
+  }
   schema::ThreadId thread(int64_t tid);
   void name_thread(int64_t tid, std::string_view name);
   // Unless the program has named it through NVTX.
@@ -68,6 +75,17 @@ class Recorder {
   // Whether any of the stretch was captured. `end_ns` is kUnknown for one that has not ended.
   bool was_captured(int64_t start_ns, int64_t end_ns) const;
 
+  // From the call with this id on, calls and their work are stored, or are not. An id of 0 stores all.
+  void set_storing_from(uint32_t id, bool on);
+  bool stores(uint32_t id) const { return edges_.empty() || is_between_edges(widen(id)); }
+
+  void range_ended(std::string_view name, int64_t start_ns, int64_t end_ns);
+  // Afterwards, every record that is kept is in the database.
+  void drop_old_records();
+  bool has_dropped_old_records() const { return has_dropped_old_records_; }
+  void spare_live_threads(schema::UnusedRows& unused);
+  void forget(const schema::UnusedRows& unused);
+
   // All records from before this time have been passed to the writer.
   void set_stored_until(int64_t unix_ns);
   void commit();
@@ -75,11 +93,19 @@ class Recorder {
  private:
   void report_foreign_clock();
   void read_clocks();
+  bool is_between_edges(int64_t id) const;
+  // A note on what the trace holds now, which only the trace gets. It replaces the one before, and an empty
+  // one removes that.
+  void state(std::string_view code, std::string_view message);
 
+  schema::Database& database_;
+  const schema::Settings& settings_;
   schema::Writer writer_;
   schema::Process process_;
   const int64_t origin_unix_ns_;
   const bool limits_capture_;
+  std::optional<LookBack> look_back_;
+  bool has_dropped_old_records_ = false;
   RangeTracker ranges_;
   Totals totals_;
 
@@ -91,7 +117,7 @@ class Recorder {
 
   int64_t last_tid_ = -1;
   schema::ThreadId last_thread_{};
-  std::vector<bool> has_system_name_;  // by ThreadId
+  std::unordered_map<schema::ThreadId, int64_t> named_by_system_;  // their tids
   std::set<int64_t> named_by_program_;
 
   std::set<std::string, std::less<>> told_;
@@ -104,7 +130,12 @@ class Recorder {
     int64_t start_ns;
     int64_t end_ns;
   };
-  std::vector<Window> captures_;
+  std::deque<Window> captures_;
+  struct Edge {
+    int64_t id;
+    bool on;
+  };
+  std::deque<Edge> edges_;
   std::optional<schema::CaptureId> open_capture_;
 };
 

@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include "inject/store/process_facts.h"
 #include "inject/store/run_files.h"
 #include "schema/catalog_writer.h"
 #include "schema/format.h"
@@ -69,7 +70,8 @@ Destination Destination::from_environment(const schema::Settings& settings) {
   fs::path wanted = fs::absolute(schema::expand_output_pattern(settings.output).value_or(""), ignored);
   if (wanted.empty()) wanted = fs::current_path(ignored);
   if (!wanted.has_filename() || fs::is_directory(wanted, ignored)) wanted /= schema::Settings{}.output;
-  return {wanted, schema::run_key(), settings.journal, schema::variable(schema::kManifestVariable)};
+  return {wanted, schema::run_key(), settings.journal, schema::variable(schema::kManifestVariable),
+          useful_variables()};
 }
 
 TraceFile::TraceFile(const Destination& destination, schema::Process& process, int64_t origin_unix_ns)
@@ -87,6 +89,9 @@ TraceFile::TraceFile(const Destination& destination, schema::Process& process, i
     remark_ = chosen.remark;
     process.run_id = chosen.run_id;
     schema::CatalogWriter(database).add_process(process);
+    // Here, since they tell which files belong together.
+    schema::Statement fact(database, "INSERT INTO raw_fact VALUES (1, 'variable', ?, ?)");
+    for (const auto& variable : destination.variables) fact.run(variable.first, variable.second);
     hold_live_mark(draft.path());
     install(draft.path());
   }
@@ -150,14 +155,16 @@ void TraceFile::install(const fs::path& draft) {
 void TraceFile::start_journal() {
   // Without WAL any reader would hold the writer up, so readers are kept out.
   const char* mode = uses_wal_ ? "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432"
-                               : "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; "
-                                 "BEGIN EXCLUSIVE; COMMIT";
+                               : "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE";
   constexpr int kAttempts = 25;
   for (int attempt = 1;; ++attempt) {
     try {
       // What the kernel has been given survives any end of the process, so nothing waits for the disk.
       database_->execute("PRAGMA synchronous = OFF");
-      return database_->execute(mode);
+      database_->execute(mode);
+      // SQLite opens its side files at the first write, by their names. By then the trace may have been
+      // deleted, and the names gone or another run's.
+      return database_->execute(fmt::format("PRAGMA user_version = {}", schema::kFormatVersion));
     } catch (const schema::DatabaseError& error) {
       if (error.code() != SQLITE_BUSY || attempt == kAttempts) throw;
       sqlite3_sleep(kAttempts);

@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "schema/database.h"
 #include "schema/environment.h"
@@ -23,6 +24,7 @@ struct Destination {
   schema::RunKey run_key;
   schema::Journal journal{};
   std::string manifest;
+  std::vector<std::pair<std::string, std::string>> variables;
 };
 
 class TraceFile {

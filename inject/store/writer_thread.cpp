@@ -74,12 +74,24 @@ void WriterThread::post_finish() {
   });
 }
 
+void WriterThread::commit_now(int64_t patience_ns) {
+  const auto done = std::make_shared<std::atomic<bool>>();
+  tracer_.queue.post([this, done](Recorder&) {
+    commit(false);
+    *done = true;
+  });
+  const int64_t deadline_ns = steady_ns() + patience_ns;
+  while (!*done && steady_ns() < deadline_ns) pause_briefly();
+}
+
 bool WriterThread::create_file() {
   try {
     file_ = std::make_unique<TraceFile>(destination_, process_, tracer_.origin_unix_ns);
-    recorder_ = std::make_unique<Recorder>(file_->database(), process_, tracer_.origin_unix_ns,
-                                           tracer_.settings.limits_capture());
+    recorder_ =
+        std::make_unique<Recorder>(file_->database(), process_, tracer_.origin_unix_ns, tracer_.settings);
     decoder_ = std::make_unique<Decoder>(cupti_, *recorder_);
+    if (tracer_.settings.is_controllable())
+      sweeper_.emplace(file_->database(), tracer_.settings.keep_last_ns.has_value());
     if (!file_->remark().empty()) say(file_->remark());
     return true;
   } catch (const std::exception& error) {
@@ -199,12 +211,28 @@ void WriterThread::commit(bool last) {
                                 "the program exits in order.",
                                 destination_.wanted.string()));
   }
+  if (!last) drop_old_rows();
   recorder_->commit();
   process_ = recorder_->process();
   committed_steady_ns_ = steady_ns();
   const Totals& totals = recorder_->totals();
   committed_rows_ = totals.calls + totals.kernels + totals.copies;
   has_nvtx_events_ = reached_checkpoint_ = false;
+}
+
+void WriterThread::drop_old_rows() {
+  if (!sweeper_) return;
+  recorder_->drop_old_records();
+  sweeper_->sweep({.spare =
+                       [this](schema::UnusedRows& unused) {
+                         if (unused.table == "raw_thread") recorder_->spare_live_threads(unused);
+                         if (unused.table == "raw_stack" && stacks_ != nullptr) stacks_->spare_kept(unused);
+                       },
+                   .forget =
+                       [this](const schema::UnusedRows& unused) {
+                         recorder_->forget(unused);
+                         decoder_->forget(unused);
+                       }});
 }
 
 // A launch gives no kernel while a stream is being captured, and at the edge of a capture either can be
@@ -244,7 +272,8 @@ void WriterThread::finish(const std::string& ending) {
     single_file = file_->fold_journal();
   }
   if (tracer_.settings.quiet) return;
-  say(fmt::format("wrote {}: {}{}", file_->path().string(), contents,
+  say(fmt::format("wrote {}: {}{}{}", file_->path().string(), contents,
+                  recorder_->has_dropped_old_records() ? "; the older of these were dropped, as asked" : "",
                   single_file ? "" : "; keep its -wal file beside it"));
 }
 

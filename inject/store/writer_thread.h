@@ -11,6 +11,7 @@
 #include "inject/life/ending.h"
 #include "inject/origins/origin_log.h"
 #include "inject/stacks/stack_recorder.h"
+#include "inject/store/catalog_sweeper.h"
 #include "inject/store/recorder.h"
 #include "inject/store/trace_file.h"
 #include "inject/tracer.h"
@@ -31,6 +32,8 @@ class WriterThread {
   void post_own_thread(uint32_t tid);
   void post_stored_until(int64_t unix_ns);
   void post_finish();
+  // Returns when all that is queued has been committed, or after `patience_ns`.
+  void commit_now(int64_t patience_ns);
 
  private:
   enum class Stage : uint8_t { kDormant, kCreating, kCreated };
@@ -44,6 +47,7 @@ class WriterThread {
   bool reached_size_cap();
   bool commit_is_due() const;
   void commit(bool last);
+  void drop_old_rows();
   void check_for_missing_kernels();
   void finish(const std::string& ending);
   void give_up(const std::exception& error);
@@ -59,6 +63,7 @@ class WriterThread {
   std::unique_ptr<TraceFile> file_;
   std::unique_ptr<Recorder> recorder_;
   std::unique_ptr<Decoder> decoder_;
+  std::optional<CatalogSweeper> sweeper_;
   StackRecorder* stacks_ = nullptr;
   OriginLog* origins_ = nullptr;
 

@@ -49,4 +49,9 @@ void EventNumbers::forget(CUevent event) {
   events_.erase(event);
 }
 
+void EventNumbers::forget_all() {
+  const std::lock_guard lock(mutex_);
+  events_.clear();
+}
+
 }  // namespace gpuinject::inject

@@ -46,6 +46,7 @@ class EventNumbers {
   Event record(CUevent event, int64_t context);
   // The handle gets a new number, so that no wait is joined to a recording that it was not for.
   void forget(CUevent event);
+  void forget_all();
 
  private:
   Event& entry_locked(CUevent event);

@@ -1,5 +1,5 @@
-// Runs its arguments as commands. Those between `repeat count=N`, `threads count=N`, `fork` or `at_exit` and
-// the matching `end` form a block. Any other command is run `count` times.
+// Runs its arguments as commands. Those between `repeat count=N`, `every us=N`, `threads count=N`, `fork` or
+// `at_exit` and the matching `end` form a block. Any other command is run `count` times.
 #include "tests/standin/app.h"
 
 #include <sys/wait.h>
@@ -45,11 +45,24 @@ void run_in_child(const Step& step) {
     fail("a child failed");
 }
 
+// Runs the block once in each `us` microseconds, for `ms` milliseconds or without end.
+void run_at_a_pace(const Step& step) {
+  constexpr int64_t kMicrosecond = 1000;
+  const uint64_t end =
+      step.arguments.has("ms") ? now() + step.arguments.number("ms") * kMillisecond : UINT64_MAX;
+  for (uint64_t due = now(); due < end; due += step.arguments.number("us") * kMicrosecond) {
+    sleep_until(due);
+    run(step.block);
+  }
+}
+
 void run(const std::vector<Step>& steps) {
   static const Step* at_exit = nullptr;
   for (const Step& step : steps) {
     if (step.name == "threads") {
       run_in_threads(step);
+    } else if (step.name == "every") {
+      run_at_a_pace(step);
     } else if (step.name == "fork") {
       run_in_child(step);
     } else if (step.name == "at_exit") {
@@ -109,7 +122,8 @@ std::vector<Step> parse(char**& word, const Commands& commands) {
         text >> value;
       }
     }
-    if (step.name == "repeat" || step.name == "threads" || step.name == "fork" || step.name == "at_exit") {
+    if (step.name == "repeat" || step.name == "every" || step.name == "threads" || step.name == "fork" ||
+        step.name == "at_exit") {
       step.block = parse(word, commands);
     } else if (commands.contains(step.name)) {
       step.action = commands.at(step.name);

@@ -39,6 +39,12 @@ void push(const Arguments& arguments) {
   }
 }
 
+// Such as "request 123": no two have the same name.
+void push_numbered(const Arguments& arguments) {
+  static std::atomic<int64_t> number{0};
+  nvtxRangePushA((arguments.text("name") + " " + std::to_string(++number)).c_str());
+}
+
 void pop(const Arguments& arguments) {
   arguments.has("domain") ? nvtxDomainRangePop(domain_of(arguments)) : nvtxRangePop();
 }
@@ -59,6 +65,7 @@ void give_names(const Arguments& arguments) {
 Commands nvtx_commands() {
   return {
       {"push", push},
+      {"push_numbered", push_numbered},
       {"push_payload", [](const Arguments& given) { nvtxRangePushPayload(domain_of(given), nullptr, 0); }},
       {"pop_payload", [](const Arguments& given) { nvtxRangePopPayload(domain_of(given), nullptr, 0); }},
       {"pop", pop},

@@ -113,6 +113,11 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
+  *id = reinterpret_cast<uintptr_t>(node);
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetDeviceId(CUcontext, uint32_t* id) {
   *id = 0;
   return CUPTI_SUCCESS;

@@ -25,6 +25,8 @@ Option option_for(const schema::Setting& setting) {
 
 Variables settings_from(const Invocation& invocation) {
   Variables settings;
+  std::vector<std::string> told_by_the_tracer;
+  schema::Settings chosen = schema::settings_from_environment(told_by_the_tracer);
   for (const schema::Setting& setting : schema::all_settings()) {
     if (!invocation.has(setting.flag)) continue;
     const std::string value = is_switch(setting) ? "on" : invocation.value(setting.flag);
@@ -32,7 +34,9 @@ Variables settings_from(const Invocation& invocation) {
       throw UserError(fmt::format("{}: {}", setting.flag, *problem));
     }
     settings[setting.variable] = value;
+    setting.apply(value, chosen);
   }
+  if (const auto conflict = schema::settings_conflict(chosen)) throw UserError(*conflict);
   return settings;
 }
 
@@ -74,7 +78,9 @@ Command run_command() {
               "becomes this command's. Each setting can also be made by the variable in brackets.",
           .examples = {"gpuanalyze run -- python train.py",
                        "gpuanalyze run -o step.db --capture-range step/10 -- python train.py",
-                       "gpuanalyze run --delay 60s --duration 5s -- torchrun --nproc-per-node 8 train.py"},
+                       "gpuanalyze run --delay 60s --duration 5s -- torchrun --nproc-per-node 8 train.py",
+                       "gpuanalyze run --capture on-demand -- python server.py",
+                       "gpuanalyze run --keep-last 30s --keep-slow 'request*/200ms' -- python server.py"},
           .trace = TraceUse::kNone,
           .arguments = {"PROGRAM", "[ARGUMENTS...]"},
           .options = options,

@@ -196,8 +196,10 @@ void CatalogReader::read_facts() {
   for (Statement row = query("captures"); row.step();) process_in(row).captures.extend(stretch(row, 1));
   for (const Index index : catalog_.own_processes) {
     Process& process = trace_.processes[index];
-    // Work launched in the last capture may outlast it, and is recorded.
-    process.holes = IntervalSet(process.captures.hull()) - process.captures;
+    // Work launched in the last capture may outlast it, and is recorded. Work that reaches into the first
+    // keeps its launch, but nothing else of that time.
+    if (!process.captures.empty())
+      process.holes = IntervalSet({-kForever, process.captures.hull().end}) - process.captures;
   }
   for (Statement row = query("tracer_costs"); row.step();) {
     process_in(row).tracer_costs.push_back(

@@ -19,15 +19,18 @@ template <class Target>
 class RowMap {
  public:
   void set(int64_t id, Target target) {
-    // The writer numbers rows without gaps, though they are read here in any order.
-    constexpr int64_t kLargestId = int64_t{1} << 28;
-    if (id < 0 || id > kLargestId) throw damaged();
+    // The writer numbers rows without gaps, but a trace that keeps only its end has lost the early ones.
+    constexpr int64_t kLargestDenseId = int64_t{1} << 21;
+    if (id < 0) throw damaged();
+    if (id > kLargestDenseId) return void(late_targets_[id] = target);
     if (static_cast<size_t>(id) >= targets_.size()) targets_.resize(id + 1);
     targets_[id] = target;
   }
   const Target& operator[](int64_t id) const {
-    if (static_cast<uint64_t>(id) >= targets_.size() || !targets_[id]) throw damaged();
-    return *targets_[id];
+    if (static_cast<uint64_t>(id) < targets_.size() && targets_[id]) return *targets_[id];
+    const auto found = late_targets_.find(id);
+    if (found == late_targets_.end()) throw damaged();
+    return found->second;
   }
 
  private:
@@ -36,6 +39,7 @@ class RowMap {
   }
 
   std::vector<std::optional<Target>> targets_;
+  std::unordered_map<int64_t, Target> late_targets_;
 };
 
 // An entry of one of a process's arrays.
