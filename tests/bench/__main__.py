@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workloads import programs
 
-from bench import analysis, answer, cluster, overhead, tracer_line
+from bench import analysis, answer, cluster, overhead, servers, tracer_line
 from bench.processes import Settings
 
 
@@ -28,6 +28,11 @@ ROWS = {
     "tracer-line": Row(
         tracer_line.tracer_line_row, True, "the summary's line Tracer against the real slowdown"
     ),
+    "dormant": Row(
+        servers.dormant_row, True, "an eager step under --capture on-demand, before and after a capture"
+    ),
+    "sampled": Row(servers.sampled_row, True, "an eager step under --sample 1s/20s"),
+    "look-back": Row(servers.look_back_row, False, "--keep-last on the stand-in: size, memory and 100 kills"),
     "launches": Row(answer.launches_row, True, "1,000,000 launches: exit, memory, time to the summary, size"),
     "scalar-reads": Row(answer.scalar_reads_row, True, "300,000 scalar reads: time to the summary, size"),
     "summary": Row(analysis.summary_row, False, "summary of 10 million records (needs --seed)"),

@@ -10,6 +10,7 @@ ROUNDS = 100
 CALLS = ("cuMemcpyDtoHAsync", "cudaStreamSynchronize")
 # Starting CUDA can take seconds, and a delay or a duration counts from then.
 START_UP_MS = 4000
+IN_TEST_OF_SERVERS = {"--sample"}
 # The flags, the program's arguments, the windows recorded, and how often the work outside them is.
 CASES = [
     ([], [], 3, 5),
@@ -30,6 +31,7 @@ CASES = [
     (["--capture-range", "window"], [], 3, 0),
     (["--capture-range", "window", "--graphs", "whole"], [], 3, 0),
     (["--capture-range", "window/2", "--stacks", "off"], [], 1, 0),
+    (["--keep-last", "1min", "--keep-slow", "win*/1ms", "--max-slow", "2"], [], 3, 5),
     (["--delay", f"{START_UP_MS}ms"], [START_UP_MS], 3, 4),
     (["--duration", f"{START_UP_MS}ms"], [0, START_UP_MS], 3, 4),
     (["--duration", f"{START_UP_MS}ms", "--graphs", "whole"], [0, START_UP_MS], 3, 4),
@@ -76,4 +78,4 @@ def test_no_setting_is_left_out(binaries):
         for flag in re.findall(r"--[a-z-]+", entry)[:1]
     }
     assert len(settings) > 10
-    assert settings <= {flag for flags, *_ in CASES for flag in flags}
+    assert settings <= {flag for flags, *_ in CASES for flag in flags} | IN_TEST_OF_SERVERS
