@@ -38,8 +38,7 @@ Session::Session(Tracer& tracer, Cupti cupti)
       flusher_(tracer, cupti_, buffers_, writer_, ending_),
       waits_(cupti_, tracer.thread_logs),
       costs_(tracer, cupti_),
-      gpus_(tracer, cupti_, writer_, ending_),
-      recording_callbacks_(cupti_) {}
+      gpus_(tracer, cupti_, writer_, ending_) {}
 
 void Session::start() {
   Tracer* tracer = Tracer::get();
@@ -145,7 +144,7 @@ void Session::attach() {
                                   "`gpuanalyze doctor` checks the set-up.",
                                   cupti_.describe(result)));
   }
-  coverage_.emplace(cupti_, tracer_.settings, tracer_.queue);
+  coverage_.emplace(cupti_, subscriber_, tracer_.settings, tracer_.queue);
   if (!coverage_->traces_getters()) {
     tracer_.queue.post([](Recorder& recorder) {
       for (const std::string_view name : schema::getter_names()) {
@@ -156,6 +155,7 @@ void Session::attach() {
   if (tracer_.settings.is_controllable()) flusher_.control().listen();
   enable_callbacks();
   coverage_->enable_descriptions();
+  dormant_ = !tracer_.settings.program_captures();
   tracer_.capture.start([this](bool on) { set_recording(on); });
   flusher_.start(coverage_->probe() != nullptr, [this](bool last) {
     costs_.update(*coverage_, subscriber_, last);
@@ -184,11 +184,6 @@ Session::Hooks Session::hooks_for(const ApiFunction& function) const {
   return {action_for(function.name),
           {schema::wait_role(function.full_name), function.domain == CUPTI_CB_DOMAIN_RUNTIME_API,
            function.full_name.find("_ptsz") != std::string_view::npos}};
-}
-
-bool Session::Hooks::is_always_needed() const {
-  return action == Action::kFlush || needs_whole_graphs || origin == OriginRole::kBeginsCapture ||
-         origin == OriginRole::kEndsCapture || origin == OriginRole::kCopiesGraph;
 }
 
 void Session::enable_callbacks() {
@@ -220,11 +215,6 @@ void Session::enable_callbacks() {
         !hooks.needs_whole_graphs && hooks.origin == OriginRole::kNone)
       continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
-    // A program that opens captures itself may do so in every step, and its events reach from one to the
-    // next.
-    if (result == CUPTI_SUCCESS && !hooks.is_always_needed() && tracer_.settings.limits_capture() &&
-        !tracer_.settings.program_captures())
-      recording_callbacks_.add(subscriber_, function);
     // A newer CUPTI still names functions that CUDA has removed.
     if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) continue;
     tracer_.queue.note("callback_refused",
@@ -280,6 +270,11 @@ void Session::set_recording(bool on) {
   };
   // Otherwise ranges that have ended would seem to reach into the capture.
   if (on) tracer_.thread_logs.hand_over();
+  // A program that opens captures itself may do so in every step, and its events reach from one to the next.
+  if (!tracer_.settings.program_captures()) {
+    if (on) waits_.forget_events();
+    dormant_ = !on;
+  }
   if (!on) set_the_rest();
   // A graph's next launch overwrites the times of its last recorded one, unless CUPTI has collected them.
   if (!on && marks_edge && flusher_.has_cupti()) {
@@ -287,8 +282,6 @@ void Session::set_recording(bool on) {
     flusher_.collect_until(unix_ns());
   }
   if (flusher_.has_cupti()) {
-    if (on && !tracer_.settings.program_captures()) waits_.forget_events();
-    recording_callbacks_.set_recording(on);
     coverage_->set_recording(on);
     if (!on) buffers_.flush(false);
     if (on && marks_edge) mark_edge(true);
@@ -296,12 +289,23 @@ void Session::set_recording(bool on) {
   if (on) set_the_rest();
 }
 
-// The nodes of a graph are described by the callbacks of their launches.
-void Session::follow_graph_capture(OriginRole role, const CUpti_CallbackData& call) {
-  if (call.callbackSite == CUPTI_API_ENTER) return;
-  if (role == OriginRole::kEndsCapture) recording_callbacks_.change_graph_captures(-1);
-  if (role == OriginRole::kBeginsCapture && *static_cast<const int*>(call.functionReturnValue) == 0)
-    recording_callbacks_.change_graph_captures(1);
+// A dormant tracer only follows the making of graphs, whose nodes are described by the hooks of their
+// launches. A call gets its hooks at both ends or at neither.
+bool Session::needs_hooks(OriginRole role, const CUpti_CallbackData& call) {
+  thread_local int open_calls = 0;
+  const bool begins = role == OriginRole::kBeginsCapture;
+  const bool ends = role == OriginRole::kEndsCapture;
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    const bool needed = open_calls > 0 || !dormant_ || graph_captures_ > 0 || begins || ends ||
+                        role == OriginRole::kCopiesGraph || (stacks_ != nullptr && stacks_->is_rehearsing());
+    open_calls += needed ? 1 : 0;
+    return needed;
+  }
+  if (begins && *static_cast<const int*>(call.functionReturnValue) == 0) ++graph_captures_;
+  if (ends && graph_captures_ > 0) --graph_captures_;
+  if (open_calls == 0) return false;
+  --open_calls;
+  return true;
 }
 
 void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -348,11 +352,7 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
     if (entering == (action == Action::kStopCapture)) tracer_.capture.set_profiler_started(!entering);
   } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone || origin != OriginRole::kNone) {
-    if (recording_callbacks_.thread_missed_calls()) {
-      WaitWatcher::forget_open_call();
-      if (stacks_ != nullptr) stacks_->forget_open_calls();
-    }
-    if (origin != OriginRole::kNone && flusher_.has_cupti()) follow_graph_capture(origin, call);
+    if (!needs_hooks(origin, call)) return;
     costs_.hooks_of(slot).run([&] {
       if (origin != OriginRole::kNone && flusher_.has_cupti()) origins_->on_call(origin, call);
       if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);

@@ -9,7 +9,6 @@
 
 #include "inject/cost/cost_log.h"
 #include "inject/cupti/buffers.h"
-#include "inject/cupti/callback_switch.h"
 #include "inject/cupti/coverage.h"
 #include "inject/cupti/flusher.h"
 #include "inject/hardware/gpu_monitor.h"
@@ -42,8 +41,6 @@ class Session {
     WaitFunction wait;
     bool needs_whole_graphs = false;
     OriginRole origin = OriginRole::kNone;
-
-    bool is_always_needed() const;
   };
 
   Session(Tracer& tracer, Cupti cupti);
@@ -55,7 +52,7 @@ class Session {
   void enable_callbacks();
   void set_recording(bool on);
   void mark_edge(bool on);
-  void follow_graph_capture(OriginRole role, const CUpti_CallbackData& call);
+  bool needs_hooks(OriginRole role, const CUpti_CallbackData& call);
   void decline(const CannotTrace& reason);
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
@@ -78,7 +75,8 @@ class Session {
   StackRecorder* stacks_ = nullptr;
   OriginRecorder* origins_ = nullptr;
   std::vector<Hooks> hooks_;  // by slot_of()
-  CallbackSwitch recording_callbacks_;
+  std::atomic<bool> dormant_ = false;
+  std::atomic<int> graph_captures_ = 0;
 };
 
 }  // namespace gpuinject::inject

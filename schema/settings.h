@@ -47,9 +47,10 @@ struct Settings {
   bool is_controllable() const { return capture_on_demand || sample_period_ns > 0 || keep_last_ns; }
   // Whether the program's own threads open and close captures.
   bool program_captures() const { return capture_by_profiler_api || !capture_range.empty(); }
-  bool limits_capture() const {
-    return program_captures() || is_controllable() || delay_ns > 0 || duration_ns;
+  bool may_start_late() const {
+    return program_captures() || capture_on_demand || sample_period_ns > 0 || delay_ns > 0;
   }
+  bool limits_capture() const { return may_start_late() || duration_ns || keep_last_ns; }
 };
 
 struct Setting {

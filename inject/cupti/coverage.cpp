@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "inject/cupti/newer_records.h"
 #include "inject/store/recorder.h"
 #include "schema/call_names.h"
@@ -73,8 +75,13 @@ std::vector<ApiFunction> list_api_functions(const Cupti& cupti) {
   return functions;
 }
 
-Coverage::Coverage(const Cupti& cupti, const schema::Settings& settings, RecordQueue& queue)
-    : cupti_(cupti), settings_(settings), queue_(queue), functions_(list_api_functions(cupti)) {}
+Coverage::Coverage(const Cupti& cupti, CUpti_SubscriberHandle subscriber, const schema::Settings& settings,
+                   RecordQueue& queue)
+    : cupti_(cupti),
+      subscriber_(subscriber),
+      settings_(settings),
+      queue_(queue),
+      functions_(list_api_functions(cupti)) {}
 
 void Coverage::report(std::string_view what, CUptiResult result) {
   if (result == CUPTI_SUCCESS) return;
@@ -99,6 +106,21 @@ CUptiResult Coverage::set_call(const ApiFunction& function, bool on) const {
   return set(function.id, on ? 1 : 0);
 }
 
+bool Coverage::is_switched(const ApiFunction& function) const {
+  const bool stays_on = function.name == kProbeFunction || function.name == kNeverCalled;
+  return !stays_on && (settings_.trace_getters || !schema::is_getter(function.name));
+}
+
+// CUPTI intercepts a function while its records or its callback are on. If that begins or ends while another
+// thread is in the function, the thread gets no more records, or each several times, or the program crashes.
+// So a function whose records are ever switched has its callback on for good.
+void Coverage::keep_intercepting() {
+  if (std::exchange(keeps_intercepting_, true)) return;
+  for (const ApiFunction& function : functions_) {
+    if (is_switched(function)) cupti_.enable_callback(1, subscriber_, function.domain, function.id);
+  }
+}
+
 // Enabling the two kinds and then disabling the getters would leave their cost in place.
 void Coverage::set_calls(bool on) {
   if (!has_switch_for_each_call()) {
@@ -106,9 +128,9 @@ void Coverage::set_calls(bool on) {
     set_kind(CUPTI_ACTIVITY_KIND_DRIVER, "driver calls", on);
     return;
   }
+  if (!on) keep_intercepting();
   for (const ApiFunction& function : functions_) {
-    const bool stays_on = function.name == kProbeFunction || function.name == kNeverCalled;
-    if (stays_on || (!settings_.trace_getters && schema::is_getter(function.name))) continue;
+    if (!is_switched(function)) continue;
     const CUptiResult result = set_call(function, on);
     if (on && result != CUPTI_ERROR_INVALID_PARAMETER) report("some calls", result);
   }
@@ -122,6 +144,7 @@ void Coverage::enable_descriptions() {
   if (settings_.whole_graphs && cupti_.enable_device_graphs != nullptr) cupti_.enable_device_graphs(1);
 
   if (!has_switch_for_each_call()) return;
+  if (settings_.may_start_late()) keep_intercepting();
   for (const ApiFunction& function : functions_) {
     if (function.name == kNeverCalled) report("runtime calls", set_call(function, true));
     if (function.name == kProbeFunction && cupti_.driver_get_version != nullptr &&

@@ -34,14 +34,15 @@ inline constexpr std::string_view kProbeFunction = "cuDriverGetVersion";
 
 class Coverage {
  public:
-  Coverage(const Cupti& cupti, const schema::Settings& settings, RecordQueue& queue);
+  Coverage(const Cupti& cupti, CUpti_SubscriberHandle subscriber, const schema::Settings& settings,
+           RecordQueue& queue);
 
   const std::vector<ApiFunction>& functions() const { return functions_; }
   bool traces_getters() const { return settings_.trace_getters || !has_switch_for_each_call(); }
   // Null if kProbeFunction cannot be traced by itself.
   const ApiFunction* probe() const { return probe_; }
 
-  // Devices, contexts, streams and names, which records of any later capture refer to.
+  // Devices, contexts, streams and names, which records of any later capture refer to. Before CUDA starts.
   void enable_descriptions();
   void set_recording(bool on);
   // Graphs are traced whole while anyone needs that. CUPTI crashes in the launch of a graph that was
@@ -56,14 +57,18 @@ class Coverage {
   }
   void set_kind(CUpti_ActivityKind kind, std::string_view what, bool on);
   CUptiResult set_call(const ApiFunction& function, bool on) const;
+  bool is_switched(const ApiFunction& function) const;
+  void keep_intercepting();
   void set_calls(bool on);
   void report(std::string_view what, CUptiResult result);
 
   const Cupti& cupti_;
+  CUpti_SubscriberHandle subscriber_;
   const schema::Settings& settings_;
   RecordQueue& queue_;
   const std::vector<ApiFunction> functions_;
   const ApiFunction* probe_ = nullptr;
+  bool keeps_intercepting_ = false;
   std::mutex graphs_mutex_;
   int graph_needs_ = 0;
 };

@@ -56,6 +56,11 @@ void CallingThread::exit(uint32_t correlation_id, Unwinder::Start start) {
   const int64_t now_ns = steady_ns();
   if (sampling_.paused.load(kRelaxed)) {
     earlier_ = {};
+    if (sampling_.calls_to_rehearse > 0) {
+      --sampling_.calls_to_rehearse;
+      if (python_) publish_python_state();
+      read_stack(start);
+    }
   } else if (python_) {
     sample_python(correlation_id, start, now_ns);
   } else {

@@ -17,6 +17,7 @@ namespace gpuinject::inject {
 struct Sampling {
   std::optional<PythonRuntime> python;
   std::atomic<int64_t> calls_to_take_in_full{0};
+  std::atomic<int64_t> calls_to_rehearse{4000};
   std::atomic<bool> paused{false};
   std::atomic<bool> stopped{false};
   WatchedThreads threads;
@@ -33,11 +34,6 @@ class CallingThread {
 
   void enter();
   void exit(uint32_t correlation_id, Unwinder::Start start);
-  void forget_open_calls() {
-    depth_ = 0;
-    earlier_ = {};
-    self_->in_cuda = false;
-  }
   std::shared_ptr<Stack> keep_present(Unwinder::Start start);
 
  private:

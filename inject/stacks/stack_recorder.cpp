@@ -153,8 +153,8 @@ void StackRecorder::set_paused(bool paused) noexcept {
   parts_->sampling.paused.notify_all();
 }
 
-void StackRecorder::forget_open_calls() noexcept {
-  if (parts_->armed() && this_thread) this_thread->forget_open_calls();
+bool StackRecorder::is_rehearsing() const noexcept {
+  return parts_->armed() && parts_->sampling.calls_to_rehearse > 0;
 }
 
 void StackRecorder::spare_kept(schema::UnusedRows& unused) { parts_->sampling.queue.spare_kept(unused); }

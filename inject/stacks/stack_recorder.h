@@ -41,8 +41,9 @@ class StackRecorder {
   void enter() noexcept;
   void exit(uint32_t correlation_id, uint32_t call, const void* kernel) noexcept;
 
-  // For the calling thread, after a time without these hooks, in which a call may have ended.
-  void forget_open_calls() noexcept;
+  // Whether it wants those two even while paused. The first stack through a library can take tens of
+  // milliseconds, which should fall into the program's start-up and not into its first capture.
+  bool is_rehearsing() const noexcept;
 
   // A stack to refer to later, also while paused: these frames, or the calling thread's present ones. Null if
   // there is no room for it.

@@ -85,11 +85,6 @@ void set_event(WaitEntry& entry, const EventNumbers::Event& event) {
 
 }  // namespace
 
-void WaitWatcher::forget_open_call() {
-  this_thread.in_runtime_call = false;
-  this_thread.start_unix_ns = 0;
-}
-
 void WaitWatcher::on_call(const WaitFunction& function, const CUpti_CallbackData& call) {
   ThreadState& thread = this_thread;
   // A thread's first runtime call has no context until the runtime has reached the driver.

@@ -26,10 +26,8 @@ class WaitWatcher {
 
   void set_recording(bool on) { recording_ = on; }
   void on_call(const WaitFunction& function, const CUpti_CallbackData& call);
-  // After a time without callbacks: in it events may have been recorded, and this thread's call may have
-  // ended.
+  // After a time without on_call, in which events may have been recorded.
   void forget_events() { events_.forget_all(); }
-  static void forget_open_call();
   StreamOwners& streams() { return streams_; }
 
  private:

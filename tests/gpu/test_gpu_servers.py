@@ -100,7 +100,7 @@ def exact_windows(path, answers):
         def rows(sql):
             return trace.execute(sql).fetchall()
 
-        ((origin, rank),) = rows("SELECT origin_unix_ns, coalesce(rank, 0) FROM raw_trace, processes")
+        ((origin, rank),) = rows("SELECT origin_unix_ns, coalesce(rank, 0) FROM processes")
         windows = rows(
             f"SELECT start_ns + {origin}, end_ns + {origin} FROM captures WHERE end_ns NOT NULL ORDER BY 1"
         )
@@ -223,10 +223,7 @@ def test_kills_at_a_hundred_moments_leave_the_last_stretch_whole(binaries, cuda_
         assert analyze(path, "kernels")["rows"][0]["calls"] > 0
         assert_last_stretch_is_whole(path, 300_000_000)
         with closing(sqlite3.connect(path)) as trace:
-            return (
-                killed
-                - trace.execute("SELECT origin_unix_ns + end_ns FROM raw_trace, processes").fetchone()[0]
-            )
+            return killed - trace.execute("SELECT origin_unix_ns + end_ns FROM processes").fetchone()[0]
 
     with ThreadPoolExecutor(10) as pool:
         missing = max(pool.map(kill, range(100)))

@@ -17,6 +17,8 @@ CASES = [
     (["--output", "trace.db", "--run", "named", "--quiet"], [], 3, 5),
     (["--api", "all"], [], 3, 5),
     (["--stacks", "all"], [], 3, 5),
+    (["--operators", "off"], [], 3, 5),
+    (["--operators", "all", "--tensors"], [], 3, 5),
     (["--stacks", "off"], [], 3, 5),
     (["--graphs", "whole"], [], 3, 5),
     (["--clocks", "off", "--thread-states", "off"], [], 3, 5),

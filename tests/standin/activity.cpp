@@ -28,6 +28,11 @@ bool Activity::wants(const Function& function) {
          (!shut_down_ && calls.at(function.domain).at(function.id));
 }
 
+bool Activity::intercepts(const Function& function) {
+  // The callback is read last, since a client turns it on before it turns the records off.
+  return calls.at(function.domain).at(function.id) || callbacks.at(function.domain).at(function.id);
+}
+
 CUptiResult Activity::subscribe(CUpti_CallbackFunc callback, const char* name, std::string& holder) {
   const std::lock_guard lock(mutex_);
   holder = subscriber_name_;

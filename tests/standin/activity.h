@@ -26,6 +26,7 @@ class Activity : public Tool {
 
   bool wants(CUpti_ActivityKind kind) override;
   bool wants(const Function& function) override;
+  bool intercepts(const Function& function) override;
   void add_record(const void* record, size_t size, InFlight in_flight) override;
   void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override;
   void cause_fault(std::string_view name, int64_t value) override;

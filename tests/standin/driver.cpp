@@ -157,6 +157,7 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
   CUpti_CallbackData data{CUPTI_API_ENTER, function.name, details.parameters, &result, symbol,
                           details.context, kContext,      &client_data,       id};
   Tool* cupti = tool();
+  const bool intercepted = cupti != nullptr && cupti->intercepts(function);
   if (cupti != nullptr) cupti->call_back(function.domain, function.id, &data);
   const bool recorded = cupti != nullptr && cupti->wants(function);
   const uint64_t start = now();
@@ -175,6 +176,12 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
                                    id,
                                    result};
     cupti->add_record(&record, sizeof(record));
+  }
+  // As measured: CUPTI loses the thread's later calls, repeats them, or crashes.
+  if (cupti != nullptr && cupti->intercepts(function) != intercepted) {
+    std::fprintf(stderr, "stand-in: the interception of %s changed while it was being called\n",
+                 function.name);
+    std::abort();
   }
   data.callbackSite = CUPTI_API_EXIT;
   if (cupti != nullptr) cupti->call_back(function.domain, function.id, &data);

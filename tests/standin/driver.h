@@ -47,6 +47,8 @@ class Tool {
   virtual ~Tool() = default;
   virtual bool wants(CUpti_ActivityKind kind) = 0;
   virtual bool wants(const Function& function) = 0;
+  // By the switches of this one function.
+  virtual bool intercepts(const Function& function) = 0;
   virtual void add_record(const void* record, size_t size, InFlight in_flight = {}) = 0;
   virtual void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = 0;
   virtual void cause_fault(std::string_view name, int64_t value) = 0;

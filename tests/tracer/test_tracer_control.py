@@ -60,12 +60,24 @@ def test_only_what_runs_between_start_and_stop_is_recorded(bench, cupti, journal
     assert states(control(bench, "status", status=1)) == ["ended"]
 
 
-def test_dormant_tracer_gets_no_callback_and_says_why_it_is_empty(bench):
-    run = started(bench, "launch count=5000", "sync", "print", "pause", env=ON_DEMAND)
+def test_dormant_tracer_soon_runs_no_hooks_and_says_why_it_is_empty(bench):
+    run = started(bench, "launch count=100000", "sync", "print", "pause", env=ON_DEMAND)
     control(bench, "stop")
     assert "control start" in " ".join(bench.analyze("trace.db").stdout.split())
     assert "control start" in run.finish().told("capture_never_opened")
-    assert run.count("tracer_costs WHERE kind = 'hooks'") == run.count("api_calls") == 0
+    assert run.value("SELECT sum(count) FROM tracer_costs WHERE kind = 'hooks'") < 10_000
+    assert run.count("api_calls") == run.count("call_stacks") == 0
+
+
+@pytest.mark.parametrize("variables", [ON_DEMAND, {"GPUINJECT_KEEP_LAST": "1h"}])
+def test_calls_may_be_under_way_at_a_switch(bench, variables):
+    """The stand-in aborts where CUPTI would lose the thread, and this call has no hooks."""
+    calls = ("threads detach=1", "call name=cudaDeviceGetAttribute ns=2000000 times=100000", "end")
+    run = started(bench, "init", *calls, "print", "pause", env=variables)
+    for action in ("start", "stop", "start"):
+        control(bench, action)
+    run.wait_until("SELECT count(*) FROM api_calls WHERE start_ns > (SELECT max(start_ns) FROM captures)")
+    assert run.kill().count("captures") == 2
 
 
 def test_records_are_stored_when_stop_answers_and_a_duration_stops_by_itself(bench):
@@ -109,7 +121,7 @@ def test_windows_are_exact_under_load(bench):
 
 def test_graph_that_was_captured_while_dormant_has_its_origin(bench):
     script = (
-        "init",
+        "launch count=5000",
         "push name=attention",
         "capture_graph",
         "pop",
