@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "inject/support/clock.h"
@@ -29,7 +30,7 @@ void RemoteControl::serve(bool has_cupti, const std::function<void()>& flush) {
   using State = schema::ControlMessage::State;
   // A flood of messages must not keep the flusher from its work.
   constexpr int kMostOrders = 16;
-  constexpr int64_t kLongestWaitForCommitNs = 200 * kMillisecond;
+  constexpr int64_t kTimeForAnswerNs = 200 * kMillisecond;
   for (int orders = 0; socket_ && orders < kMostOrders; ++orders) {
     const auto received = socket_->receive();
     if (!received) return;
@@ -45,7 +46,7 @@ void RemoteControl::serve(bool has_cupti, const std::function<void()>& flush) {
     // So that a report which follows the command finds the records.
     if (request.order != Order::kStatus) {
       flush();
-      writer_.commit_now(kLongestWaitForCommitNs);
+      writer_.commit_now(std::min(request.deadline_ns - steady_ns(), kSecond) - kTimeForAnswerNs);
     }
     socket_->send(received->sender, tracer_.capture.status());
   }

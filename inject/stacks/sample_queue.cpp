@@ -86,17 +86,14 @@ std::vector<Sample> SampleQueue::take_samples(bool unresolved_too) {
 }
 
 void SampleQueue::spare_kept(schema::UnusedRows& unused) {
+  // Each thread has stacks of its own, so they pile up where threads come and go.
+  if (unused.table != "raw_stack" && unused.table != "raw_thread") return;
   const std::lock_guard lock(mutex_);
-  std::erase_if(stacks_, [&](const auto& entry) {
-    const Stack& stack = *entry.second;
-    if (!stack.stored || !unused.has(*stack.stored)) return false;
-    if (entry.second.use_count() > 1) {
-      unused.ids.erase(static_cast<int64_t>(*stack.stored));
-      return false;
-    }
-    stack_bytes_ -= bytes_of(stack);
-    return true;
-  });
+  forget_unused_stacks();
+  if (unused.table != "raw_stack") return;
+  for (const auto& entry : stacks_) {
+    if (const auto row = entry.second->stored) unused.ids.erase(static_cast<int64_t>(*row));
+  }
 }
 
 void SampleQueue::forget_unused_stacks() {

@@ -48,7 +48,7 @@ class SampleQueue {
   // For the writer.
   void wait_until_resolved(std::chrono::milliseconds patience);
   std::vector<Sample> take_samples(bool unresolved_too);
-  // Forgets the stacks that are stored in these rows. One that somebody still has keeps its row instead.
+  // Forgets the stacks that nobody has, and takes the rows of the others out of `unused`.
   void spare_kept(schema::UnusedRows& unused);
   int64_t take_dropped_count() { return dropped_.exchange(0); }
 

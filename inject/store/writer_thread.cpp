@@ -226,7 +226,7 @@ void WriterThread::drop_old_rows() {
   sweeper_->sweep({.spare =
                        [this](schema::UnusedRows& unused) {
                          if (unused.table == "raw_thread") recorder_->spare_live_threads(unused);
-                         if (unused.table == "raw_stack" && stacks_ != nullptr) stacks_->spare_kept(unused);
+                         if (stacks_ != nullptr) stacks_->spare_kept(unused);
                        },
                    .forget =
                        [this](const schema::UnusedRows& unused) {

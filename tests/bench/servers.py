@@ -113,7 +113,7 @@ def look_back_row(settings: Settings) -> None:
     for run in runs:
         run.finish()
         sizes.append(run.log.with_name("trace.db").stat().st_size)
-        memories.append(int(run.log.read_text().split()[0]) * 1024)
+        memories.append(int(run.log.read_text().split()[-1]) * 1024)
     print("\n--keep-last 2s, after 6 s and after 60 s")
     for what, (short, long) in (("file", sizes), ("memory", memories)):
         figures.at_most(

@@ -192,15 +192,15 @@ def test_snapshot_of_a_server_that_looks_back(needs, tmp_path):
 
 
 @pytest.mark.long
-def test_ten_times_the_run_has_the_same_size_and_memory(trace, cuda_program):
+def test_ten_times_the_run_has_the_same_size_and_memory(binaries, cuda_program, tmp_path):
+    program = cuda_program("requests")
+
     def measure(seconds):
-        traced = trace(
-            [cuda_program("requests"), seconds * 1000, 1000],
-            load="preload",
-            env={"GPUINJECT_KEEP_LAST": "2s"},
-        )
-        assert_last_stretch_is_whole(traced.path, 2 * 10**9)
-        return traced.path.stat().st_size, int(traced.stdout.split()[-1])
+        path = tmp_path / f"{seconds}.db"
+        command = [binaries.analyzer, "run", "--no-summary", "--keep-last", "2s", "-o", path, "--", program]
+        output = subprocess.check_output([*command, str(seconds * 1000), "1000"])
+        assert_last_stretch_is_whole(path, 2 * 10**9)
+        return path.stat().st_size, int(output.split()[-1])
 
     with ThreadPoolExecutor() as pool:
         short, long = pool.map(measure, (5, 50))

@@ -82,12 +82,12 @@ def test_slowest_ranges_are_kept_with_the_seconds_around_them(bench):
     def slow(name, ms):
         return (f"push name='{name}'", f"launch name=k{ms} ns={ms}000000", "sync", "pop")
 
-    variables = KEEP | {"GPUINJECT_KEEP_SLOW": "job [*]/40ms", "GPUINJECT_MAX_SLOW": "1"}
+    variables = KEEP | {"GPUINJECT_KEEP_SLOW": "job [*]/150ms", "GPUINJECT_MAX_SLOW": "1"}
     quiet = ("every us=10000 ms=2700", *REQUEST, "end")
     scripts = {
-        "kept": (*slow("job [1]", 50), *serve(50), *quiet),
-        "replaced": (*slow("job [1]", 50), *quiet, *slow("job [2]", 300), *serve(500)),
-        "other": (*slow("job 1", 50), *slow("job [1]", 1), *quiet),
+        "kept": (*slow("job [1]", 160), *serve(50), *quiet),
+        "replaced": (*slow("job [1]", 160), *quiet, *slow("job [2]", 600), *serve(500)),
+        "other": (*slow("job 1", 160), *slow("job [1]", 1), *quiet),
     }
     runs = [
         bench.start("init", *script, env=variables | {"GPUINJECT_OUTPUT": f"{name}.db"})
@@ -97,7 +97,7 @@ def test_slowest_ranges_are_kept_with_the_seconds_around_them(bench):
         run.finish()
     kept, replaced, other = (bench.trace(f"{name}.db") for name in scripts)
     slow_kernels = "SELECT name FROM kernels WHERE name LIKE 'k%'"
-    assert [trace.rows(slow_kernels) for trace in (kept, replaced, other)] == [[("k50",)], [("k300",)], []]
+    assert [trace.rows(slow_kernels) for trace in (kept, replaced, other)] == [[("k160",)], [("k600",)], []]
     assert kept.rows("SELECT end_ns > 2e9 FROM captures ORDER BY start_ns") == [(1,), (None,)]
     assert kept.count(
         "ranges WHERE name LIKE 'request %' AND start_ns < 2e9"

@@ -1,8 +1,9 @@
 // Serves numbered requests of three kernels at a fixed pace. Usage: requests MS PACE_US. At the end it prints
-// the most memory that it has held.
-#include <sys/resource.h>
+// the memory that it holds.
+#include <unistd.h>
 
 #include <chrono>
+#include <fstream>
 #include <string>
 #include <thread>
 
@@ -24,7 +25,7 @@ int main(int, char** argv) {
     for (int kernel = 0; kernel < 3; ++kernel) serve<<<1, 1>>>(counter);
     CHECK(cudaDeviceSynchronize());
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("peak_kilobytes %ld\n", usage.ru_maxrss);
+  long pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  std::printf("resident_kilobytes %ld\n", pages * getpagesize() / 1024);
 }
