@@ -2,12 +2,14 @@
 // they are printed, so the run must outlive the report. With `whole_stacks`, each place gets a call stack.
 #pragma once
 
+#include "analyze/analysis/operators/operators.h"
 #include "analyze/analysis/run.h"
 #include "analyze/reports/report.h"
 
 namespace gpuinject::analyze {
 
 struct Scenario;
+struct Tail;
 
 // How every report begins: with what the trace lacks, and the JSON fields `complete` and `wall_ns`.
 Report start_report(const Trace& trace);
@@ -16,6 +18,8 @@ Report summary_report(const Run& run, bool whole_stacks);
 Report stalls_report(const Run& run, bool whole_stacks);
 Report gaps_report(const Run& run, bool whole_stacks);
 Report steps_report(const Run& run);
+// Text gives `most_in_full` instances a paragraph each, or with 0 a table.
+Report slowest_report(const Run& run, const Tail& tail, size_t most_in_full);
 Report ranks_report(const Run& run);
 Report memory_report(const Trace& trace, bool whole_stacks = false);
 // With `calls`, each call has a row too.
@@ -32,6 +36,8 @@ Report histogram_report(const Run& run, HistogramBy by, bool whole_stacks = fals
 
 enum class KernelsBy : uint8_t { kName, kConfig, kLaunch, kSize };
 Report kernels_report(const Trace& trace, KernelsBy by = KernelsBy::kName);
+
+Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks = false);
 
 enum class RangesBy : uint8_t { kTree, kName };
 inline constexpr size_t kRangesShown = 30;

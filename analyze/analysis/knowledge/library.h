@@ -40,6 +40,7 @@ enum KernelMark : uint16_t {
   kConvertsSparse = 1 << 7,
   kMultipliesSparse = 1 << 8,
   kChannelsFirst = 1 << 9,  // it copies a tensor whose channels are last, and so makes that layout slow
+  kEndsProduct = 1 << 10,   // it follows a product's kernel for some shapes only
 };
 
 struct KernelRule {
@@ -72,6 +73,8 @@ enum Activity : uint32_t {
   kWaitsForLock = 1 << 17,
   kWaitsForSocket = 1 << 18,
   kSleeps = 1 << 19,
+  kMayBlock = 1 << 20,  // a thread that is seen to wait for a lock on this line waits for one of its own
+  kServes = 1 << 21,    // a thread that waits here waits for clients
 };
 using Activities = uint32_t;
 // A frame with one of these tells by itself where the time goes.
