@@ -33,7 +33,8 @@ TorchWatcher::TorchWatcher(Tracer& tracer, OriginLog& log, TorchLibrary library,
     : tracer_(tracer),
       log_(log),
       observer_{.library = library, .python = find_python(), .stacks = stacks},
-      sampler_(kLongestIntervalNs) {
+      // A trace that keeps only its end needs a window in that.
+      sampler_(std::min(kLongestIntervalNs, tracer.settings.keep_last_ns.value_or(INT64_MAX) / 2)) {
   if (observer_.python) observer_.modules.emplace(*observer_.python);
 }
 
