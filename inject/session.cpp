@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
-#include "inject/store/process_facts.h"
 #include "inject/support/clock.h"
 #include "inject/support/guest.h"
 #include "schema/call_names.h"
@@ -16,6 +16,8 @@ namespace {
 
 std::atomic<bool> started{false};
 std::atomic<Session*> current{nullptr};
+// Only a callback is told a call's id.
+thread_local uint32_t* wanted_call_id = nullptr;
 
 void finish_at_quick_exit() {
   if (Ending* ending = Session::ending()) ending->request("exit");
@@ -67,7 +69,7 @@ void Session::start() {
 }
 
 bool Session::abandon_after_fork() {
-  current = nullptr;
+  if (Session* session = current.exchange(nullptr)) session->flusher_.control().close();
   CuptiBuffers::disarm();
   TraceFile::release_after_fork();
   return started;
@@ -85,10 +87,7 @@ const Cupti* Session::attached_cupti() {
 
 void Session::post_facts() {
   for (const std::string& problem : tracer_.setting_problems) tracer_.queue.note("bad_setting", problem);
-  tracer_.queue.post([this, variables = useful_variables()](Recorder& recorder) {
-    for (const auto& variable : variables) {
-      recorder.writer().add(schema::Fact{Recorder::kProcess, "variable", variable.first, variable.second});
-    }
+  tracer_.queue.post([this](Recorder& recorder) {
     if (!cupti_.path.empty())
       recorder.writer().add(schema::Fact{Recorder::kProcess, "library", "cupti", cupti_.path});
   });
@@ -145,7 +144,7 @@ void Session::attach() {
                                   "`gpuanalyze doctor` checks the set-up.",
                                   cupti_.describe(result)));
   }
-  coverage_.emplace(cupti_, tracer_.settings, tracer_.queue);
+  coverage_.emplace(cupti_, subscriber_, tracer_.settings, tracer_.queue);
   if (!coverage_->traces_getters()) {
     tracer_.queue.post([](Recorder& recorder) {
       for (const std::string_view name : schema::getter_names()) {
@@ -153,8 +152,10 @@ void Session::attach() {
       }
     });
   }
+  if (tracer_.settings.is_controllable()) flusher_.control().listen();
   enable_callbacks();
   coverage_->enable_descriptions();
+  dormant_ = !tracer_.settings.program_captures();
   tracer_.capture.start([this](bool on) { set_recording(on); });
   flusher_.start(coverage_->probe() != nullptr, [this](bool last) {
     costs_.update(*coverage_, subscriber_, last);
@@ -237,22 +238,74 @@ void Session::enable_callbacks() {
   }
 }
 
+// The program runs on while CUPTI's switches change one by one. So the edge of a capture is a call of our
+// own, and the program's calls, with their work, are stored or not by their side of it.
+void Session::mark_edge(bool on) {
+  uint32_t id = 0;
+  const auto probe = std::ranges::find(coverage_->functions(), kProbeFunction, &ApiFunction::name);
+  if (probe != coverage_->functions().end() && cupti_.driver_get_version != nullptr) {
+    int version = 0;
+    wanted_call_id = &id;
+    cupti_.enable_callback(1, subscriber_, probe->domain, probe->id);
+    cupti_.driver_get_version(&version);
+    cupti_.enable_callback(0, subscriber_, probe->domain, probe->id);
+    wanted_call_id = nullptr;
+  }
+  tracer_.queue.post([id, on](Recorder& recorder) { recorder.set_storing_from(id, on); });
+}
+
+// The capture is the stretch in which everything is enabled. Waits start last and stop first, so that each
+// has its call.
 void Session::set_recording(bool on) {
-  const int64_t before_unix_ns = unix_ns();
+  const bool marks_edge = Flusher::is_this_thread() && !tracer_.settings.program_captures();
+  const auto set_the_rest = [&] {
+    const int64_t before_unix_ns = unix_ns();
+    waits_.set_recording(on);
+    if (stacks_ != nullptr) stacks_->set_paused(!on);
+    if (origins_ != nullptr) origins_->set_recording(on);
+    gpus_.set_recording(on);
+    tracer_.queue.post([on, time = on ? unix_ns() : before_unix_ns](Recorder& recorder) {
+      recorder.set_capturing(on, time);
+    });
+  };
   // Otherwise ranges that have ended would seem to reach into the capture.
   if (on) tracer_.thread_logs.hand_over();
-  // Waits start last and stop first, so that each has its call.
-  if (!on) waits_.set_recording(false);
-  if (flusher_.has_cupti()) coverage_->set_recording(on);
+  // A program that opens captures itself may do so in every step, and its events reach from one to the next.
+  if (!tracer_.settings.program_captures()) {
+    if (on) waits_.forget_events();
+    dormant_ = !on;
+  }
+  if (!on) set_the_rest();
   // A graph's next launch overwrites the times of its last recorded one, unless CUPTI has collected them.
-  if (!on && flusher_.has_cupti()) buffers_.flush(false);
-  if (on) waits_.set_recording(true);
-  if (stacks_ != nullptr) stacks_->set_paused(!on);
-  if (origins_ != nullptr) origins_->set_recording(on);
-  gpus_.set_recording(on);
-  // The capture is the stretch in which everything was enabled.
-  tracer_.queue.post(
-      [on, time = on ? unix_ns() : before_unix_ns](Recorder& recorder) { recorder.set_capturing(on, time); });
+  if (!on && marks_edge && flusher_.has_cupti()) {
+    mark_edge(false);
+    flusher_.collect_until(unix_ns());
+  }
+  if (flusher_.has_cupti()) {
+    coverage_->set_recording(on);
+    if (!on) buffers_.flush(false);
+    if (on && marks_edge) mark_edge(true);
+  }
+  if (on) set_the_rest();
+}
+
+// A dormant tracer only follows the making of graphs, whose nodes are described by the hooks of their
+// launches. A call gets its hooks at both ends or at neither.
+bool Session::needs_hooks(OriginRole role, const CUpti_CallbackData& call) {
+  thread_local int open_calls = 0;
+  const bool begins = role == OriginRole::kBeginsCapture;
+  const bool ends = role == OriginRole::kEndsCapture;
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    const bool needed = open_calls > 0 || !dormant_ || graph_captures_ > 0 || begins || ends ||
+                        role == OriginRole::kCopiesGraph || (stacks_ != nullptr && stacks_->is_rehearsing());
+    open_calls += needed ? 1 : 0;
+    return needed;
+  }
+  if (begins && *static_cast<const int*>(call.functionReturnValue) == 0) ++graph_captures_;
+  if (ends && graph_captures_ > 0) --graph_captures_;
+  if (open_calls == 0) return false;
+  --open_calls;
+  return true;
 }
 
 void Session::on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -287,6 +340,7 @@ void Session::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resourc
 }
 
 void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
+  if (wanted_call_id != nullptr) *wanted_call_id = call.correlationId;
   if (slot >= hooks_.size()) return;
   const Action action = hooks_[slot].action;
   const WaitFunction& wait = hooks_[slot].wait;
@@ -298,6 +352,7 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
     if (entering == (action == Action::kStopCapture)) tracer_.capture.set_profiler_started(!entering);
   } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone || origin != OriginRole::kNone) {
+    if (!needs_hooks(origin, call)) return;
     costs_.hooks_of(slot).run([&] {
       if (origin != OriginRole::kNone && flusher_.has_cupti()) origins_->on_call(origin, call);
       if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);

@@ -51,6 +51,8 @@ class Session {
   Hooks hooks_for(const ApiFunction& function) const;
   void enable_callbacks();
   void set_recording(bool on);
+  void mark_edge(bool on);
+  bool needs_hooks(OriginRole role, const CUpti_CallbackData& call);
   void decline(const CannotTrace& reason);
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
@@ -73,6 +75,8 @@ class Session {
   StackRecorder* stacks_ = nullptr;
   OriginRecorder* origins_ = nullptr;
   std::vector<Hooks> hooks_;  // by slot_of()
+  std::atomic<bool> dormant_ = false;
+  std::atomic<int> graph_captures_ = 0;
 };
 
 }  // namespace gpuinject::inject

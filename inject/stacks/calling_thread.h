@@ -17,6 +17,7 @@ namespace gpuinject::inject {
 struct Sampling {
   std::optional<PythonRuntime> python;
   std::atomic<int64_t> calls_to_take_in_full{0};
+  std::atomic<int64_t> calls_to_rehearse{4000};
   std::atomic<bool> paused{false};
   std::atomic<bool> stopped{false};
   WatchedThreads threads;

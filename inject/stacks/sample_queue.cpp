@@ -85,6 +85,17 @@ std::vector<Sample> SampleQueue::take_samples(bool unresolved_too) {
   return samples;
 }
 
+void SampleQueue::spare_kept(schema::UnusedRows& unused) {
+  // Each thread has stacks of its own, so they pile up where threads come and go.
+  if (unused.table != "raw_stack" && unused.table != "raw_thread") return;
+  const std::lock_guard lock(mutex_);
+  forget_unused_stacks();
+  if (unused.table != "raw_stack") return;
+  for (const auto& entry : stacks_) {
+    if (const auto row = entry.second->stored) unused.ids.erase(static_cast<int64_t>(*row));
+  }
+}
+
 void SampleQueue::forget_unused_stacks() {
   std::erase_if(stacks_, [&](const auto& entry) {
     if (entry.second.use_count() > 1) return false;
