@@ -25,8 +25,11 @@ class Row(NamedTuple):
 ROWS = {
     "calls": Row(overhead.calls_row, True, "overhead on a launch, a round trip, a graph and an NVTX range"),
     "pytorch": Row(overhead.pytorch_row, True, "overhead on eager and GPU-bound training; call stacks"),
+    "op-windows": Row(
+        operators.windows_row, True, "what the windows that observe operators add to eager steps"
+    ),
     "operators": Row(
-        operators.operators_row, True, "what naming operators adds to an eager step and to a graph"
+        operators.between_windows_row, True, "an eager step and a graph, with and without operators"
     ),
     "tracer-line": Row(
         tracer_line.tracer_line_row, True, "the summary's line Tracer against the real slowdown"

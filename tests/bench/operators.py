@@ -20,7 +20,7 @@ STEPS = """
     WHERE next_ns NOT NULL ORDER BY start_ns LIMIT -1 OFFSET 1"""
 
 
-def cost_of_windows(settings: Settings) -> None:
+def windows_row(settings: Settings) -> None:
     """Windows are rare, so a median would hide them. One process shows them without the spread between processes."""
     folder = settings.folder / "operator-windows"
     command = [*programs.python_program("torch_train"), "steps", str(round(1500 * settings.scale))]
@@ -36,16 +36,11 @@ def cost_of_windows(settings: Settings) -> None:
     figures.at_most("added percent", 100 * (statistics.mean(time for time, _ in steps) / plain - 1), 2)
 
 
-def cost_between_windows(settings: Settings) -> None:
-    settings = replace(settings, folder=settings.folder / "operators", rounds=settings.rounds or 20)
+def between_windows_row(settings: Settings) -> None:
+    settings = replace(settings, folder=settings.folder / "operators", rounds=settings.rounds or 10)
     command, names = programs.python_program("torch_train"), ["eager-step", "graphed-decoder"]
     for name, samples in take_turns(command, names, settings, (NO_OPERATORS, OURS) * 2).items():
         times = figures.show(name, samples, figures.duration)
         # Whole processes differ, so the twelve of them are the independent samples.
         error = math.hypot(*map(figures.spread, samples.values())) / math.sqrt(6) / times[NO_OPERATORS]
         print(f"  ratio {times[OURS] / times[NO_OPERATORS]:.3f} ± {error:.3f}")
-
-
-def operators_row(settings: Settings) -> None:
-    cost_of_windows(settings)
-    cost_between_windows(settings)

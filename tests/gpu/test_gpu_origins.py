@@ -1,7 +1,6 @@
 """Operators, modules, graphs' nodes and tensors, on the programs of workloads/origins.py."""
 
 import json
-import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -68,16 +67,7 @@ def test_no_setting_changes_a_loss(trace, needs):
     assert [run.value("SELECT count(*) > 0 FROM tensors") for run in runs] == [0, 0, 0, 1]
 
 
-def test_memory_is_bounded_while_graphs_are_rebuilt(cuda_program, binaries, tmp_path):
-    def peak_kilobytes(rebuilds):
-        variables = programs.injected(binaries.library) | {
-            "GPUINJECT_OUTPUT": str(tmp_path / f"{rebuilds}.db")
-        }
-        child = subprocess.Popen([cuda_program("graphs"), str(rebuilds)], env=os.environ | variables)
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0
-        return usage.ru_maxrss
-
-    few, many = peak_kilobytes(10_000), peak_kilobytes(100_000)
-    print("peak kB", few, many)
+def test_memory_is_bounded_while_graphs_are_rebuilt(cuda_program, trace):
+    few, many = (int(trace([cuda_program("graphs"), rebuilds]).stdout) for rebuilds in (20_000, 200_000))
+    print("resident pages", few, many)
     assert many < 1.1 * few

@@ -38,8 +38,12 @@ target_sources(standin_cupti13 PRIVATE counters.cpp)
 add_library(standin_nvml SHARED nvml.cpp)
 set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder}/nvml)
 
+# It has PyTorch's name and none of its functions.
+add_library(standin_torch SHARED nvml.cpp)
+set_target_properties(standin_torch PROPERTIES OUTPUT_NAME torch_cpu LIBRARY_OUTPUT_DIRECTORY ${folder}/torch)
+
 add_executable(standin_app app.cpp app_cuda.cpp app_nvtx.cpp app_machine.cpp app_records.cpp app_waits.cpp
-               replay.cpp)
+               app_origins.cpp replay.cpp)
 target_link_libraries(standin_app PRIVATE standin_driver deps::zlib)
 set_target_properties(standin_app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder} ENABLE_EXPORTS ON)
-add_dependencies(standin_app standin_cupti12 standin_cupti13 standin_nvml)
+add_dependencies(standin_app standin_cupti12 standin_cupti13 standin_nvml standin_torch)

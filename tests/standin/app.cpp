@@ -155,7 +155,8 @@ void fail(const std::string& message) {
 int main(int, char** words) {
   using namespace standin;
   Commands commands = process_commands();
-  for (Commands more : {cuda_commands(), wait_commands(), nvtx_commands(), machine_commands()})
+  for (Commands more :
+       {cuda_commands(), wait_commands(), nvtx_commands(), machine_commands(), origin_commands()})
     commands.merge(more);
   ++words;
   // Detached threads and exit handlers outlive main.

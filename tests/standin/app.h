@@ -21,6 +21,7 @@ Commands cuda_commands();
 Commands wait_commands();
 Commands nvtx_commands();
 Commands machine_commands();
+Commands origin_commands();
 void build_record(const Arguments& arguments);
 void replay(const Arguments& arguments);
 

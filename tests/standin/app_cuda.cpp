@@ -24,32 +24,6 @@ void call_often(const Arguments& arguments) {
   }
 }
 
-void tell_of_node(CUpti_CallbackId what, uint64_t node, uint64_t original = 0) {
-  CUpti_GraphData graph{};
-  graph.node = reinterpret_cast<CUgraphNode>(node);
-  graph.originalNode = reinterpret_cast<CUgraphNode>(original);
-  const CUpti_ResourceData resource{.resourceDescriptor = &graph};
-  if (tool() != nullptr) tool()->call_back(CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
-}
-
-// Captures and instantiates a graph of one node. The first is the one that `graph` launches.
-void capture_graph(const Arguments& arguments) {
-  static uint64_t graphs = 0;
-  create_context();
-  const uint64_t executable = ++graphs << 32;
-  const uint64_t captured = executable + 1;
-  call(function_named("cudaStreamBeginCapture"));
-  call(function_named("cudaLaunchKernel"),
-       [&](uint32_t) { tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, captured); });
-  call(function_named("cudaStreamEndCapture"));
-  call(function_named("cudaGraphInstantiate"), [&](uint32_t) {
-    tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, executable, captured);
-    tell_of_node(CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED, 0);
-  });
-  tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, captured);
-  if (arguments.has("destroy")) tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, executable);
-}
-
 void allocate(const Arguments& arguments, bool frees) {
   create_context();
   call(function_named(frees ? "cudaFree" : "cudaMalloc"), [&](uint32_t id) {
@@ -112,7 +86,6 @@ Commands cuda_commands() {
        }},
       {"graph",
        [](const Arguments& given) { launch_graph(given.number("kernels"), given.number("ns", kKernelNs)); }},
-      {"capture_graph", capture_graph},
       {"malloc", [](const Arguments& given) { allocate(given, false); }},
       {"free", [](const Arguments& given) { allocate(given, true); }},
       {"copy", [](const Arguments& given) { standinMemcpy(given.number("bytes", 4)); }},

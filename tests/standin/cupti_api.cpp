@@ -114,7 +114,7 @@ CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) {
 }
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
-  *id = reinterpret_cast<uintptr_t>(node);
+  *id = *reinterpret_cast<const uint64_t*>(node);
   return CUPTI_SUCCESS;
 }
 

@@ -3,7 +3,7 @@
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include <cstdlib>
+#include <fstream>
 
 #include "common.cuh"
 
@@ -77,4 +77,7 @@ int main(int count, char** arguments) {
     CHECK(cudaGraphInstantiate(&plain, graph));
     CHECK(cudaGraphDestroy(graph));
   }
+  size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  std::printf("%zu\n", pages);
 }
