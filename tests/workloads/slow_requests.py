@@ -19,7 +19,7 @@ WIDTH = 2048
 COLLECTS, COMPILES, IS_OVERTAKEN, WAITS, IS_LONG = 40, 70, 100, 130, 160
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def scale(values: tl.tensor, factor: tl.constexpr) -> None:
     places = values + tl.arange(0, 1024)
     tl.store(places, tl.load(places) * factor)

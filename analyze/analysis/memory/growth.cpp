@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "analyze/analysis/thresholds.h"
 #include "analyze/base/statistics.h"
@@ -129,9 +128,11 @@ class GrowthFinder {
     };
     std::map<int32_t, Series> all;
     std::map<int32_t, int64_t> peaks;
+    int64_t highest = 0;  // CUDA does not say which memory it refused, so that is taken to be the fullest
     for_each_memory_level(process_, [&](Gauge gauge, Time time, int64_t bytes) {
       if (time > slices.end) return;
       peaks[gauge.space] = std::max(peaks[gauge.space], bytes);
+      highest = std::max(highest, bytes);
       if (gauge.kind != kind || gauge.space == kStaticSpace) return;
       Series& series = all[gauge.space];
       carry_until(series, time);
@@ -143,9 +144,8 @@ class GrowthFinder {
       if (by_space.contains(space)) continue;
       carry_until(series, kForever);
       Growth growth{.process = index_, .gauge = {space, kind}, .peak_bytes = peaks[space]};
-      growth.ran_out = refusal_ && (refusal_->device != kUnknown
-                                        ? refusal_->device == space
-                                        : growth.peak_bytes == std::ranges::max(peaks | std::views::values));
+      growth.ran_out = refusal_ && (refusal_->device != kUnknown ? refusal_->device == space
+                                                                 : growth.peak_bytes == highest);
       const std::vector<Floor> rises = steady_rises(std::move(series.floors), growth);
       if (rises.empty()) continue;
       measure(rises, slices, growth);

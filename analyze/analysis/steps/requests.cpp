@@ -2,8 +2,6 @@
 // finds the waits that were too short to be sampled.
 #include "analyze/analysis/steps/requests.h"
 
-#include <ranges>
-
 #include "analyze/analysis/host/sights.h"
 #include "analyze/base/statistics.h"
 #include "analyze/base/units.h"
@@ -23,6 +21,16 @@ struct Seam {
   // If the thread is known to have had nothing to do: when the work before ended, and the work after began.
   std::optional<Time> ends;
   std::optional<Time> begins;
+};
+
+// Clang 14 cannot compile the standard library's subrange.
+struct SightRange {
+  Sights::const_iterator first;
+  Sights::const_iterator last;
+
+  auto begin() const { return first; }
+  auto end() const { return last; }
+  bool empty() const { return first == last; }
 };
 
 Index commonest(const std::map<Index, int64_t>& counts) {
@@ -109,7 +117,7 @@ class RequestFinder {
     }
   }
 
-  std::ranges::subrange<Sights::const_iterator> sights_of(Index thread, Interval time) {
+  SightRange sights_of(Index thread, Interval time) {
     const Sights& sights = sights_[thread];
     return {sights.lower_bound(time.start), sights.lower_bound(std::max(time.start, time.end))};
   }
