@@ -1,7 +1,5 @@
 #include "schema/origin_writer.h"
 
-#include <algorithm>
-
 namespace gpuinject::schema {
 namespace {
 
@@ -27,19 +25,24 @@ constexpr std::pair<std::string_view, std::string_view> kElementTypes[] = {
     {"c10::complex<double>", "c128"},
 };
 
+std::string_view short_type(std::string_view torch_type) {
+  constexpr std::string_view kScope = "c10::";
+  for (const auto& [name, short_name] : kElementTypes) {
+    if (name == torch_type) return short_name;
+  }
+  return torch_type.starts_with(kScope) ? torch_type.substr(kScope.size()) : "";
+}
+
 }  // namespace
 
-bool add_shape(std::string_view torch_type, std::span<const int64_t> sizes, std::string& shapes) {
-  const auto* known = std::find_if(std::begin(kElementTypes), std::end(kElementTypes),
-                                   [&](const auto& type) { return type.first == torch_type; });
-  constexpr std::string_view kScope = "c10::";
-  if (known == std::end(kElementTypes) && !torch_type.starts_with(kScope)) return false;
+bool is_element_type(std::string_view torch_type) { return !short_type(torch_type).empty(); }
+
+void add_shape(std::string_view torch_type, std::span<const int64_t> sizes, std::string& shapes) {
   if (!shapes.empty()) shapes += ' ';
-  shapes += known != std::end(kElementTypes) ? known->second : torch_type.substr(kScope.size());
+  shapes += short_type(torch_type);
   shapes += '[';
   for (const int64_t& size : sizes) (shapes += &size == sizes.data() ? "" : ",") += std::to_string(size);
   shapes += ']';
-  return true;
 }
 
 bool needs_arguments(std::string_view operator_name) {

@@ -25,9 +25,10 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-// Appends a tensor, such as "bf16[8,768]", to Origin::shapes. False, and nothing is added, if `torch_type` is
-// not one of PyTorch's names for the type of a tensor's elements.
-bool add_shape(std::string_view torch_type, std::span<const int64_t> sizes, std::string& shapes);
+// Whether it is one of PyTorch's names for the type of a tensor's elements.
+bool is_element_type(std::string_view torch_type);
+// Appends a tensor of such a type, as in "bf16[8,768]", to Origin::shapes.
+void add_shape(std::string_view torch_type, std::span<const int64_t> sizes, std::string& shapes);
 // Whether the work of this operator depends on more than its shapes.
 bool needs_arguments(std::string_view operator_name);
 

@@ -141,4 +141,11 @@ std::string cut_in_middle(std::string_view text, size_t width, bool ascii) {
   return fmt::format("{}{}{}", text.substr(0, fitting_prefix(text, kept - tail_width)), mark, tail);
 }
 
+std::vector<std::string_view> parts_of(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t start = 0; start < text.size(); start += parts.back().size() + 1)
+    parts.push_back(text.substr(start, text.find(separator, start) - start));
+  return parts;
+}
+
 }  // namespace gpuinject::analyze

@@ -35,5 +35,7 @@ size_t display_width(std::string_view text);
 std::string cut_in_middle(std::string_view text, size_t width, bool ascii);
 // The length in bytes of the longest beginning that fits `width`.
 size_t fitting_prefix(std::string_view text, size_t width);
+// Empty text has no parts.
+std::vector<std::string_view> parts_of(std::string_view text, char separator);
 
 }  // namespace gpuinject::analyze

@@ -55,9 +55,10 @@ struct Operation {
   Time end = 0;
   Time issued = 0;  // the start of its call, or its own start where it has none
   int64_t correlation_id = kUnknown;
-  int64_t bytes : 62 = 0;  // so that all fits a cache line
+  int64_t bytes : 61 = 0;  // so that all fits a cache line
   bool in_graph : 1 = false;
-  bool selected : 1 = true;  // by the filters
+  bool is_carried : 1 = false;  // its origin is that of a like launch in another step
+  bool selected : 1 = true;     // by the filters
   Index call = kNone;
   Index stream = 0;
   Index config = kNone;  // of a kernel, in Trace::configs

@@ -144,9 +144,9 @@ void keep_device(Process& process, int64_t device) {
       std::remove_if(process.allocations.begin(), process.allocations.end(),
                      [&](const Allocation& allocation) { return allocation.device != device; });
   process.allocations.resize(last - process.allocations.begin());
-  const auto others =
-      std::ranges::remove_if(process.tensors, [&](const Tensor& tensor) { return tensor.device != device; });
-  process.tensors.resize(process.tensors.size() - others.size());
+  const Tensor* kept = std::remove_if(process.tensors.begin(), process.tensors.end(),
+                                      [&](const Tensor& tensor) { return tensor.device != device; });
+  process.tensors.resize(kept - process.tensors.begin());
 }
 
 void apply_filter(Trace& trace) {

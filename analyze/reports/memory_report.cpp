@@ -250,6 +250,12 @@ Report memory_report(const Run& run, bool whole_stacks) {
   const Places& places = run.places();
   Routes routes = gather_routes(trace, places);
   Report report = start_report(trace);
+  const auto was_paused = [](const Process& process) {
+    return !process.captures.empty() && !process.allocations.empty();
+  };
+  if (std::ranges::any_of(trace.processes, was_paused))
+    report.warnings.emplace_back(
+        "Only what was allocated and freed while recording is known, so the true amounts in use differ.");
   PlaceRows place_rows(trace, "operation", "time");
   add_copies(report, trace, routes, place_rows);
   report.add(sizes_table(trace, routes));

@@ -17,7 +17,7 @@ constexpr size_t kOperatorsShown = 12;
 constexpr size_t kOriginsShown = 6;
 constexpr size_t kModulesShown = 20;
 constexpr double kLeastNamedShare = 0.9;
-constexpr double kLargeStartUpShare = 0.25;
+constexpr double kLargeStartUpShare = 0.2;
 
 Value rate_text(const OperatorSums& sums) {
   const auto flops = sums.flops_per_second();
@@ -41,30 +41,32 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
   const auto title = [&](std::initializer_list<OperatorsBy> where, const char* text) {
     return std::ranges::count(where, by) > 0 ? text : "";
   };
-  Table table{.columns = {{"operator", ""},
-                          {"kernel", ""},
-                          {"module", ""},
-                          {"shapes", ""},
-                          {"", title({kOperator, kShape, kAll}, "operator")},
-                          {"", title({kModule}, "module")},
-                          {"", title({kAll}, "in")},
-                          {"", title({kShape, kAll}, "shapes")},
-                          {"where", title({kLine}, "where")},
-                          {"inside", title({kLine}, "inside")},
-                          {"calls", title({kOperator, kModule, kLine, kShape}, "calls"), Unit::kCount},
-                          {"gpu_ns", by == kAll ? "" : "GPU", Unit::kNanoseconds},
-                          {"share", "share", Unit::kShare},
-                          {"", "rate", Unit::kPlain},
-                          {"peak_share", "of peak", Unit::kShare},
-                          {"backward_ns", title({kModule}, "backward"), Unit::kNanoseconds, true},
-                          {"", title({kOperator, kShape}, "mostly in"), Unit::kText, true},
-                          {"", title({kModule, kLine}, "mostly"), Unit::kText, true},
-                          {"graph_ns", ""},
-                          {"operations", ""},
-                          {"flops_per_second", ""},
-                          {"bytes_per_second", ""},
-                          {"source_line", ""}},
-              .text_rows = by == kAll ? kOriginsShown : kOperatorsShown};
+  Table table{
+      .columns = {{"operator", ""},
+                  {"kernel", ""},
+                  {"module", ""},
+                  {"shapes", ""},
+                  {"", title({kOperator, kShape, kAll}, "operator")},
+                  {"", title({kModule}, "module")},
+                  {"", title({kAll}, "in")},
+                  {"", title({kShape, kAll}, "shapes")},
+                  {"where", title({kLine}, "where")},
+                  {"inside", ""},
+                  {"", title({kLine}, "inside")},
+                  {"calls", title({kOperator, kModule, kLine, kShape}, "calls"), Unit::kCount, by == kLine},
+                  {"gpu_ns", by == kAll ? "" : "GPU", Unit::kNanoseconds},
+                  {"share", "share", Unit::kShare},
+                  {"", "rate", Unit::kPlain},
+                  {"peak_share", "of peak", Unit::kShare},
+                  {"backward_ns", title({kModule}, "backward"), Unit::kNanoseconds, true},
+                  {"", title({kOperator, kShape}, "mostly in"), Unit::kText, true},
+                  {"", title({kModule, kLine}, "mostly"), Unit::kText, true},
+                  {"graph_ns", ""},
+                  {"operations", ""},
+                  {"flops_per_second", ""},
+                  {"bytes_per_second", ""},
+                  {"source_line", ""}},
+      .text_rows = by == kAll ? kOriginsShown : kOperatorsShown};
   for (const OperatorRow& row : rows) {
     const OperatorSums& sums = row.sums;
     constexpr std::string_view kAten = "aten::";
@@ -72,29 +74,32 @@ Table operators_table(const std::vector<OperatorRow>& rows, Time whole, Operator
         row.kernel.empty()
             ? known(row.operator_name.substr(row.operator_name.starts_with(kAten) ? kAten.size() : 0))
             : "(" + row.kernel + ")";
-    table.rows.push_back({known(row.operator_name),
-                          known(row.kernel),
-                          known(row.module),
-                          known(row.shapes),
-                          name,
-                          known(row.module),
-                          known(place_in_short(row)),
-                          known(row.shapes_in_short),
-                          known(row.where),
-                          known(row.inside),
-                          sums.calls,
-                          sums.gpu,
-                          share_of(sums.gpu, whole),
-                          rate_text(sums),
-                          sums.share_of_peak(),
-                          sums.backward,
-                          known(place_in_short(row)),
-                          name,
-                          sums.in_graphs,
-                          sums.operations,
-                          sums.flops_per_second(),
-                          sums.bytes_per_second(),
-                          known(row.source_line)});
+    table.rows.push_back(
+        {known(row.operator_name),
+         known(row.kernel),
+         known(row.module),
+         known(row.shapes),
+         name,
+         row.module.empty() ? "(in no module)" : row.module,
+         known(place_in_short(row)),
+         known(row.shapes_in_short),
+         known(row.where),
+         known(row.inside),
+         known(row.inside.ends_with(" in forward") ? row.inside.substr(0, row.inside.rfind(" in "))
+                                                   : row.inside),
+         sums.calls,
+         sums.gpu,
+         share_of(sums.gpu, whole),
+         rate_text(sums),
+         sums.share_of_peak(),
+         sums.backward,
+         known(place_in_short(row)),
+         name,
+         sums.in_graphs,
+         sums.operations,
+         sums.flops_per_second(),
+         sums.bytes_per_second(),
+         known(row.source_line)});
   }
   hide_empty_columns(table);
   return table;
@@ -150,27 +155,29 @@ Table module_tree(const std::vector<OperatorRow>& modules, Time whole) {
   return table;
 }
 
-// Compilers and autotuners can run more in the start-up than the steps do. Returns from when on work counts.
-Time leave_out_start_up(const Run& run, Report& report) {
+// Autotuning and loading can take more GPU time than the steps do. Returns the time whose launches count.
+Interval leave_out_start_up(const Run& run, Report& report) {
+  const Interval always{-kForever, kForever};
   const Steps& steps = run.main_steps();
-  const Time start =
-      steps.is_main_loop && !run.trace.filter.limits_time() ? steps.main_part.hull().start : -kForever;
-  Time before = 0;
+  const Interval main =
+      steps.is_main_loop && !run.trace.filter.limits_time() ? steps.main_part.hull() : always;
+  Time outside = 0;
   Time all = 0;
   for (const Process& process : run.trace.processes) {
     for (const Operation& operation : process.operations) {
       if (!operation.selected || !operation.uses_gpu()) continue;
       all += operation.duration();
-      before += operation.issued < start ? operation.duration() : 0;
+      outside += main.contains(operation.issued) ? 0 : operation.duration();
     }
   }
-  const bool is_left_out = share_of(before, all) >= kLargeStartUpShare && before < all;
-  report.set("left_out_ns", is_left_out ? before : 0);
-  if (!is_left_out) return -kForever;
-  report.say(fmt::format("The start-up's {} of GPU work is left out; --start 0 includes it.",
-                         format_duration(before)),
-             Style::kFaint);
-  return start;
+  const bool is_left_out = share_of(outside, all) >= kLargeStartUpShare && outside < all;
+  report.set("left_out_ns", is_left_out ? outside : 0);
+  if (!is_left_out) return always;
+  report.say(
+      fmt::format("Start-up and shut-down have {} of GPU work, which is left out; --start 0 includes it.",
+                  format_duration(outside)),
+      Style::kFaint);
+  return main;
 }
 
 std::string how_to_name_more(const Trace& trace) {
@@ -200,7 +207,10 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
   const double named = share_of(time_with(&OperatorRow::operator_name), whole);
   const double in_modules = share_of(time_with(&OperatorRow::module), whole);
   const double placed = share_of(time_with(&OperatorRow::where), whole);
+  Time carried = 0;
+  for (const OperatorRow& row : rows) carried += row.sums.carried;
   report.set("gpu_ns", whole);
+  report.set("carried_share", share_of(carried, whole));
   report.set("named_share", named);
   report.set("module_share", in_modules);
   report.set("placed_share", placed);
@@ -210,6 +220,13 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
     report.say(fmt::format(
         "Of {} of GPU work, {} has its operator, {} a module and {} its place in the program.",
         format_duration(whole), format_share(named), format_share(in_modules), format_share(placed)));
+  }
+  if (carried > 0) {
+    report.say(
+        fmt::format("For {} these are carried from sampled steps with the same kernels, so modules that take "
+                    "turns at the same work can be mixed up. run --operators all observes every step.",
+                    format_share(share_of(carried, whole))),
+        Style::kFaint);
   }
   const std::vector<OperatorRow> groups = grouped(rows, by);
   report.add(operators_table(groups, whole, by));

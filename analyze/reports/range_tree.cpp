@@ -1,11 +1,11 @@
 #include "analyze/reports/range_tree.h"
 
 #include <map>
-#include <ranges>
 #include <tuple>
 #include <unordered_map>
 
 #include "analyze/analysis/timeline/range_work.h"
+#include "analyze/base/safe_text.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -168,11 +168,10 @@ class TreeBuilder {
     if (names.empty()) return kNoLabels;
     const auto [entry, is_new] = captures_.try_emplace(names);
     if (!is_new) return entry->second;
-    for (const auto line : std::views::split(names, '\n')) {
-      const std::string name(line.begin(), line.end());
+    for (const std::string_view name : parts_of(names, '\n')) {
       entry->second.push_back(std::ranges::find(tree_.labels, name, &RangeName::name) - tree_.labels.begin());
       if (entry->second.back() < tree_.labels.size()) continue;
-      tree_.labels.push_back({name, "", schema::RangeKind::kPushPop});
+      tree_.labels.push_back({std::string(name), "", schema::RangeKind::kPushPop});
       last_node_.push_back(kNone);
     }
     return entry->second;

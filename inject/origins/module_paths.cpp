@@ -60,7 +60,7 @@ void ModulePaths::learn(uintptr_t object) {
   void* error[3] = {};
   api.fetch_error(&error[0], &error[1], &error[2]);
   void* attribute = api.intern("_modules");
-  Model model{type_of(object)};
+  Model model{class_name(object)};
   const std::function<void(void*, const std::string&)> add = [&](void* module, const std::string& path) {
     void* children = api.attribute(module, attribute);
     if (children == nullptr) return api.clear_error();
@@ -83,48 +83,54 @@ void ModulePaths::learn(uintptr_t object) {
   const std::lock_guard lock(mutex_);
   if (models_.size() >= kMostModels) models_.clear();
   if (module_types_.size() >= kMostModels) module_types_.clear();
-  module_types_[model.type] = !model.members.empty();
+  module_types_[type_of(object)] = !model.members.empty();
   for (const auto& entry : model.members) module_types_[entry.second.type] = true;
   if (!model.members.empty()) models_[object] = std::move(model);
 }
 
-bool ModulePaths::is_module(uintptr_t object) {
-  std::unique_lock lock(mutex_);
-  if (!module_types_.contains(type_of(object))) {
-    lock.unlock();
-    learn(object);
-    lock.lock();
-  }
+std::optional<bool> ModulePaths::is_module(uintptr_t object) {
+  const std::lock_guard lock(mutex_);
   const auto found = module_types_.find(type_of(object));
-  return found != module_types_.end() && found->second;
+  return found != module_types_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 // The outermost module first. Empty if its tree has not been walked.
 std::string ModulePaths::look_up(std::span<const uintptr_t> modules) {
   const std::lock_guard lock(mutex_);
-  const auto model = models_.find(modules[0]);
-  if (model == models_.end() || model->second.type != type_of(modules[0])) return "";
+  // A checkpoint calls a layer again with no model around it, so take the largest model that has it.
+  const auto size_with_outermost = [&](const auto& entry) {
+    const auto member = entry.second.members.find(modules[0]);
+    return member != entry.second.members.end() && member->second.type == type_of(modules[0])
+               ? entry.second.members.size()
+               : 0;
+  };
+  const auto model = std::ranges::max_element(models_, {}, size_with_outermost);
+  if (model == models_.end() || size_with_outermost(*model) == 0) return "";
   std::string path;
-  uintptr_t root = modules[0];
+  std::string root = model->second.class_name;
   for (const uintptr_t module : modules) {
     const auto member = model->second.members.find(module);
     const bool is_member = member != model->second.members.end() && member->second.type == type_of(module);
     path = is_member ? member->second.path : joined(path, class_name(module));
-    if (path.empty()) root = module;
+    if (path.empty()) root = class_name(module);
   }
   // The layers of a bare Sequential are only numbers.
-  return path.empty() || std::isdigit(static_cast<unsigned char>(path[0])) != 0
-             ? joined(class_name(root), path)
-             : path;
+  return path.empty() || std::isdigit(static_cast<unsigned char>(path[0])) != 0 ? joined(root, path) : path;
 }
 
-std::string ModulePaths::path_of(std::span<const uintptr_t> calls) {
+std::optional<std::string> ModulePaths::path_of(std::span<const uintptr_t> calls, bool may_take_gil) {
   std::vector<uintptr_t> modules;
-  std::for_each(calls.rbegin(), calls.rend(), [&](uintptr_t object) {
-    if ((modules.empty() || modules.back() != object) && is_module(object)) modules.push_back(object);
-  });
+  for (auto object = calls.rbegin(); object != calls.rend(); ++object) {
+    if (!is_module(*object).has_value()) {
+      if (!may_take_gil) return std::nullopt;
+      learn(*object);
+    }
+    if ((modules.empty() || modules.back() != *object) && is_module(*object) == true)
+      modules.push_back(*object);
+  }
   if (modules.empty()) return "";
   if (std::string path = look_up(modules); !path.empty()) return path;
+  if (!may_take_gil) return std::nullopt;
   learn(modules[0]);
   return look_up(modules);
 }

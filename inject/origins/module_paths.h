@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -17,8 +18,8 @@ class ModulePaths {
   explicit ModulePaths(const PythonRuntime& python) : python_(python) {}
 
   // `calls` are the objects whose __call__ or forward the calling thread is in, the innermost first. Empty if
-  // none is a module.
-  std::string path_of(std::span<const uintptr_t> calls);
+  // none is a module, and nothing if only the GIL would tell.
+  std::optional<std::string> path_of(std::span<const uintptr_t> calls, bool may_take_gil);
 
  private:
   struct Member {
@@ -26,12 +27,12 @@ class ModulePaths {
     std::string path;
   };
   struct Model {
-    uintptr_t type = 0;
+    std::string class_name;
     std::unordered_map<uintptr_t, Member> members;
   };
 
   void learn(uintptr_t object);
-  bool is_module(uintptr_t object);
+  std::optional<bool> is_module(uintptr_t object);
   std::string look_up(std::span<const uintptr_t> modules);
 
   const PythonRuntime& python_;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <filesystem>
@@ -17,12 +18,13 @@ constexpr int kOldestMinor = 7;
 constexpr int kNewestMinor = 16;
 constexpr size_t kSequenceNumberAt = 200;
 constexpr size_t kInputsAt = 208;
+constexpr size_t kForwardThreadAt = 304;
 constexpr size_t kValueBytes = 16;
 
 template <class Value>
-Value member(const TorchCall& call, size_t offset) {
+Value member(const void* object, size_t offset) {
   Value value;
-  std::memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(&call) + offset, sizeof value);
+  std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof value);
   return value;
 }
 
@@ -72,8 +74,10 @@ std::optional<TorchLibrary> TorchLibrary::find() {
       library != nullptr && bind_symbol(library, "_ZNK2at14RecordFunction4nameEv", torch.name_) &&
       bind_symbol(library, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", torch.add_callback_) &&
       bind_symbol(library, "_ZN2at14removeCallbackEm", torch.remove_callback_) &&
-      bind_symbol(library, "_ZN5torch8profiler4impl10inputSizesERKN2at14RecordFunctionEb",
-                  torch.input_sizes_) &&
+      bind_symbol(library, "_ZN2at14RecordFunction15currentThreadIdEv", torch.this_thread_) &&
+      bind_symbol(library, "_ZTVN3c1010TensorImplE", torch.plain_tensor_methods_) &&
+      bind_symbol(library, "_ZN2at4impl19tensor_has_dispatchERKNS_6TensorE", torch.is_python_subclass_) &&
+      bind_symbol(library, "_ZNK3c1010TensorImpl16sym_sizes_customEv", torch.symbolic_sizes_) &&
       bind_symbol(library, "_ZN5torch8profiler4impl10inputTypesB5cxx11ERKN2at14RecordFunctionE",
                   torch.input_types_) &&
       bind_symbol(library, "_ZN5torch8profiler4impl11ivalueToStrB5cxx11ERKN3c106IValueEb", torch.value_text_);
@@ -92,30 +96,47 @@ std::optional<TorchLibrary> TorchLibrary::find() {
 
 uint64_t TorchLibrary::add_observer(Start start, End end) const { return add_callback_({start, end}); }
 
-int64_t TorchLibrary::sequence_number(const TorchCall& call) {
-  return member<int64_t>(call, kSequenceNumberAt);
+TorchLibrary::Sequence TorchLibrary::sequence_of_operator(const TorchCall& call) const {
+  return {this_thread_(), member<int64_t>(&call, kSequenceNumberAt)};
+}
+
+TorchLibrary::Sequence TorchLibrary::sequence_of_node(const TorchCall& call) {
+  return {member<uint64_t>(&call, kForwardThreadAt), member<int64_t>(&call, kSequenceNumberAt)};
+}
+
+// PyTorch's own inputSizes throws for nested tensors and for those that torch.compile traces with, and runs
+// Python for a subclass. Its exceptions cannot be caught here, since the tracer has its own C++ runtime.
+std::optional<std::span<const int64_t>> TorchLibrary::sizes_of(const char* tensor) const {
+  constexpr size_t kWordsBeforeMethods = 2;
+  const auto* implementation = member<const void*>(tensor, 0);
+  if (member<const void*>(implementation, 0) != plain_tensor_methods_ + kWordsBeforeMethods ||
+      is_python_subclass_(tensor))
+    return std::nullopt;
+  const Sizes found = symbolic_sizes_(implementation);
+  const std::span sizes(found.first, found.count);
+  // A symbol is stored as a negative number.
+  if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; })) return std::nullopt;
+  return sizes;
 }
 
 void TorchLibrary::describe_inputs(const TorchCall& call, schema::Origin& origin) const {
-  std::vector<std::string> types;
-  std::vector<std::vector<int64_t>> sizes;
-  try {
-    sizes = input_sizes_(call, false);
-    types = input_types_(call);
-  } catch (const std::exception&) {
-    return;  // a tensor that torch.compile traces with has symbols for sizes
-  }
-  const auto values = member<std::pair<const char*, size_t>>(call, kInputsAt);
-  if (types.size() != values.second || sizes.size() != values.second) return;
+  const std::vector<std::string> types = input_types_(call);
+  const auto [values, count] = member<std::pair<const char*, size_t>>(&call, kInputsAt);
+  if (types.size() != count) return;
   const bool needs_arguments = schema::needs_arguments(origin.operator_name);
-  for (size_t index = 0; index < types.size(); ++index) {
+  for (size_t index = 0; index < count; ++index) {
     const std::string& type = types[index];
-    if (schema::add_shape(type, sizes[index], origin.shapes) || !needs_arguments) continue;
+    const char* value = values + index * kValueBytes;
+    if (schema::is_element_type(type)) {
+      const auto sizes = sizes_of(value);
+      if (!sizes) return void(origin.shapes = origin.arguments = "");
+      schema::add_shape(type, *sizes, origin.shapes);
+    }
     // Only PyTorch's own operators are known to have no tensors in their lists.
     const bool is_list = type == "GenericList" && origin.operator_name.starts_with("aten::");
-    if (type != "Int" && type != "Bool" && !is_list) continue;
+    if (!needs_arguments || (type != "Int" && type != "Bool" && !is_list)) continue;
     if (!origin.arguments.empty()) origin.arguments += ';';
-    origin.arguments += value_text_(values.first + index * kValueBytes, false);
+    origin.arguments += value_text_(value, false);
   }
 }
 

@@ -32,18 +32,35 @@ class TorchLibrary {
   void remove_observer(uint64_t handle) const { remove_callback_(handle); }
 
   const char* name(const TorchCall& call) const { return name_(&call); }
-  // Shared by an operator and the autograd node that it makes; negative where there is none.
-  static int64_t sequence_number(const TorchCall& call);
+  // Each thread counts for itself.
+  struct Sequence {
+    uint64_t thread = 0;
+    int64_t number = -1;  // negative where there is none
+
+    bool operator==(const Sequence&) const = default;
+  };
+  // Shared by an operator and the autograd node that it makes. Only for an operator of this thread.
+  Sequence sequence_of_operator(const TorchCall& call) const;
+  static Sequence sequence_of_node(const TorchCall& call);
   // Only during Start.
   void describe_inputs(const TorchCall& call, schema::Origin& origin) const;
 
  private:
   struct Callback;
+  struct Sizes {
+    const int64_t* first;
+    size_t count;
+  };
+
+  std::optional<std::span<const int64_t>> sizes_of(const char* tensor) const;
 
   uint64_t (*add_callback_)(Callback) = nullptr;
   void (*remove_callback_)(uint64_t) = nullptr;
   const char* (*name_)(const TorchCall*) = nullptr;
-  std::vector<std::vector<int64_t>> (*input_sizes_)(const TorchCall&, bool) = nullptr;
+  uint64_t (*this_thread_)() = nullptr;
+  void* const* plain_tensor_methods_ = nullptr;  // the virtual table of c10::TensorImpl
+  bool (*is_python_subclass_)(const void* tensor) = nullptr;
+  Sizes (*symbolic_sizes_)(const void* implementation) = nullptr;
   std::vector<std::string> (*input_types_)(const TorchCall&) = nullptr;
   std::string (*value_text_)(const void*, bool) = nullptr;
 };

@@ -21,15 +21,20 @@ PythonThread this_python_thread(const PythonRuntime& python) {
 
 }  // namespace
 
-void ForwardSites::add(int64_t sequence_number, SitePointer site) {
-  const std::lock_guard lock(mutex_);
-  slots_[sequence_number % kSlots] = {sequence_number, std::move(site)};
+size_t ForwardSites::slot_of(TorchLibrary::Sequence sequence) {
+  constexpr uint64_t kOddStride = 40'503;
+  return (sequence.thread * kOddStride + sequence.number) % kSlots;
 }
 
-SitePointer ForwardSites::find(int64_t sequence_number) {
+void ForwardSites::add(TorchLibrary::Sequence sequence, SitePointer site) {
   const std::lock_guard lock(mutex_);
-  const auto found = slots_.find(sequence_number % kSlots);
-  return found != slots_.end() && found->second.first == sequence_number ? found->second.second : nullptr;
+  slots_[slot_of(sequence)] = {sequence, std::move(site)};
+}
+
+SitePointer ForwardSites::find(TorchLibrary::Sequence sequence) {
+  const std::lock_guard lock(mutex_);
+  const auto found = slots_.find(slot_of(sequence));
+  return found != slots_.end() && found->second.first == sequence ? found->second.second : nullptr;
 }
 
 void ForwardSites::clear() {
@@ -76,8 +81,9 @@ SitePointer TorchThread::site_here(bool may_take_gil) {
     python_->read(thread, Access::kDirect, frames);
     stack = observer_.stacks->keep(frames);
   }
-  if (!may_take_gil) return std::make_shared<CallSite>(CallSite{"", stack});
-  return sites_[key] = std::make_shared<CallSite>(CallSite{observer_.modules->path_of(module_calls_), stack});
+  const std::optional<std::string> module = observer_.modules->path_of(module_calls_, may_take_gil);
+  SitePointer site = std::make_shared<CallSite>(CallSite{module.value_or(""), stack});
+  return module ? sites_[key] = site : site;
 }
 
 // PyTorch's own operators run no Python, while compiled code and autograd functions launch from many lines.
@@ -94,21 +100,22 @@ void TorchThread::start(const TorchCall& call) {
   // An operator that ends on another thread stays here.
   if (calls_.size() == kDeepestCall) calls_.clear();
   const std::string_view name = observer_.library.name(call);
-  const int64_t sequence_number = TorchLibrary::sequence_number(call);
   Call* outer = calls_.empty() ? nullptr : &calls_.back();
   Call opened{&call, {.operator_name = std::string(name)}};
   if (name.starts_with(kBackwardPrefix)) {
     opened.origin.operator_name = opened.origin.backward = name.substr(kBackwardPrefix.size());
   } else if (outer != nullptr && name == outer->origin.backward) {
     // The node itself. One with no number accumulates a gradient, straight after the node that computed it.
-    if (sequence_number >= 0) last_backward_site_ = observer_.forward_sites.find(sequence_number);
+    const TorchLibrary::Sequence sequence = TorchLibrary::sequence_of_node(call);
+    if (sequence.number >= 0) last_backward_site_ = observer_.forward_sites.find(sequence);
     opened.origin.backward = name;
     opened.site = outer->site = last_backward_site_;
   } else {
     observer_.library.describe_inputs(call, opened.origin);
     if (outer != nullptr) opened.origin.backward = outer->origin.backward;
     opened.site = site_inside(outer, true);
-    if (sequence_number >= 0 && opened.site) observer_.forward_sites.add(sequence_number, opened.site);
+    const TorchLibrary::Sequence sequence = observer_.library.sequence_of_operator(call);
+    if (sequence.number >= 0 && opened.site) observer_.forward_sites.add(sequence, opened.site);
   }
   calls_.push_back(std::move(opened));
 }
@@ -119,13 +126,13 @@ void TorchThread::end(const TorchCall& call) {
   if (found != calls_.rend()) calls_.erase(std::prev(found.base()), calls_.end());
 }
 
-bool TorchThread::describe(Origin& origin, bool may_take_gil) {
+bool TorchThread::describe(Origin& origin) {
   enter_window();
   const Call* call = calls_.empty() ? nullptr : &calls_.back();
   const bool is_backward = call != nullptr && !call->origin.backward.empty();
   // A thread with no Python frames is one of autograd's, in a node that began before the window.
   if (!saw_start_ || (!is_backward && python_ && !has_python_frames())) return false;
-  const SitePointer site = site_inside(call, may_take_gil);
+  const SitePointer site = site_inside(call, false);
   if (!site) return false;
   if (call != nullptr) static_cast<schema::Origin&>(origin) = call->origin;
   origin.module = site->module;

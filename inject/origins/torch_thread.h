@@ -21,14 +21,16 @@ using SitePointer = std::shared_ptr<const CallSite>;
 // Where the latest operators were called, for the threads that run their backward nodes.
 class ForwardSites {
  public:
-  void add(int64_t sequence_number, SitePointer site);
-  SitePointer find(int64_t sequence_number);
+  void add(TorchLibrary::Sequence sequence, SitePointer site);
+  SitePointer find(TorchLibrary::Sequence sequence);
   void clear();
 
  private:
   static constexpr size_t kSlots = size_t{1} << 16;
+  static size_t slot_of(TorchLibrary::Sequence sequence);
+
   std::mutex mutex_;
-  std::unordered_map<size_t, std::pair<int64_t, SitePointer>> slots_;
+  std::unordered_map<size_t, std::pair<TorchLibrary::Sequence, SitePointer>> slots_;
 };
 
 // What all threads share.
@@ -47,9 +49,9 @@ class TorchThread {
 
   void start(const TorchCall& call);
   void end(const TorchCall& call);
-  // False where the observer came too late to tell: inside an operator, or after the forward pass. It takes
-  // the GIL only if `may_take_gil`.
-  bool describe(Origin& origin, bool may_take_gil);
+  // False where the observer came too late to tell: inside an operator, or after the forward pass. It never
+  // takes the GIL, since its caller may hold a library's lock.
+  bool describe(Origin& origin);
   bool has_run_operators() const { return saw_start_; }
 
  private:

@@ -78,7 +78,7 @@ void TorchWatcher::on_tensor(const schema::Tensor& tensor) {
   guarded([&] {
     Origin origin;
     const bool is_known =
-        tensor.bytes > 0 && watcher->observing_ && per_thread<TorchThread>(observer).describe(origin, false);
+        tensor.bytes > 0 && watcher->observing_ && per_thread<TorchThread>(observer).describe(origin);
     // Sizes would make every tensor's origin a new one.
     origin.shapes = origin.arguments = "";
     watcher->log_.add(tensor, is_known ? std::make_shared<Origin>(std::move(origin)) : nullptr);
@@ -159,7 +159,7 @@ bool TorchWatcher::describe(const void* kernel, Origin& origin) {
   }
   const int64_t start_ns = steady_ns();
   TorchThread& thread = per_thread<TorchThread>(observer_);
-  const bool is_known = thread.describe(origin, true);
+  const bool is_known = thread.describe(origin);
   const int64_t cost_ns = cost_ns_ += std::min(steady_ns() - start_ns, kLongestHookNs);
 
   // A thread that runs no operators, as in a program that also uses CuPy, has nothing more to show.

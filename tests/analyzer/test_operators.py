@@ -140,6 +140,27 @@ def test_arithmetic(tmp_path, operator, shapes, arguments, flops):
     assert (row["calls"], row["flops_per_second"]) == (2, flops and pytest.approx(flops * 1000))
 
 
+def test_bytes_count_a_result_that_is_broadcast(tmp_path):
+    model = Model()
+    kernel = "void at::native::elementwise_kernel<128, 2>(int)"
+    model.run(kernel, "aten::mul", shapes="f32[100,1] f32[1,200]", duration=1 * MS)
+    (row,) = report(model.save(tmp_path / "t.db"), "operators")["rows"]
+    assert row["bytes_per_second"] == pytest.approx(4 * (100 + 200 + 100 * 200) * 1000)
+
+
+def test_a_copy_of_a_tensor_is_not_taken_for_the_reading_of_a_value(tmp_path):
+    model = Model()
+    item = model.file.intern("raw_origin", operator_id=model.file.intern("raw_string", text="aten::item"))
+    model.file.add(
+        "raw_call_origin", process_id=model.process, correlation_id=model.copy("DtoH", 4), origin_id=item
+    )
+    for size in (4, 4 << 20):
+        model.copy("DtoH", size)
+    answer = report(model.save(tmp_path / "t.db"), "operators")
+    assert {row["operator"]: row["calls"] for row in answer["rows"]} == {"aten::item": 2, None: 1}
+    assert answer["carried_share"] == pytest.approx(answer["named_share"] / 2)
+
+
 def test_only_repeated_layers_are_folded(tmp_path):
     model = Model()
     for module in ("net.0", "net.2", "h.0", "h.0.fc", "h.1.fc", "only.0.fc"):

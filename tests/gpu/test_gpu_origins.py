@@ -71,3 +71,12 @@ def test_memory_is_bounded_while_graphs_are_rebuilt(cuda_program, trace):
     few, many = (int(trace([cuda_program("graphs"), rebuilds]).stdout) for rebuilds in (20_000, 200_000))
     print("resident pages", few, many)
     assert many < 1.1 * few
+
+
+def test_odd_tensors_and_a_checkpoint(trace, needs):
+    needs("torch")
+    run = trace(programs.python_program("odd_torch"), env={"GPUINJECT_OPERATORS": "all"})
+    query = "SELECT DISTINCT backward, module FROM origins WHERE backward GLOB 'Tanh*' OR module GLOB '*.0'"
+    rows = run.rows(query)
+    assert ("TanhBackward0", "block.1") in rows
+    assert {module for _, module in rows} == {"block.0", "block.1"}

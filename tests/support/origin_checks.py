@@ -35,7 +35,11 @@ def nearly_all_time_has_its_operator_and_its_module(ask):
         answer = ask(name, "operators", "--range", "run")
         assert answer["named_share"] >= 0.95, name
         rows = [row for row in answer["origins"] if in_modules.search(row["operator"] or "")]
-        assert sum(row["gpu_ns"] for row in rows if row["module"]) >= 0.9 * sum(row["gpu_ns"] for row in rows) > 0, name
+        assert (
+            sum(row["gpu_ns"] for row in rows if row["module"])
+            >= 0.9 * sum(row["gpu_ns"] for row in rows)
+            > 0
+        ), name
 
 
 @check
@@ -116,6 +120,7 @@ def a_jitted_step_has_its_lines_and_no_autotuning(ask):
     answer = ask("jax", "operators", "--by", "line")
     assert answer["left_out_ns"] > 0
     assert answer["named_share"] == answer["placed_share"] == 1
+    assert answer["rows"][0]["operator"].startswith(("product ", "gemm_fusion"))
     assert answer["rows"][0]["where"] == line("jax_step.py", "product = x @ weight") + " in layer"
     assert ask("jax", "operators", "--start", "0")["gpu_ns"] == answer["gpu_ns"] + answer["left_out_ns"]
 

@@ -1,5 +1,7 @@
 """Where launches come from: graphs' nodes, NCCL's payloads, and a PyTorch that the tracer does not know."""
 
+import pytest
+
 REPLAY = ["graph kernels=1", "sync"]
 CAPTURED_IN = "SELECT ranges FROM work_origins ORDER BY start_ns"
 
@@ -38,3 +40,16 @@ def test_an_unknown_pytorch_is_left_alone_and_named(bench):
     assert run.rows("SELECT code FROM notes") == [("unknown_pytorch",)]
     assert "GPUINJECT_OPERATORS=off" in run.stderr
     assert run.value("SELECT count(*) FROM kernels") == 1
+
+
+def test_a_real_pytorch_survives_odd_tensors_and_keeps_its_paths_under_a_checkpoint(bench):
+    bench.skip_if_sanitized("Python cannot load the sanitized library")
+    python = bench.root / ".tools/pytorch/bin/python"
+    if not python.exists():
+        pytest.skip("scripts/setup installs PyTorch only where micromamba is")
+    command = [python, bench.root / "tests/workloads/odd_torch.py", bench.standin / "libcuda.so.1"]
+    run = bench.start_command(command, "injection", {"GPUINJECT_OPERATORS": "all"}).finish(0)
+    query = """SELECT module, backward NOT NULL, shapes, count(*) FROM call_origins JOIN origins USING (origin_id)
+               GROUP BY 1, 2, 3"""
+    counts = {("block.0", 0): 3, ("block.0", 1): 6, ("first", 0): 3, ("first", 1): 3}
+    assert run.rows(query) == [(*site, "f32[4,8,8]", count) for site, count in counts.items()]

@@ -4,7 +4,8 @@
 
 #include <charconv>
 #include <cmath>
-#include <ranges>
+
+#include "analyze/base/safe_text.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -38,12 +39,6 @@ constexpr Patterns kUnsizedOperators =
     "*index* *gather* *scatter* *embedding* *_foreach_* *_fused_* *select* *Function*";
 constexpr Patterns kWritesOnly =
     "aten::fill_ aten::zero_ aten::copy_ aten::normal_ aten::uniform_ aten::random_";
-
-std::vector<std::string_view> parts_of(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
-  return parts;
-}
 
 std::vector<int64_t> numbers_in(std::string_view text) {
   std::vector<int64_t> numbers;
@@ -130,6 +125,13 @@ OperatorWork arithmetic(const OperatorRule& rule, std::span<const Shape> shapes,
     work.bytes += bytes_of({&result, 1});
   } else if (rule.formula == Formula::kTransposed) {
     work.flops = convolution_flops(left, right);
+    // The arguments begin with two paddings, the stride, the dilation and the groups.
+    Shape result = left;
+    result.sizes[1] = right.sizes[1];
+    for (size_t index = 2; index <= 4 && index < arguments.size(); index += 2) {
+      for (const int64_t factor : numbers_in(arguments[index])) result.sizes.push_back(factor);
+    }
+    work.bytes += bytes_of({&result, 1});
   } else if (rule.formula == Formula::kAttention) {
     work.flops = attention_flops(rule, left, right, arguments);
     work.bytes *= 2;
@@ -143,6 +145,18 @@ OperatorWork arithmetic(const OperatorRule& rule, std::span<const Shape> shapes,
     work.bytes += bytes_of(shapes.first(1));
   }
   return work.flops > 0 ? work : OperatorWork{};
+}
+
+// Inputs are aligned at their last axes, and stretched to the longest in each.
+Shape broadcast(std::span<const Shape> shapes) {
+  Shape result = *std::ranges::max_element(shapes, {}, &Shape::elements);
+  for (const Shape& shape : shapes) {
+    if (shape.sizes.size() > result.sizes.size())
+      result.sizes.insert(result.sizes.begin(), shape.sizes.size() - result.sizes.size(), 1);
+    std::transform(shape.sizes.rbegin(), shape.sizes.rend(), result.sizes.rbegin(), result.sizes.rbegin(),
+                   [](int64_t size, int64_t so_far) { return so_far == 1 ? size : so_far; });
+  }
+  return result;
 }
 
 std::string_view without_number(std::string_view name, char separator) {
@@ -172,9 +186,10 @@ OperatorWork work_of(const Origin& origin, Role role) {
   if (shapes.empty() || !origin.operator_name.starts_with("aten::") ||
       matches(kUnsizedOperators, origin.operator_name) || (!is_elementwise && role != Role::kReduction))
     return {};
-  const Shape& largest = *std::ranges::max_element(shapes, {}, &Shape::elements);
+  const Shape result = role == Role::kElementwise ? broadcast(shapes)
+                                                  : *std::ranges::max_element(shapes, {}, &Shape::elements);
   const bool adds_result = is_elementwise && !matches(kWritesOnly, origin.operator_name);
-  return {.bytes = bytes_of(shapes) + (adds_result ? bytes_of({&largest, 1}) : 0)};
+  return {.bytes = bytes_of(shapes) + (adds_result ? bytes_of({&result, 1}) : 0)};
 }
 
 std::optional<std::pair<Shape, Shape>> factors_of(const Origin& origin) {
@@ -231,10 +246,9 @@ schema::Origin origin_in_range(const RangeName& range) {
 }
 
 std::string operator_kind(const Origin& origin) {
-  const std::string_view kind = without_number(origin.operator_name, '.');
-  const size_t slash = origin.module.rfind('/');
-  if (kind != "custom-call" || slash == std::string::npos) return std::string(kind);
-  return fmt::format("{} {}", kind, origin.module.substr(slash + 1));
+  return std::string(without_number(origin.operator_name, '.'));
 }
+
+bool is_library_call(const Origin& origin) { return origin.operator_name.starts_with("custom-call"); }
 
 }  // namespace gpuinject::analyze

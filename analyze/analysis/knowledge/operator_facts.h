@@ -35,7 +35,9 @@ std::string describe_shapes(const Origin& origin);
 std::string operator_in_name(const OperationName& kernel);
 // What a range that a framework puts around an operator tells. Else all is empty.
 schema::Origin origin_in_range(const RangeName& range);
-// XLA numbers the instructions of one kind, and calls all of a library's "custom-call".
+// XLA numbers the instructions of one kind.
 std::string operator_kind(const Origin& origin);
+// XLA has one name for all that it leaves to a library.
+bool is_library_call(const Origin& origin);
 
 }  // namespace gpuinject::analyze

@@ -92,8 +92,15 @@ class GrowthFinder {
   }
 
  private:
+  // A program that ends may copy its tensors to the host and free them.
+  Time last_kernel_issued() const {
+    size_t index = process_.operations.size() - 1;
+    while (index > 0 && is_transfer(process_.operations[index].kind)) --index;
+    return process_.operations[index].issued;
+  }
+
   Slices slices_of(Interval part) const {
-    Slices slices{.end = refusal_ ? refusal_->time : process_.operations.back().issued};
+    Slices slices{.end = refusal_ ? refusal_->time : last_kernel_issued()};
     if (const Interval* hole = process_.holes.first_ending_after(part.end); hole != process_.holes.end())
       slices.end = std::min(slices.end, hole->start);
     if (steps_.is_main_loop || steps_.are_requests() || (refusal_ && !steps_.steady().empty())) {

@@ -1,7 +1,5 @@
 #include "analyze/analysis/operators/carry.h"
 
-#include <ranges>
-
 #include "analyze/analysis/knowledge/kernel_facts.h"
 #include "analyze/analysis/operators/stretch_index.h"
 
@@ -12,6 +10,7 @@ namespace {
 constexpr Index kShortestTellingRun = 4;
 // A product's grid can be the same for all sizes, but not those of this many launches beside it.
 constexpr size_t kNeighbours = 8;
+constexpr int64_t kLargestScalar = 16;
 // Bounds the index's memory. More are recorded only where all launches are, which leaves little to carry.
 constexpr size_t kMostRecorded = 1'000'000;
 
@@ -84,7 +83,11 @@ class Carrier {
   bool is_launch(const Operation& operation) const {
     return operation.call != kNone && !operation.in_graph && !trace_.name_of(operation).communicates;
   }
-  Index symbol_of(const Operation& operation) const { return symbols_[operation.name]; }
+  // Reading a single value is another operator than copying a tensor.
+  Index symbol_of(const Operation& operation) const {
+    const bool is_scalar = operation.kind == OperationKind::kCopy && operation.bytes <= kLargestScalar;
+    return symbols_[operation.name] + (is_scalar ? symbols_.size() : 0);
+  }
   bool serves(const Operation& operation) const {
     return symbol_of(operation) == kServesNext || symbol_of(operation) == kServesLast;
   }
@@ -184,21 +187,23 @@ class Carrier {
       const bool has_site = (fields | 1 << kModuleField) == kAllFields;
       operation.origin = derive(recorded_[end], fields,
                                 has_site ? with_same_shapes(recorded_[end], launches, place) : kNone);
+      operation.is_carried = operation.origin != kNone;
     }
   }
 
   void carry_to_servants() {
-    const auto pass_on = [&](auto&& operations, Index servant) {
+    for (const Index servant : {kServesLast, kServesNext}) {
       std::vector<Index> served(process_.threads.size(), kNone);
-      for (Operation& operation : operations) {
+      for (size_t step = 0, count = process_.operations.size(); step < count; ++step) {
+        Operation& operation = process_.operations[servant == kServesLast ? step : count - 1 - step];
         if (!is_launch(operation)) continue;
         Index& origin = served[thread_of(operation)];
         if (!serves(operation)) origin = operation.origin;
-        if (symbol_of(operation) == servant && operation.origin == kNone) operation.origin = origin;
+        if (symbol_of(operation) != servant || operation.origin != kNone) continue;
+        operation.origin = origin;
+        operation.is_carried = origin != kNone;
       }
-    };
-    pass_on(process_.operations, kServesLast);
-    pass_on(std::views::reverse(process_.operations), kServesNext);
+    }
   }
 
   Trace& trace_;

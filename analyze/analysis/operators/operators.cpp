@@ -10,8 +10,9 @@ namespace gpuinject::analyze {
 namespace {
 
 constexpr std::array kCounts = {
-    &OperatorSums::calls,    &OperatorSums::operations, &OperatorSums::gpu,        &OperatorSums::in_graphs,
-    &OperatorSums::backward, &OperatorSums::with_flops, &OperatorSums::with_bytes, &OperatorSums::with_limit};
+    &OperatorSums::calls,      &OperatorSums::operations, &OperatorSums::gpu,
+    &OperatorSums::in_graphs,  &OperatorSums::backward,   &OperatorSums::carried,
+    &OperatorSums::with_flops, &OperatorSums::with_bytes, &OperatorSums::with_limit};
 constexpr std::array kAmounts = {&OperatorSums::flops, &OperatorSums::bytes, &OperatorSums::computing,
                                  &OperatorSums::moving};
 // The times of places are rounded.
@@ -120,6 +121,7 @@ void OriginTally::add(const KernelFacts& facts, const Operation& operation, cons
   ++sums_.operations;
   sums_.gpu += operation.duration();
   sums_.in_graphs += operation.in_graph ? operation.duration() : 0;
+  sums_.carried += operation.is_carried ? operation.duration() : 0;
   const Role role = operation.direction == CopyDirection::kDtoD ? Role::kLayoutChange : facts.role;
   by_role_[static_cast<size_t>(role)] += operation.duration();
 }
@@ -164,7 +166,7 @@ std::vector<OperatorRow> main_origins(const Places& places) {
   return result;
 }
 
-std::vector<OperatorRow> operator_rows(const Places& places, Time start) {
+std::vector<OperatorRow> operator_rows(const Places& places, Interval issued) {
   const Trace& trace = places.trace();
   std::map<std::array<Index, 3>, OriginWork>
       all;  // by origin, by name where that has no operator, and by GPU
@@ -173,7 +175,7 @@ std::vector<OperatorRow> operator_rows(const Places& places, Time start) {
     for (const Operation& operation : process.operations) {
       const Index thread = operation.call == kNone ? 0 : 1 + process.thread_of(process.calls[operation.call]);
       const Operation* before = std::exchange(last_of_thread[thread], &operation);
-      if (!operation.selected || operation.issued < start || !operation.uses_gpu()) continue;
+      if (!operation.selected || !issued.contains(operation.issued) || !operation.uses_gpu()) continue;
       const Origin& origin = trace.origin(operation.origin);
       const Index name = origin.operator_name.empty() ? operation.name : kNone;
       OriginWork& work =

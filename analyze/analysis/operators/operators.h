@@ -15,6 +15,7 @@ struct OperatorSums {
   Time gpu = 0;
   Time in_graphs = 0;
   Time backward = 0;
+  Time carried = 0;
   double flops = 0;
   double bytes = 0;
   // The parts of `gpu` whose FLOPs, whose bytes and whose limit are known.
@@ -49,9 +50,9 @@ struct OperatorRow {
 
 // For each of Trace::operation_names, what holds for most of its time. Only `gpu` of the sums is set.
 std::vector<OperatorRow> main_origins(const Places& places);
-// The selected work that was launched from `start` on, with a row for each origin. This and the next give the
+// The selected work that was launched in that time, with a row for each origin. This and the next give the
 // longest first.
-std::vector<OperatorRow> operator_rows(const Places& places, Time start);
+std::vector<OperatorRow> operator_rows(const Places& places, Interval issued);
 enum class OperatorsBy : uint8_t { kOperator, kModule, kLine, kShape, kAll };
 // A column that the rows are not grouped by has the value that holds for most of the time, if any does.
 std::vector<OperatorRow> grouped(const std::vector<OperatorRow>& rows, OperatorsBy by);

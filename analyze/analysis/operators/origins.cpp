@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "analyze/analysis/knowledge/kernel_facts.h"
 #include "analyze/analysis/knowledge/operator_facts.h"
 #include "analyze/analysis/operators/carry.h"
 
@@ -87,12 +88,31 @@ void name_operators(Trace& trace) {
   }
 }
 
+void name_library_calls(Trace& trace) {
+  if (std::ranges::none_of(trace.origins, is_library_call)) return;
+  const std::vector<KernelFacts> kernels = facts_of_kernels(trace);
+  std::vector<Role> roles(trace.origins.size());
+  for (const Process& process : trace.processes) {
+    for (const Operation& operation : process.operations) {
+      const Role role = kernels[operation.name].role;
+      if (operation.origin != kNone && role >= Role::kProduct && role <= Role::kAttention)
+        roles[operation.origin] = role;
+    }
+  }
+  for (size_t index = 0; index < roles.size(); ++index) {
+    Origin& origin = trace.origins[index];
+    if (roles[index] != Role::kOther && is_library_call(origin))
+      origin.operator_name.insert(0, std::string(role_name(roles[index])) + " ");
+  }
+}
+
 }  // namespace
 
 void complete_origins(Trace& trace) {
   fold_modules(trace.origins);
   carry_origins(trace);
   name_operators(trace);
+  name_library_calls(trace);
 }
 
 }  // namespace gpuinject::analyze

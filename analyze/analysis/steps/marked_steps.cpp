@@ -109,7 +109,7 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
   const Computing computing(process, 10 * in_set_up > 9 * process.operations.size() ? IntervalSet() : set_up);
   const Time all = computing.in({-kForever, kForever});
   MarkedSteps best;
-  std::tuple<Naming, Time, size_t> best_rank;
+  std::tuple<Naming, Time, bool, size_t> best_rank;
   for (auto& [name, ranges] : by_name) {
     std::ranges::stable_sort(ranges, {}, [](const Step& range) { return range.host.start; });
     IntervalSet time;
@@ -122,8 +122,8 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
         naming == Naming::kNone
             ? recurs && 10 * held >= 9 * all
             : naming > Naming::kNone && 2 * held >= computing.in(time.hull()) && (recurs || 10 * held >= all);
-    // Between an epoch and the steps in it, take the steps.
-    const std::tuple rank(naming, held * 5 / (all + 1), ranges.size());
+    // Between an epoch and the steps in it, take the steps; but XLA's thunks are only the parts of one.
+    const std::tuple rank(naming, held * 5 / (all + 1), !name.starts_with("Thunk:"), ranges.size());
     if (held == 0 || !is_step || rank <= best_rank) continue;
     best = {name, std::move(ranges), has_any(name, {"request"}), naming == Naming::kStep};
     best_rank = rank;

@@ -9,7 +9,7 @@
 namespace gpuinject::analyze {
 namespace {
 
-constexpr int64_t kMostBytes = int64_t{1} << 60;
+constexpr int64_t kMostBytes = int64_t{1} << 59;
 
 template <class Enum>
 Enum enum_up_to(Enum last, int64_t value) {

@@ -195,8 +195,7 @@ void add_budgets(const Trace& trace, const Timeline& timeline, const Slices& sli
   for (size_t slice = 0; slice < slices.size(); ++slice)
     times.push_back(window.overlap(slices.time_of(slice)));
   profile.time = {slices.mean(std::reduce(times.begin(), times.end())), variance_of_mean(times)};
-  const Budgets budgets =
-      measure_budgets(trace, timeline, timeline.used_gpus, trace.window & IntervalSet(slices.time()));
+  const Budgets budgets = measure_budgets(trace, timeline, timeline.used_gpus, trace.window & slices.time());
   // The parts sum to the step, so its noise stands for theirs.
   for (const auto& [measure, part] : kParts)
     profile.*measure = {slices.mean(budgets.*part), profile.time.variance};

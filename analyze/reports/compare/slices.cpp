@@ -14,7 +14,15 @@ Slices Slices::of_steps(const Steps& steps) {
     slices.host_.push_back(steps.all[index].host.end);
     slices.done_.push_back(steps.all[index].time.end);
   }
+  if (steps.are_requests()) slices.requests_ = {steps.all.begin() + first, steps.all.end()};
   return slices;
+}
+
+IntervalSet Slices::time() const {
+  if (requests_.empty()) return IntervalSet({done_.front(), done_.back()});
+  BigVector<Interval> times;
+  for (size_t slice = 0; slice < size(); ++slice) times.push_back(time_of(slice));
+  return IntervalSet::union_of(std::move(times));
 }
 
 Slices Slices::of_run(const Trace& trace, Interval main_part) {

@@ -28,13 +28,17 @@ class Slices {
   // Whether a range lies inside one slice, and is not itself the mark of one.
   bool is_part_of_one(Interval range, const std::string& name) const;
 
-  // From when the slice before was done, on the host and on the GPU, until this one is.
-  Interval time_of(size_t slice) const { return {done_[slice], done_[slice + 1]}; }
-  Interval time() const { return {done_.front(), done_.back()}; }
+  // From when the slice before was done, on the host and on the GPU, until this one is. A request's
+  // is its own time, since a server's wait for the next says nothing about its speed.
+  Interval time_of(size_t slice) const {
+    return {requests_.empty() ? done_[slice] : requests_[slice].host.start, done_[slice + 1]};
+  }
+  IntervalSet time() const;
 
  private:
   BigVector<Time> host_;  // both hold the boundaries, one more than there are slices
   BigVector<Time> done_;
+  std::span<const Step> requests_;
   std::string mark_;
   Time start_up_end_ = -kForever;
   mutable size_t last_found_ = 0;

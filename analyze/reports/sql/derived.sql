@@ -24,7 +24,7 @@ CREATE TABLE raw_known_origin (
   inside TEXT, ranges TEXT, message_bytes INTEGER);
 CREATE TABLE raw_work_origin (
   process_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER, name_id INTEGER, in_graph INTEGER,
-  origin_id INTEGER);
+  carried INTEGER, origin_id INTEGER);
 
 -- These two are filled from the reports' tables of the same names, column by column.
 CREATE TABLE raw_finding (
@@ -119,6 +119,7 @@ SELECT
   w.duration_ns AS duration_ns, -- How long it took.
   w.correlation_id AS correlation_id, -- With start_ns, joins the work in its own view.
   w.in_graph AS in_graph, -- 1 if a graph ran it.
+  w.carried AS carried, -- 1 if its origin was not observed, and is that of a like launch in a sampled step.
   o.operator AS operator, -- PyTorch's innermost operator, or XLA's HLO instruction.
   o.backward AS backward, -- In a backward pass, its autograd node.
   o.module AS module, -- The path of the nn.Module, or JAX's name scopes.

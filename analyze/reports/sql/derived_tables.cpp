@@ -86,12 +86,13 @@ class DerivedWriter {
       insert.run(index, one.operator_name, one.backward, one.module, one.folded_module, one.shapes,
                  place.label, place.inside, one.ranges, one.message_bytes);
     }
-    schema::BatchInserter rows(database_, "raw_work_origin", 7);
+    schema::BatchInserter rows(database_, "raw_work_origin", 8);
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       for (const Operation& work : trace_.processes[owner].operations) {
         if (work.origin == kNone) continue;
         rows.add(process_ids_[owner], work.start, work.duration(), work.correlation_id,
-                 name(trace_.name_of(work).name), work.in_graph ? 1 : 0, work.origin);
+                 name(trace_.name_of(work).name), work.in_graph ? 1 : 0, work.is_carried ? 1 : 0,
+                 work.origin);
       }
     }
     rows.flush();

@@ -153,8 +153,8 @@ void LaunchOrigins::add_span(schema::ThreadId thread, int64_t start_ns, int64_t 
   std::string shapes;
   std::string arguments;
   for (const Input& input : event.inputs) {
-    if (std::ranges::count(input.sizes, kUnknown) > 0 || schema::add_shape(input.type, input.sizes, shapes))
-      continue;
+    if (schema::is_element_type(input.type) && std::ranges::count(input.sizes, kUnknown) == 0)
+      schema::add_shape(input.type, input.sizes, shapes);
     // The tracer leaves out real numbers too.
     if (schema::needs_arguments(event.name) && !input.value.empty() &&
         input.value.find('.') == std::string::npos)
