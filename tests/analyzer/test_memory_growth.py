@@ -280,3 +280,19 @@ def test_live_tensors_sum_to_pytorchs_own_count():
 def test_a_leak_in_a_trace_that_holds_no_failure():
     first = report(shared_file("traces/programs/leak.db.gz"))["findings"][0]
     assert (first["root"], first["where"]) == ("memory_growth", None)
+
+
+def test_a_teardown_that_frees_tensors_hides_no_growth(save):
+    program = Heap()
+    program.train(
+        range(1000 * MB, 5000 * MB, 100 * MB), hold=lambda level: program.hold_tensors(level, 6000 * MB)
+    )
+    program.hold_tensors(500 * MB, 6000 * MB)
+    program.copy("DtoH", 100 * MB)
+    assert "100 MB a step" in growth_in(report(save(program), "summary"))["title"]
+
+
+def test_memory_says_that_a_capture_saw_only_some_allocations(save):
+    program = Heap().train([100 * MB] * 3)
+    program.file.add("raw_capture", process_id=program.process, start_ns=0, end_ns=program.end)
+    assert any("while recording" in warning for warning in report(save(program), "memory")["warnings"])

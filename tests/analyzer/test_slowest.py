@@ -324,3 +324,13 @@ def test_a_range_from_before_the_oldest_record_is_left_out(save):
     server.file.add("raw_capture", process_id=server.process, start_ns=90 * MS)
     result = report(save(server), "slowest")
     assert (result["count"], result["rows"]) == (10, [])
+
+
+def test_diff_of_servers_leaves_out_the_wait_for_requests(tmp_path):
+    for name, pause in {"busy": 5 * MS, "quiet": 50 * MS}.items():
+        server = Server(mark="request")
+        for _ in range(20):
+            server.idle(pause)
+            server.request()
+        (server.on_another_host() if name == "quiet" else server).save(tmp_path / f"{name}.db")
+    assert report(tmp_path / "busy.db", "diff", tmp_path / "quiet.db")["result"] == "same"

@@ -120,3 +120,14 @@ def test_a_step_that_the_trace_cuts_short_is_not_counted(tmp_path, kernels_in_la
             program.launch(f"layer{index}", 100 * US)
     result = report(program.save(tmp_path / "trace.db"), "steps")
     assert [row["kernels"] for row in result["rows"]] == [24] * 10
+
+
+def test_the_steps_of_xla_are_its_modules_and_not_their_thunks(tmp_path):
+    program = Program()
+    for _ in range(10):
+        with program.range("XlaModule:#hlo_module=jit_step#"):
+            for _ in range(4):
+                with program.range("Thunk:#hlo_op=command_buffer#"):
+                    program.launch("fusion", 1 * MS)
+        program.sync()
+    assert len(report(program.save(tmp_path / "t.db"), "steps")["rows"]) == 10
