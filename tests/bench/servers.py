@@ -64,7 +64,7 @@ def dormant_row(settings: Settings) -> None:
         servers = start_trainers(stack, variants * PAIRS, settings)
         show_pairs("An eager step, dormant from the start", servers, settings.rounds or 15)
         for server in servers[1::2]:
-            control = [programs.ANALYZER, server.process.log.with_name("trace.db"), "control"]
+            control = [str(programs.ANALYZER), str(server.process.log.with_name("trace.db")), "control"]
             subprocess.run([*control, "start"], check=True, capture_output=True)
             time_step(server)
             subprocess.run([*control, "stop"], check=True, capture_output=True)
@@ -86,7 +86,8 @@ def sampled_row(settings: Settings) -> None:
         windows = [window for window in trace.execute(sql) if window[0] > turns[0][0]]
     if not windows:
         raise server.process.failure("recorded no window; raise --scale")
-    near, between = [], []
+    near: list[tuple[int, float]] = []
+    between: list[tuple[int, float]] = []
     for start, step, stop in turns:
         is_near = any(start < last + AFTERMATH_NS and first < stop for first, last in windows)
         (near if is_near else between).append((stop - start, step))
