@@ -54,7 +54,8 @@ std::vector<ControlledProcess> processes_of_run(const std::filesystem::path& tra
     return std::tuple(one.owner.rank, one.owner.origin_unix_ns, one.owner.pid);
   };
   std::ranges::stable_sort(processes, {}, key);
-  processes.erase(std::ranges::unique(processes, {}, key).begin(), processes.end());
+  const auto same = [&](const auto& left, const auto& right) { return key(left) == key(right); };
+  processes.erase(std::unique(processes.begin(), processes.end(), same), processes.end());
   return processes;
 }
 
