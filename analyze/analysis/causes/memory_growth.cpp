@@ -83,7 +83,7 @@ std::string advice_on_growth(const ProcessAnalysis& analysis, const Growth& grow
   // The framework's tensors and its cache are both level, so something else grows.
   if (gauge.kind == Gauge::kFromCuda && is_on_gpu && has_tensors(analysis.process))
     return analysis.advice({"memory_growth.outside", "memory_growth"}, places);
-  const std::string advice = analysis.advice({"memory_growth"}, places);
+  std::string advice = analysis.advice({"memory_growth"}, places);
   const Library* cache = analysis.facts.memory_cache();
   if (cache == nullptr || !is_on_gpu || !places.empty()) return advice;
   return fmt::format("{} to find the line, which {}'s cache hides. Then {}", cache->shows_cache, cache->name,

@@ -17,7 +17,9 @@ struct Gauge {
 
   // "GPU 0", "GPU 0 tensors"
   std::string name() const;
-  auto operator<=>(const Gauge&) const = default;
+  bool operator<(const Gauge& other) const {
+    return std::pair(space, kind) < std::pair(other.space, other.kind);
+  }
 };
 
 // Whether the framework's own allocations were recorded, and not just those that failed.
