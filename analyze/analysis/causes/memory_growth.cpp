@@ -48,7 +48,7 @@ std::string growth_title(const Growth& growth, std::string_view noun) {
 std::string describe_growth(const Growth& growth, std::string_view noun) {
   constexpr const char* kSubjects[] = {"memory from CUDA", "live tensors",
                                        "the cache, but not the tensors in it,"};
-  const std::string text =
+  std::string text =
       fmt::format("{} rose by {} in {}{}, and the process took up to {}", kSubjects[growth.gauge.kind],
                   bytes_text(growth.bytes),
                   growth.steps > 0 ? counted(growth.steps, noun) : format_duration(growth.time.length()),
