@@ -48,7 +48,7 @@ std::string growth_title(const Growth& growth, std::string_view noun) {
 std::string describe_growth(const Growth& growth, std::string_view noun) {
   constexpr const char* kSubjects[] = {"memory from CUDA", "live tensors",
                                        "the cache, but not the tensors in it,"};
-  const std::string text =
+  std::string text =
       fmt::format("{} rose by {} in {}{}, and the process took up to {}", kSubjects[growth.gauge.kind],
                   bytes_text(growth.bytes),
                   growth.steps > 0 ? counted(growth.steps, noun) : format_duration(growth.time.length()),
@@ -83,7 +83,7 @@ std::string advice_on_growth(const ProcessAnalysis& analysis, const Growth& grow
   // The framework's tensors and its cache are both level, so something else grows.
   if (gauge.kind == Gauge::kFromCuda && is_on_gpu && has_tensors(analysis.process))
     return analysis.advice({"memory_growth.outside", "memory_growth"}, places);
-  const std::string advice = analysis.advice({"memory_growth"}, places);
+  std::string advice = analysis.advice({"memory_growth"}, places);
   const Library* cache = analysis.facts.memory_cache();
   if (cache == nullptr || !is_on_gpu || !places.empty()) return advice;
   return fmt::format("{} to find the line, which {}'s cache hides. Then {}", cache->shows_cache, cache->name,
