@@ -186,6 +186,27 @@ Session::Hooks Session::hooks_for(const ApiFunction& function) const {
            function.full_name.find("_ptsz") != std::string_view::npos}};
 }
 
+// Until its first capture, a dormant tracer needs only the few calls that make graphs or end a context.
+void Session::hook_calls(bool only_rare) {
+  hooks_all_calls_ = !only_rare;
+  for (const ApiFunction& function : coverage_->functions()) {
+    const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
+    const bool is_rare = hooks.needs_whole_graphs || hooks.action == Action::kFlush ||
+                         hooks.origin == OriginRole::kBeginsCapture ||
+                         hooks.origin == OriginRole::kEndsCapture || hooks.origin == OriginRole::kCopiesGraph;
+    const bool has_hooks = hooks.action != Action::kNone || hooks.wait.role != schema::WaitRole::kNone ||
+                           hooks.origin != OriginRole::kNone;
+    if (!is_rare && (only_rare || !has_hooks)) continue;
+    const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
+    // A newer CUPTI still names functions that CUDA has removed.
+    if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) continue;
+    tracer_.queue.note("callback_refused",
+                       fmt::format("call stacks, waits or captures may be missing, because CUPTI "
+                                   "answered {} when asked for a callback.",
+                                   cupti_.describe(result)));
+  }
+}
+
 void Session::enable_callbacks() {
   const StackMode mode = parse_stack_mode(tracer_.settings.stacks).value_or(StackMode::kSampled);
   if (mode != StackMode::kOff) {
@@ -209,19 +230,7 @@ void Session::enable_callbacks() {
                                       (function.name.find("GraphInstantiate") != std::string_view::npos ||
                                        function.name.ends_with("GraphExecUpdate"));
   }
-  for (const ApiFunction& function : coverage_->functions()) {
-    const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
-    if (hooks.action == Action::kNone && hooks.wait.role == schema::WaitRole::kNone &&
-        !hooks.needs_whole_graphs && hooks.origin == OriginRole::kNone)
-      continue;
-    const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
-    // A newer CUPTI still names functions that CUDA has removed.
-    if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) continue;
-    tracer_.queue.note("callback_refused",
-                       fmt::format("call stacks, waits or captures may be missing, because CUPTI "
-                                   "answered {} when asked for a callback.",
-                                   cupti_.describe(result)));
-  }
+  hook_calls(tracer_.settings.starts_dormant());
   // Launchers start the driver just to count GPUs, and must not take the trace's name from their workers. So
   // the file waits for the first context.
   if (cupti_.enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED) !=
@@ -282,6 +291,7 @@ void Session::set_recording(bool on) {
     flusher_.collect_until(unix_ns());
   }
   if (flusher_.has_cupti()) {
+    if (on && !hooks_all_calls_) hook_calls(false);
     coverage_->set_recording(on);
     if (!on) buffers_.flush(false);
     if (on && marks_edge) mark_edge(true);

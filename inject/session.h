@@ -49,6 +49,7 @@ class Session {
   void subscribe();
   Action action_for(std::string_view function) const;
   Hooks hooks_for(const ApiFunction& function) const;
+  void hook_calls(bool only_rare);
   void enable_callbacks();
   void set_recording(bool on);
   void mark_edge(bool on);
@@ -75,6 +76,7 @@ class Session {
   StackRecorder* stacks_ = nullptr;
   OriginRecorder* origins_ = nullptr;
   std::vector<Hooks> hooks_;  // by slot_of()
+  bool hooks_all_calls_ = false;
   std::atomic<bool> dormant_ = false;
   std::atomic<int> graph_captures_ = 0;
 };

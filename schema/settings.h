@@ -50,6 +50,7 @@ struct Settings {
   bool may_start_late() const {
     return program_captures() || capture_on_demand || sample_period_ns > 0 || delay_ns > 0;
   }
+  bool starts_dormant() const { return may_start_late() && !program_captures(); }
   bool limits_capture() const { return may_start_late() || duration_ns || keep_last_ns; }
 };
 

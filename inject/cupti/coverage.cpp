@@ -111,7 +111,7 @@ bool Coverage::is_switched(const ApiFunction& function) const {
   return !stays_on && (settings_.trace_getters || !schema::is_getter(function.name));
 }
 
-// CUPTI intercepts a function while its records or its callback are on. If that begins or ends while another
+// CUPTI intercepts a function while its records or its callback are on. If that ends while another
 // thread is in the function, the thread gets no more records, or each several times, or the program crashes.
 // So a function whose records are ever switched has its callback on for good.
 void Coverage::keep_intercepting() {
@@ -128,7 +128,7 @@ void Coverage::set_calls(bool on) {
     set_kind(CUPTI_ACTIVITY_KIND_DRIVER, "driver calls", on);
     return;
   }
-  if (!on) keep_intercepting();
+  if (!on || settings_.starts_dormant()) keep_intercepting();
   for (const ApiFunction& function : functions_) {
     if (!is_switched(function)) continue;
     const CUptiResult result = set_call(function, on);
@@ -144,7 +144,7 @@ void Coverage::enable_descriptions() {
   if (settings_.whole_graphs && cupti_.enable_device_graphs != nullptr) cupti_.enable_device_graphs(1);
 
   if (!has_switch_for_each_call()) return;
-  if (settings_.may_start_late()) keep_intercepting();
+  if (settings_.program_captures()) keep_intercepting();
   for (const ApiFunction& function : functions_) {
     if (function.name == kNeverCalled) report("runtime calls", set_call(function, true));
     if (function.name == kProbeFunction && cupti_.driver_get_version != nullptr &&

@@ -18,7 +18,9 @@ RANKS = {
 }
 # Those in one group run together.
 GROUPS: list[dict[str, tuple[str, dict[str, str]]]] = [
-    *({name: (name, {})} for name in ("transformer", "decoder", "leak")),
+    {"transformer": ("transformer", {})},
+    {"decoder": ("decoder", {})},
+    {"leak": ("leak", {})},
     *({name: (name, {"GPUINJECT_CAPTURE_RANGE": "run"})} for name in ("compiled", "resnet")),
     {"varying": ("varying", {"GPUINJECT_OPERATORS": "all"})},
     {"leak-tensors": ("leak", {"GPUINJECT_TENSORS": "on"})},

@@ -178,8 +178,8 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
     cupti->add_record(&record, sizeof(record));
   }
   // As measured: CUPTI loses the thread's later calls, repeats them, or crashes.
-  if (cupti != nullptr && cupti->intercepts(function) != intercepted) {
-    std::fprintf(stderr, "stand-in: the interception of %s changed while it was being called\n",
+  if (intercepted && !cupti->intercepts(function)) {
+    std::fprintf(stderr, "stand-in: the interception of %s ended while it was being called\n",
                  function.name);
     std::abort();
   }

@@ -60,12 +60,12 @@ def test_only_what_runs_between_start_and_stop_is_recorded(bench, cupti, journal
     assert states(control(bench, "status", status=1)) == ["ended"]
 
 
-def test_dormant_tracer_soon_runs_no_hooks_and_says_why_it_is_empty(bench):
+def test_dormant_tracer_runs_no_hooks_and_says_why_it_is_empty(bench):
     run = started(bench, "launch count=100000", "sync", "print", "pause", env=ON_DEMAND)
     control(bench, "stop")
     assert "control start" in " ".join(bench.analyze("trace.db").stdout.split())
     assert "control start" in run.finish().told("capture_never_opened")
-    assert run.value("SELECT sum(count) FROM tracer_costs WHERE kind = 'hooks'") < 10_000
+    assert run.value("SELECT sum(count) FROM tracer_costs WHERE kind = 'hooks'") is None
     assert run.count("api_calls") == run.count("call_stacks") == 0
 
 
