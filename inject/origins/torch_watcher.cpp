@@ -144,7 +144,10 @@ void TorchWatcher::notice(uint64_t pair) {
   if (recent.load(std::memory_order_relaxed) == pair) return;
   const std::lock_guard lock(mutex_);
   if (pairs_.contains(pair)) return recent.store(pair, std::memory_order_relaxed);
-  sampling_ |= sampler_.can_afford(steady_ns());
+  if (!sampler_.can_afford(steady_ns())) return;
+  // This launch comes too early for the window. If it is rare, it would open a new one each time.
+  pairs_.insert(pair);
+  sampling_ = true;
   update();
 }
 

@@ -73,7 +73,7 @@ def test_memory_is_bounded_while_graphs_are_rebuilt(cuda_program, trace):
     assert many < 1.1 * few
 
 
-def test_odd_tensors_and_a_checkpoint(trace, needs):
+def test_nested_tensors_and_a_checkpoint(trace, needs):
     needs("torch")
     run = trace(programs.python_program("odd_torch"), env={"GPUINJECT_OPERATORS": "all"})
     query = "SELECT DISTINCT backward, module FROM origins WHERE backward GLOB 'Tanh*' OR module GLOB '*.0'"

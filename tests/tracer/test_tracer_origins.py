@@ -42,13 +42,30 @@ def test_an_unknown_pytorch_is_left_alone_and_named(bench):
     assert run.value("SELECT count(*) FROM kernels") == 1
 
 
-def test_a_real_pytorch_survives_odd_tensors_and_keeps_its_paths_under_a_checkpoint(bench):
+@pytest.fixture
+def with_pytorch(bench):
     bench.skip_if_sanitized("Python cannot load the sanitized library")
     python = bench.root / ".tools/pytorch/bin/python"
     if not python.exists():
         pytest.skip("scripts/setup installs PyTorch only where micromamba is")
-    command = [python, bench.root / "tests/workloads/odd_torch.py", bench.standin / "libcuda.so.1"]
-    run = bench.start_command(command, "injection", {"GPUINJECT_OPERATORS": "all"}).finish(0)
+    driver = bench.standin / "libcuda.so.1"
+    return lambda *words, env=None: bench.start_command([python, *words, driver], "injection", env).finish(0)
+
+
+def test_a_kernel_of_each_epoch_opens_one_window_and_not_one_each_time(with_pytorch):
+    script = """import ctypes, sys, torch
+launch = ctypes.CDLL(sys.argv[1]).standinLaunchKernel
+for name in ([b"forward", b"backward"] * 400 + [b"validate"]) * 20:
+    launch(name, ctypes.c_int64(1))"""
+    assert (
+        2
+        <= with_pytorch("-c", script).value("SELECT count(*) FROM tracer_costs WHERE kind = 'operators'")
+        <= 4
+    )
+
+
+def test_odd_tensors_do_no_harm_and_a_checkpoint_keeps_its_paths(bench, with_pytorch):
+    run = with_pytorch(bench.root / "tests/workloads/odd_torch.py", env={"GPUINJECT_OPERATORS": "all"})
     query = """SELECT module, backward NOT NULL, shapes, count(*) FROM call_origins JOIN origins USING (origin_id)
                GROUP BY 1, 2, 3"""
     counts = {("block.0", 0): 3, ("block.0", 1): 6, ("first", 0): 3, ("first", 1): 3}
