@@ -12,7 +12,7 @@ from support.file_commands import (
 from support.foreign_traces import SESSION_START, nsys_tables, torch_trace, write_nsys
 
 INSTANTS = {"start_ns", "end_ns", "time_ns", "call_start_ns"}
-DERIVED = {"waits", "gaps", "range_gpu_work", "work_ranges", "findings", "steps"}
+DERIVED = {"waits", "gaps", "range_gpu_work", "work_ranges", "work_origins", "findings", "steps"}
 FILE_LOCAL = {"process_id", "stack_id", "origin_unix_ns"}
 
 

@@ -41,11 +41,12 @@ def test_names_threads_and_graphs_go_with_their_records_but_live_ones_stay(bench
     # Descriptions are swept each time a few hundred have been added.
     for table in ("string", "label", "site", "thread", "origin"):
         assert run.count(f"raw_{table}") < (requests * 4 if table == "site" else requests * 0.6), table
-    assert run.rows("SELECT graph FROM graph_nodes") == [(1,)]
+    # The last few can stay until their table gets a new row.
+    assert max(run.count("graph_nodes"), run.count("allocations")) < requests / 5
     known = "kernels JOIN graph_nodes USING (graph, graph_node) JOIN origins USING (origin_id) JOIN stacks USING (stack_id)"
     assert run.rows(f"SELECT DISTINCT ranges FROM {known}") == [("main\nmodel",)]
     live = "allocations a JOIN api_calls USING (correlation_id) JOIN call_stacks USING (correlation_id)"
-    assert (run.count("allocations"), run.rows(f"SELECT a.bytes FROM {live}")) == (1, [(1000,)])
+    assert run.rows(f"SELECT a.bytes FROM {live} WHERE a.address = 4096") == [(1000,)]
     assert run.count("ranges WHERE name = 'main'") == 1
     assert_last_stretch_is_whole(run.path, KEEP_NS)
 

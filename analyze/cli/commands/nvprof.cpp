@@ -30,7 +30,10 @@ void report_process(const Trace& trace, const Flags& flags, Log& log) {
   };
   if (flags.import_file.empty())
     banner(fmt::format("NVPROF is profiling process {}, command: {}", pid, process.info.command));
-  for (const std::string& warning : check_completeness(trace).warnings) banner("Warning: " + warning);
+  // Scripts read these lines, and learn of a failure from the exit status.
+  const Completeness completeness = check_completeness(trace);
+  for (size_t index = completeness.failures; index < completeness.warnings.size(); ++index)
+    banner("Warning: " + completeness.warnings[index]);
   if (flags.prints()) {
     banner("Profiling application: " + process.info.command);
     banner("Profiling result:");
