@@ -11,7 +11,8 @@ std::string place_in_short(const OperatorRow& row) {
   std::string function = row.inside.substr(row.inside.rfind(' ') + 1);
   function = function.empty() || function.ends_with("forward") ? "" : ", " + function;
   std::string_view end = row.module;
-  for (size_t dot = 0; end.size() + function.size() > kRoom && (dot = end.find_first_of("./")) != std::string_view::npos && end.substr(dot) != ".*";)
+  for (size_t dot = 0; end.size() + function.size() > kRoom &&
+                       (dot = end.find_first_of("./")) != std::string_view::npos && end.substr(dot) != ".*";)
     end.remove_prefix(dot + 1);
   if (end.starts_with("*.")) end.remove_prefix(2);
   return std::string(end) + function;

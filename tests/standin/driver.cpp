@@ -179,8 +179,7 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
   }
   // As measured: CUPTI loses the thread's later calls, repeats them, or crashes.
   if (intercepted && !cupti->intercepts(function)) {
-    std::fprintf(stderr, "stand-in: the interception of %s ended while it was being called\n",
-                 function.name);
+    std::fprintf(stderr, "stand-in: the interception of %s ended while it was being called\n", function.name);
     std::abort();
   }
   data.callbackSite = CUPTI_API_EXIT;

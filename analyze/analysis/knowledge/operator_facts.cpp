@@ -212,7 +212,7 @@ std::string describe_shapes(const Origin& origin) {
   const OperatorRule* rule = rule_for(origin, shapes);
   const Shape& first =
       rule != nullptr ? shapes[rule->first_operand] : *std::ranges::max_element(shapes, {}, &Shape::elements);
-  const std::string main = first.type + (first.sizes.empty() ? "" : " ") + text(first);
+  std::string main = first.type + (first.sizes.empty() ? "" : " ") + text(first);
   if (rule == nullptr) return main;
   const Shape& second = shapes[rule->first_operand + 1];
   return rule->formula == Formula::kAttention && first.sizes == second.sizes ? main
