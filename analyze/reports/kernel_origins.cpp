@@ -1,11 +1,12 @@
 #include "analyze/reports/kernel_origins.h"
 
+#include "analyze/base/safe_text.h"
 #include "analyze/reports/table_parts.h"
 
 namespace gpuinject::analyze {
 
 std::string place_in_short(const OperatorRow& row) {
-  constexpr size_t kRoom = 22;
+  constexpr size_t kRoom = 24;
   const std::string& line = row.inside.empty() ? row.where : row.inside;
   if (row.module.empty()) return line.substr(0, line.find(" in "));
   std::string function = row.inside.substr(row.inside.rfind(' ') + 1);
@@ -15,7 +16,9 @@ std::string place_in_short(const OperatorRow& row) {
                        (dot = end.find_first_of("./")) != std::string_view::npos && end.substr(dot) != ".*";)
     end.remove_prefix(dot + 1);
   if (end.starts_with("*.")) end.remove_prefix(2);
-  return std::string(end) + function;
+  const bool only_function = !function.empty() && end.size() + function.size() > kRoom;
+  return cut_in_middle(valid_utf8(only_function ? function.substr(2) : std::string(end) + function), kRoom,
+                       false);
 }
 
 void add_origin_columns(Table& table, std::string_view before, const std::vector<OperatorRow>& main_origins,

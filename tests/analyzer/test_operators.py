@@ -185,6 +185,12 @@ def test_diff_names_the_layer(tmp_path):
     assert any("aten::mm in h.*.fc takes 300 µs → 900 µs" in row["reason"] for row in reasons)
 
 
+def test_the_summary_says_where_its_kernels_come_from():
+    table = text(RECORDINGS / "decoder.db.gz").split("GPU work  ")[1].splitlines()
+    assert "mostly in" in table[0]
+    assert any(row.startswith("nvjet") and "lm_head" in row for row in table)
+
+
 def test_the_flame_graph_leads_through_the_module():
     lines = text(
         RECORDINGS / "decoder.db.gz", "export", "--to", "folded", "--time", "gpu", "-o", "-"

@@ -42,7 +42,7 @@ OperatorRow merged(const std::vector<const OperatorRow*>& members) {
     for (const OperatorRow* member : members) times[member->*text] += member->sums.gpu;
     const auto& [value, time] =
         *std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; });
-    if (2 * time > group.sums.gpu || times.size() == 1) group.*text = value;
+    if (3 * time >= 2 * group.sums.gpu) group.*text = value;
   }
   return group;
 }
