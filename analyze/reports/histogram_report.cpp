@@ -60,7 +60,7 @@ struct NameTally : Tally {
 
 void add_names(Report& report, const Run& run, bool whole_stacks, Table launches) {
   const Trace& trace = run.trace;
-  const Places places(trace);
+  const Places& places = run.places();
   std::vector<NameTally> names(trace.operation_names.size(), {{}, PlaceTally(places)});
   int64_t steady_steps = 0;
   for (size_t index = 0; index < trace.processes.size(); ++index) {

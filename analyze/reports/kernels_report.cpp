@@ -214,7 +214,8 @@ void note_missing_occupancy(Report& report, const Trace& trace, const std::vecto
 
 }  // namespace
 
-Report kernels_report(const Trace& trace, KernelsBy by) {
+Report kernels_report(const Run& run, KernelsBy by) {
+  const Trace& trace = run.trace;
   Report report = start_report(trace);
   std::vector<KernelGroup> groups = kernels_by_name(trace);
   introduce(report, trace, groups);
@@ -223,7 +224,7 @@ Report kernels_report(const Trace& trace, KernelsBy by) {
     add_roles_and_limits(report, names, trace, groups, by == KernelsBy::kName);
     std::vector<Index> indexes(groups.size());
     std::ranges::transform(groups, indexes.begin(), &KernelGroup::name);
-    add_origin_columns(names, "p99_ns", main_origins(Places(trace)), indexes);
+    add_origin_columns(names, "p99_ns", main_origins(run.places()), indexes);
   }
   if (by == KernelsBy::kLaunch) {
     note_missing_calls(report, sum_of(groups));

@@ -200,17 +200,17 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
   const std::vector<OperatorRow> rows = operator_rows(run.places(), leave_out_start_up(run, report));
   const auto time_with = [&](std::string OperatorRow::*text) {
     Time time = 0;
-    for (const OperatorRow& row : rows) time += text == nullptr || !(row.*text).empty() ? row.sums.gpu : 0;
+    for (const OperatorRow& row : rows) time += (row.*text).empty() ? 0 : row.sums.gpu;
     return time;
   };
-  const Time whole = time_with(nullptr);
+  OperatorSums all;
+  for (const OperatorRow& row : rows) all += row.sums;
+  const Time whole = all.gpu;
   const double named = share_of(time_with(&OperatorRow::operator_name), whole);
   const double in_modules = share_of(time_with(&OperatorRow::module), whole);
   const double placed = share_of(time_with(&OperatorRow::where), whole);
-  Time carried = 0;
-  for (const OperatorRow& row : rows) carried += row.sums.carried;
   report.set("gpu_ns", whole);
-  report.set("carried_share", share_of(carried, whole));
+  report.set("carried_share", share_of(all.carried, whole));
   report.set("named_share", named);
   report.set("module_share", in_modules);
   report.set("placed_share", placed);
@@ -221,11 +221,11 @@ Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks) {
         "Of {} of GPU work, {} has its operator, {} a module and {} its place in the program.",
         format_duration(whole), format_share(named), format_share(in_modules), format_share(placed)));
   }
-  if (carried > 0) {
+  if (all.carried > 0) {
     report.say(
         fmt::format("For {} these are carried from sampled steps with the same kernels, so modules that take "
                     "turns at the same work can be mixed up. run --operators all observes every step.",
-                    format_share(share_of(carried, whole))),
+                    format_share(share_of(all.carried, whole))),
         Style::kFaint);
   }
   const std::vector<OperatorRow> groups = grouped(rows, by);

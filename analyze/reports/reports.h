@@ -35,7 +35,7 @@ enum class HistogramBy : uint8_t { kName, kDuration, kTime, kStep };
 Report histogram_report(const Run& run, HistogramBy by, bool whole_stacks = false);
 
 enum class KernelsBy : uint8_t { kName, kConfig, kLaunch, kSize };
-Report kernels_report(const Trace& trace, KernelsBy by = KernelsBy::kName);
+Report kernels_report(const Run& run, KernelsBy by = KernelsBy::kName);
 
 Report operators_report(const Run& run, OperatorsBy by, bool whole_stacks = false);
 

@@ -78,7 +78,7 @@ Value mostly_waited_for(const Trace& trace, const StallGroup& group) {
 Report stalls_report(const Run& run, bool whole_stacks) {
   const Trace& trace = run.trace;
   const Timeline& timeline = run.timeline();
-  const Places places(trace);
+  const Places& places = run.places();
   const std::map<Signature, StallGroup> groups = group_stalls(trace, timeline, places);
   std::vector<const std::pair<const Signature, StallGroup>*> ranked;
   int64_t count = 0;

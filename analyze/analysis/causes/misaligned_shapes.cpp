@@ -26,14 +26,14 @@ void add_odd_sizes(const Origin& origin, int64_t multiple, Time time, std::map<i
 
 // A size that only some of the products have, such as the rows of a batch, is not what sends all to the
 // fallback.
-void name_odd_size(const ProcessAnalysis& analysis, const std::map<Index, Time>& origins, int64_t multiple,
-                   Time total, Finding& finding) {
+void name_odd_size(const ProcessAnalysis& analysis, const FasterWork& work, int64_t multiple,
+                   Finding& finding) {
   constexpr int64_t kPadding = 64;
   std::map<int64_t, Time> sizes;
-  for (const auto& [origin, time] : origins)
-    add_odd_sizes(analysis.trace.origin(origin), multiple, time, sizes);
+  for (const auto& [origin, tally] : work.by_origin())
+    add_odd_sizes(analysis.trace.origin(origin), multiple, tally.time(), sizes);
   std::erase_if(sizes, [&](const auto& size) {
-    return share_of(size.second, total) < kShareInside || size.first > INT32_MAX;
+    return share_of(size.second, work.total()) < kShareInside || size.first > INT32_MAX;
   });
   if (sizes.empty()) return;
   std::vector<std::string> odd;
@@ -54,7 +54,6 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
   const bool converts_layouts =
       analysis.time_of([](const KernelFacts& one) { return one.has(kForConvolution); }) > 0;
   FasterWork work(analysis);
-  std::map<Index, Time> origins;
   analysis.for_each_operation([&](Index index, const Operation& kernel) {
     const KernelFacts& facts = analysis.facts.of(kernel);
     if (!is_misaligned_product(facts) || kernel.duration() <= kShortestProduct) return;
@@ -64,7 +63,6 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
     const int bytes_loaded = facts.alignment * (facts.data_type == "tf32" ? 4 : 2);
     work.add(index, std::max(1 / (1 + (speeds.over_misaligned - 1) * 2 / bytes_loaded),
                              share_of(kShortestProduct, kernel.duration())));
-    origins[kernel.origin] += kernel.duration();
   });
   if (work.empty()) return {};
 
@@ -79,7 +77,7 @@ std::optional<Candidate> find_misaligned_shapes(const ProcessAnalysis& analysis)
        .assumption = "the padding is masked or ignored, and the tensors are not slices at an odd offset",
        .reason = "an odd dimension sends its matrix products to slow kernels"},
       {"misaligned_shapes"});
-  name_odd_size(analysis, origins, multiple, work.total(), candidate.finding);
+  name_odd_size(analysis, work, multiple, candidate.finding);
   return candidate;
 }
 

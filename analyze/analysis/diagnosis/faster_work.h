@@ -21,6 +21,7 @@ class FasterWork {
   bool empty() const { return operations_.count() == 0; }
   int64_t count() const { return operations_.count(); }
   Time total() const { return operations_.total(); }
+  const std::map<Index, OriginTally>& by_origin() const { return by_origin_; }
   // One of the name that takes the most time.
   const Operation& example() const;
   // "83 ms a step", or the total where there are no steps.

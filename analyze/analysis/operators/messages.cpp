@@ -13,7 +13,7 @@ constexpr Patterns kInParts = "*AllGather* *ReduceScatter*";
 
 }  // namespace
 
-double Messages::bytes_per_second() const { return share_of(bytes, typical) * 1e9; }
+double Messages::bytes_per_second() const { return share_of(bytes, typical) * kSecond; }
 
 double Messages::bus_bytes_per_second() const {
   const double passed_on = ranks > 0 ? share_of(ranks - 1, ranks) : 1;

@@ -95,10 +95,10 @@ OperatorSums OperatorSums::times(double factor) const {
 }
 
 std::optional<double> OperatorSums::flops_per_second() const {
-  return for_each_nanosecond(flops * 1e9, with_flops, gpu);
+  return for_each_nanosecond(flops * kSecond, with_flops, gpu);
 }
 std::optional<double> OperatorSums::bytes_per_second() const {
-  return for_each_nanosecond(bytes * 1e9, with_bytes, gpu);
+  return for_each_nanosecond(bytes * kSecond, with_bytes, gpu);
 }
 std::optional<double> OperatorSums::share_of_peak() const {
   return for_each_nanosecond(computing + moving, with_limit, gpu);
@@ -137,9 +137,8 @@ OperatorSums OriginTally::sums(const schema::Device& gpu) const {
   sums.with_bytes = work.bytes > 0 ? sums.gpu : 0;
   const double peak = peak_flops(gpu, work.type);
   if (work.bytes <= 0 || (work.flops > 0 ? peak <= 0 : gpu.memory_bytes_per_second <= 0)) return sums;
-  const double computing = work.flops > 0 ? sums.flops / peak * 1e9 : 0;
-  const double moving =
-      share_of(1000 * kMillisecond, std::max<int64_t>(gpu.memory_bytes_per_second, 0)) * sums.bytes;
+  const double computing = work.flops > 0 ? sums.flops / peak * kSecond : 0;
+  const double moving = share_of(kSecond, std::max<int64_t>(gpu.memory_bytes_per_second, 0)) * sums.bytes;
   (computing > moving ? sums.computing : sums.moving) = std::max(computing, moving);
   sums.with_limit = sums.gpu;
   return sums;

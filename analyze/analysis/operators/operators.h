@@ -64,6 +64,7 @@ class OriginTally {
 
   // `before` is the operation that its thread launched before it, if any.
   void add(const KernelFacts& facts, const Operation& operation, const Operation* before);
+  Time time() const { return sums_.gpu; }
   OperatorSums sums(const schema::Device& gpu) const;
 
  private:

@@ -20,6 +20,14 @@ constexpr int64_t kMostFallbackItems = 1000;
 // One operator of a backward pass seldom takes more than this many times as long as its forward pass.
 constexpr double kBackwardOverForward = 4;
 
+// "lm_head (aten::mm, bf16 8192×768 by 768×50257)"
+std::string describe_origin(const Origin& origin) {
+  const std::string shapes = describe_shapes(origin);
+  const std::string work = operator_kind(origin) + (shapes.empty() ? "" : ", ") + shapes;
+  if (origin.module.empty() || work.empty()) return origin.folded_module + work;
+  return fmt::format("{} ({})", origin.folded_module, work);
+}
+
 }  // namespace
 
 Places::Places(const Trace& trace) : trace_(trace), facts_(trace), user_frames_(first_user_frames(trace)) {
@@ -244,7 +252,7 @@ void PlaceTally::name_origins(Place& place, double time) const {
   if (modules.empty()) return;
   const Sum& most =
       std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.time; })->second;
-  const Origin& origin = trace.origins[place.origin = most.costliest.second];
+  const Origin& origin = trace.origins[most.costliest.second];
   place.inside = describe_origin(origin);
   if (const std::string line = places_->is_placed(origin) ? places_->place_of(origin.stack).inside : "";
       !line.empty())
@@ -318,13 +326,6 @@ std::string describe_places(const std::vector<Place>& places, size_t most) {
                         format_count(place.count));
   }
   return places.size() > most ? fmt::format("{}, {} more", text, places.size() - most) : text;
-}
-
-std::string describe_origin(const Origin& origin) {
-  const std::string shapes = describe_shapes(origin);
-  const std::string work = operator_kind(origin) + (shapes.empty() ? "" : ", ") + shapes;
-  if (origin.module.empty() || work.empty()) return origin.folded_module + work;
-  return fmt::format("{} ({})", origin.folded_module, work);
 }
 
 std::vector<std::string> describe_stack(const Trace& trace, Index stack) {

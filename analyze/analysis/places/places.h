@@ -35,7 +35,6 @@ struct Place {
   Time time = 0;
   bool estimated = false;  // count and time are scaled up from samples
   std::string inside;      // the library's line, or the operator, in which most of the time goes
-  Index origin = kNone;    // the costliest of its GPU work's
   Figures typical;         // the means of its items, and the costliest of them
 };
 
@@ -134,8 +133,6 @@ class PlaceTally {
 
 // "train.py:41 in evaluate (≈200,000), train.py:43 in evaluate (≈100,000)"
 std::string describe_places(const std::vector<Place>& places, size_t most);
-// "lm_head (aten::mm, bf16 8192×768 by 768×50257)"; empty where nothing is known.
-std::string describe_origin(const Origin& origin);
 // The labels of a stack's frames, innermost first.
 std::vector<std::string> describe_stack(const Trace& trace, Index stack);
 

@@ -17,7 +17,7 @@ Command kernels_command() {
                    "gpuanalyze trace.db kernels --by config --format csv"},
       .options = {by},
       .run = prints([by](const Run& run, const Invocation& invocation) {
-        return kernels_report(run.trace, chosen<KernelsBy>(by, invocation));
+        return kernels_report(run, chosen<KernelsBy>(by, invocation));
       })};
 }
 

@@ -111,7 +111,7 @@ Json histograms(const Run& run) {
 
 Json tables(const Run& run, const Tail& tail) {
   const Trace& trace = run.trace;
-  std::vector<Json> tabs = {tab("Kernels", kernels_report(trace)),
+  std::vector<Json> tabs = {tab("Kernels", kernels_report(run)),
                             tab("Calls", api_report(trace)),
                             tab("Stalls", stalls_report(run, false)),
                             tab("Gaps", gaps_report(run, false)),
