@@ -116,7 +116,7 @@ struct SyncTarget {
 
 struct Range {
   Time start = 0;
-  Time end = 0;          // the end of the process for a range that never ended; `start` for a mark
+  Time end = 0;          // presumed for a range that never ended; `start` for a mark
   Index name = 0;        // in Trace::range_names
   Index parent = kNone;  // the innermost range of the same thread that encloses it
 

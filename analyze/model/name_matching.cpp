@@ -1,11 +1,8 @@
 #include "analyze/model/name_matching.h"
 
 #include <fmt/core.h>
-#include <regex.h>
 
-#include <array>
-#include <memory>
-
+#include "analyze/base/pattern.h"
 #include "analyze/base/suggest.h"
 #include "schema/range_name.h"
 #include "schema/utf8.h"
@@ -30,28 +27,13 @@ bool fits_pattern(std::string_view name, std::string_view pattern) {
 
 }  // namespace
 
-// POSIX's matcher, unlike std::regex, does not overflow the stack on a name of 10 KB.
 std::vector<bool> operations_matching(const Trace& trace, std::string_view option,
                                       const std::string& pattern) {
-  regex_t compiled;
-  std::string posix = pattern;
-  for (size_t at = posix.find("\\d"); at != std::string::npos; at = posix.find("\\d", at))
-    posix.replace(at, 2, "[0-9]");
-  if (const int error = regcomp(&compiled, posix.c_str(), REG_EXTENDED | REG_NOSUB)) {
-    std::array<char, 256> reason{};
-    regerror(error, &compiled, reason.data(), reason.size());
-    throw UserError(
-        fmt::format("{} '{}' is not a regular expression: {}. Put a backslash before ( [ * + ? or .", option,
-                    pattern, reason.data()));
-  }
-  const std::unique_ptr<regex_t, decltype(&regfree)> owner(&compiled, &regfree);
-  const auto matches = [&](const std::string& name) {
-    return name == pattern || regexec(&compiled, name.c_str(), 0, nullptr, 0) == 0;
-  };
+  std::vector<const std::string*> names;
+  for (const OperationName& name : trace.operation_names) names.insert(names.end(), {&name.name, &name.short_name});
+  const std::vector<bool> either = texts_matching(names, option, pattern);
   std::vector<bool> matching;
-  for (const OperationName& name : trace.operation_names) {
-    matching.push_back(matches(name.name) || matches(name.short_name));
-  }
+  for (size_t index = 0; index < either.size(); index += 2) matching.push_back(either[index] || either[index + 1]);
   return matching;
 }
 

@@ -17,7 +17,9 @@ Index Thread::range_at(Time time) const {
   const Range* after = std::partition_point(ranges.begin(), ranges.end(),
                                             [time](const Range& range) { return range.start <= time; });
   Index index = after == ranges.begin() ? kNone : static_cast<Index>(after - ranges.begin() - 1);
-  while (index != kNone && ranges[index].end <= time) index = ranges[index].parent;
+  const auto has_ended = [&](Index range) { return range != kNone && ranges[range].end <= time; };
+  while (has_ended(index))
+    index = !shortcuts.empty() && has_ended(shortcuts[index]) ? shortcuts[index] : ranges[index].parent;
   return index;
 }
 

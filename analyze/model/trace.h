@@ -17,14 +17,26 @@
 
 namespace gpuinject::analyze {
 
+// Reports follow ranges inside each other this far, so that their cost does not grow with the depth.
+inline constexpr Index kDeepestRange = 128;
+
 struct Thread {
   int64_t tid = 0;
   std::string name;
   BigVector<Range> ranges;  // by start, an enclosing range before those inside it
   bool submits_work = false;
+  BigVector<Index> shortcuts;  // for each range one that encloses it; empty unless they nest very deeply
+  std::vector<Interval> open_ranges;  // those that never ended, with the ends presumed for them
 
   // The index of the innermost range that holds `time`, or kNone.
   Index range_at(Time time) const;
+  // Visits the ranges that hold `time`, from the innermost, for as long as `visit` returns true.
+  template <class Visit>
+  void visit_ranges_at(Time time, Visit visit) const {
+    Index index = range_at(time);
+    for (Index depth = 0; index != kNone && depth < kDeepestRange && visit(ranges[index]); ++depth)
+      index = ranges[index].parent;
+  }
 };
 
 struct Site {
@@ -87,7 +99,7 @@ struct Process {
   BigVector<CallOrigin> call_origins;
   std::vector<std::vector<std::pair<Time, Index>>> node_origins;
 
-  std::set<Index> never_closed;  // names of ranges that were still open when the process ended in order
+  std::set<Index> never_closed;  // names of ranges that the program left open
   std::vector<TracerCost> tracer_costs;
   std::vector<Loss> losses;
   std::vector<Note> notes;

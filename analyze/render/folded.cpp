@@ -90,15 +90,15 @@ class Folder {
     RangeNames names;
     if (call == kNone) return names;
     const Thread& thread = process_.threads[process_.thread_of(process_.calls[call])];
-    for (Index range = thread.range_at(process_.calls[call].start); range != kNone;
-         range = thread.ranges[range].parent) {
-      names.push_back(thread.ranges[range].name);
-    }
+    thread.visit_ranges_at(process_.calls[call].start, [&](const Range& range) {
+      names.push_back(range.name);
+      return true;
+    });
     return names;
   }
 
   std::string range_frames(const RangeNames& names) const {
-    std::string text = as_frame("(no stack)");
+    std::string text = as_frame("(no stack)") + (names.size() == kDeepestRange ? as_frame("…") : "");
     for (auto name = names.rbegin(); name != names.rend(); ++name)
       text += as_frame(trace_.range_names[*name].name);
     return text;

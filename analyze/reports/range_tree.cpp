@@ -89,6 +89,7 @@ class TreeBuilder {
 
  private:
   Index node_for(Index parent, Index label) {
+    if (parent != kNone && tree_.nodes[parent].depth + 1 == kDeepestRange) parent = tree_.nodes[parent].parent;
     Index& last = last_node_[label];
     if (last != kNone && tree_.nodes[last].parent == parent) return last;
     const auto [found, added] = children_.try_emplace(pair_key(parent, label), tree_.nodes.size());
@@ -124,11 +125,11 @@ class TreeBuilder {
     const Index index = process.thread_of(process.calls[operation.call]);
     const Thread& thread = process.threads[index];
     around_.clear();
-    for (Index range = thread.range_at(operation.issued); range != kNone;
-         range = thread.ranges[range].parent) {
-      if (const Index node = nodes_of_[index][range]; node != kNone)
+    thread.visit_ranges_at(operation.issued, [&](const Range& range) {
+      for (Index node = nodes_of_[index][&range - thread.ranges.begin()]; node != kNone; node = tree_.nodes[node].parent)
         add_work(around_.emplace_back(node), operation);
-    }
+      return flat_;
+    });
     Index parent = around_.empty() ? kNone : around_[0];
     for (const Index label : captured_in(operation.origin)) {
       // A range that holds both the capture and the launch has the work already.

@@ -3,7 +3,7 @@
 import statistics
 
 import pytest
-from support.analyzer import report, shared_file, text
+from support.analyzer import error, report, shared_file, text
 from support.simulator import MS, US, Program
 
 
@@ -156,3 +156,19 @@ def test_polls_that_the_source_left_out_are_mentioned():
     answer = report(shared_file("traces/causes/scalar-reads.slow.sqlite.gz"), "api")
     assert answer["unlisted_polls"] > 0
     assert "recorded no call" in answer["warnings"][-1]
+
+
+@pytest.mark.parametrize("pattern", [r"(a*)*(a*)*\1\2\1b", "((a{1,900}){1,900}){1,900}b", "(" * 60_000 + "a"], ids=len)
+def test_a_pattern_that_would_never_end_is_refused(tmp_path, pattern):
+    program = Program()
+    program.launch("a" * 3000, 1 * MS)
+    assert "takes too long to match" in error(program.save(tmp_path / "trace.db"), "kernels", "--kernel", pattern)
+
+
+@pytest.mark.parametrize("pattern", [".*a.*b$", "(a+)+b$", r"(7)\1", r"_\d{2}a"])
+def test_patterns_cope_with_long_names(tmp_path, pattern):
+    program = Program()
+    for name in ("k_77" + "a" * 10_000 + "b", *(f"k{digit}" + "a" * 2000 for digit in range(9))):
+        program.launch(name, 1 * MS)
+    found = report(program.save(tmp_path / "trace.db"), "kernels", "--kernel", pattern)["rows"]
+    assert [row["name"][:4] for row in found] == ["k_77"]

@@ -47,9 +47,10 @@ std::optional<Candidate> find_per_tensor_loop(const ProcessAnalysis& analysis) {
         fix.scale_operation(index, std::max(1 - share_of(kGapInStream, operation.duration()), 0.0));
       }
       const Call& middle = process.calls[process.operations[run[run.size() / 2]].call];
-      const Thread& thread = process.threads[process.thread_of(middle)];
-      for (Index range = thread.range_at(middle.start); range != kNone; range = thread.ranges[range].parent)
-        in_optimizer |= (analysis.facts.of_range(thread.ranges[range].name) & kInOptimizer) != 0;
+      process.threads[process.thread_of(middle)].visit_ranges_at(middle.start, [&](const Range& range) {
+        in_optimizer |= (analysis.facts.of_range(range.name) & kInOptimizer) != 0;
+        return !in_optimizer;
+      });
       loops.add({process.operations[run.front()].issued, process.operations[run.back()].issued});
     }
     run.clear();

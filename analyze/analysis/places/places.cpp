@@ -111,13 +111,11 @@ void PlaceTally::add_item(const Process& process, Index thread, Time when, Time 
   all_ += weigh(1, static_cast<double>(cost));
   if (has_user_frame_ && items_ > kMostFallbackItems) return;
   ++items_by_range_;
-  const Thread& owner = process.threads[thread];
   Key names{kNone, kNone};
-  for (Index range = owner.range_at(when); range != kNone && names.first == kNone;
-       range = owner.ranges[range].parent) {
-    const Index name = owner.ranges[range].name;
-    (places_->trace().range_names[name].is_operator() ? names.second : names.first) = name;
-  }
+  process.threads[thread].visit_ranges_at(when, [&](const Range& range) {
+    (places_->trace().range_names[range.name].is_operator() ? names.second : names.first) = range.name;
+    return names.first == kNone;
+  });
   if (names == Key{kNone, kNone}) return;
   ranges_[names] += weigh(1, static_cast<double>(cost));
 }

@@ -4,6 +4,7 @@
 
 #include "analyze/base/parallel.h"
 #include "analyze/model/reading/losses.h"
+#include "analyze/model/reading/nest_ranges.h"
 #include "schema/call_run.h"
 
 namespace gpuinject::analyze {
@@ -187,22 +188,8 @@ BigVector<Interval> link_calls(Process& process, BigVector<LooseSync>& syncs) {
   return link_details(process, syncs, finder);
 }
 
-void nest_ranges(BigVector<Range>& ranges) {
-  sort_nearly_sorted(ranges, [](const Range& left, const Range& right) {
-    return std::tie(left.start, right.end, left.name) < std::tie(right.start, left.end, right.name);
-  });
-  for (Index index = 1; index < ranges.size(); ++index) {
-    Index parent = index - 1;
-    while (parent != kNone &&
-           (ranges[parent].end < ranges[index].end || ranges[parent].end <= ranges[index].start)) {
-      parent = ranges[parent].parent;
-    }
-    ranges[index].parent = parent;
-  }
-}
-
 void sort_the_rest(Process& process) {
-  for (Thread& thread : process.threads) nest_ranges(thread.ranges);
+  for (Thread& thread : process.threads) nest_ranges(thread);
   sort_nearly_sorted(process.overheads,
                      [](const Overhead& left, const Overhead& right) { return left.start < right.start; });
   sort_nearly_sorted(process.host_samples,
@@ -244,22 +231,6 @@ Interval span_of(const Process& process) {
     span = {std::max(span.start, captured.start), std::min(span.end, captured.end)};
   }
   return span.start <= span.end ? span : Interval{};
-}
-
-// A library that closes its ranges in a way that was not recorded would seem to own all that follows.
-void close_open_ranges(const Trace& trace, Process& process) {
-  for (Thread& thread : process.threads) {
-    bool reopened = false;
-    for (Range& range : thread.ranges) {
-      if (range.end != kForever) continue;
-      const RangeName& name = trace.range_names[range.name];
-      const bool holds_nothing = process.info.complete && !name.domain.empty();
-      range.end = holds_nothing ? range.start : process.span.end;
-      reopened |= holds_nothing;
-      if (process.info.complete) process.never_closed.insert(range.name);
-    }
-    if (reopened) nest_ranges(thread.ranges);
-  }
 }
 
 }  // namespace

@@ -19,6 +19,13 @@ CREATE TABLE raw_launched (
   name_id INTEGER, correlation_id INTEGER, device INTEGER, stream INTEGER,
   PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
 
+-- The totals of the few ranges that launched much, and the ends presumed for ranges that have none.
+CREATE TABLE raw_range_total (
+  thread_id INTEGER, start_ns INTEGER, until INTEGER, operations INTEGER, kernels INTEGER, gpu_ns INTEGER,
+  gpu_start_ns INTEGER, gpu_end_ns INTEGER, PRIMARY KEY (thread_id, start_ns, until) ON CONFLICT IGNORE) WITHOUT ROWID;
+CREATE TABLE raw_range_end (
+  thread_id INTEGER, start_ns INTEGER, until INTEGER, PRIMARY KEY (thread_id, start_ns) ON CONFLICT IGNORE) WITHOUT ROWID;
+
 CREATE TABLE raw_known_origin (
   id INTEGER PRIMARY KEY, operator TEXT, backward TEXT, module TEXT, folded_module TEXT, shapes TEXT, "where" TEXT,
   inside TEXT, ranges TEXT, message_bytes INTEGER);
@@ -102,7 +109,8 @@ SELECT
 FROM raw_range r
 CROSS JOIN raw_label l ON l.id = r.label_id AND l.kind <> 2
 CROSS JOIN raw_launched w
-  ON w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < coalesce(r.start_ns + r.duration_ns, 1 << 62)
+  ON w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < coalesce(
+    r.start_ns + r.duration_ns, (SELECT until FROM raw_range_end WHERE thread_id = l.thread_id AND start_ns = r.start_ns))
 LEFT JOIN raw_derived_name o ON o.id = w.name_id
 LEFT JOIN raw_string n ON n.id = l.name_id
 LEFT JOIN raw_string d ON d.id = l.domain_id
@@ -183,22 +191,25 @@ SELECT
   r.start_ns AS start_ns, -- When the range began on the host.
   r.start_ns + r.duration_ns AS end_ns, -- When it ended; NULL if it never did.
   r.duration_ns AS duration_ns, -- How long it took on the host.
-  (SELECT count(*) FROM raw_launched w
-    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS operations, -- How many kernels, copies, memsets and whole graphs it launched.
-  (SELECT coalesce(sum(w.kind = 0), 0) FROM raw_launched w
-    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS kernels, -- How many of those were kernels.
-  (SELECT coalesce(sum(w.duration_ns), 0) FROM raw_launched w
-    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS gpu_ns, -- The sum of their durations.
-  (SELECT min(w.issued + w.delay_ns) FROM raw_launched w
-    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS gpu_start_ns, -- When the first of them began; NULL if there were none.
-  (SELECT max(w.issued + w.delay_ns + w.duration_ns) FROM raw_launched w
-    WHERE w.thread_id = l.thread_id AND w.issued >= r.start_ns AND w.issued < r.until) AS gpu_end_ns, -- When the last of them ended.
+  coalesce(s.operations, (SELECT count(*) FROM raw_launched w
+    WHERE w.thread_id = r.thread_id AND w.issued >= r.start_ns AND w.issued < r.until)) AS operations, -- How many kernels, copies, memsets and whole graphs it launched.
+  coalesce(s.kernels, (SELECT coalesce(sum(w.kind = 0), 0) FROM raw_launched w
+    WHERE w.thread_id = r.thread_id AND w.issued >= r.start_ns AND w.issued < r.until)) AS kernels, -- How many of those were kernels.
+  coalesce(s.gpu_ns, (SELECT coalesce(sum(w.duration_ns), 0) FROM raw_launched w
+    WHERE w.thread_id = r.thread_id AND w.issued >= r.start_ns AND w.issued < r.until)) AS gpu_ns, -- The sum of their durations.
+  coalesce(s.gpu_start_ns, (SELECT min(w.issued + w.delay_ns) FROM raw_launched w
+    WHERE w.thread_id = r.thread_id AND w.issued >= r.start_ns AND w.issued < r.until)) AS gpu_start_ns, -- When the first of them began; NULL if there were none.
+  coalesce(s.gpu_end_ns, (SELECT max(w.issued + w.delay_ns + w.duration_ns) FROM raw_launched w
+    WHERE w.thread_id = r.thread_id AND w.issued >= r.start_ns AND w.issued < r.until)) AS gpu_end_ns, -- When the last of them ended.
   t.tid AS tid, -- The thread's id in the operating system.
   p.pid AS pid, -- The process.
   p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
-FROM (SELECT *, coalesce(start_ns + duration_ns, 1 << 62) AS until FROM raw_range) r
-CROSS JOIN raw_label l ON l.id = r.label_id AND l.kind <> 2
-LEFT JOIN raw_string n ON n.id = l.name_id
-LEFT JOIN raw_string d ON d.id = l.domain_id
-LEFT JOIN raw_thread t ON t.id = l.thread_id
+FROM (
+  SELECT r.start_ns, r.duration_ns, l.thread_id, l.name_id, l.domain_id, coalesce(
+    r.start_ns + r.duration_ns, (SELECT until FROM raw_range_end WHERE thread_id = l.thread_id AND start_ns = r.start_ns)) AS until
+  FROM raw_range r CROSS JOIN raw_label l ON l.id = r.label_id AND l.kind <> 2) r
+LEFT JOIN raw_range_total s ON s.thread_id = r.thread_id AND s.start_ns = r.start_ns AND s.until = r.until
+LEFT JOIN raw_string n ON n.id = r.name_id
+LEFT JOIN raw_string d ON d.id = r.domain_id
+LEFT JOIN raw_thread t ON t.id = r.thread_id
 LEFT JOIN raw_process p ON p.id = t.process_id;

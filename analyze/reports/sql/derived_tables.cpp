@@ -8,6 +8,7 @@
 #include "analyze/analysis/operators/origins.h"
 #include "analyze/analysis/ranks/host_clocks.h"
 #include "analyze/analysis/timeline/gaps.h"
+#include "analyze/analysis/timeline/range_work.h"
 #include "analyze/base/resources.h"
 #include "analyze/model/reading/read_trace.h"
 #include "analyze/model/select.h"
@@ -17,6 +18,9 @@
 
 namespace gpuinject::analyze {
 namespace {
+
+// range_gpu_work adds up so many for each range; more have a row in raw_range_total.
+constexpr int64_t kMostOperationsAddedUp = 32;
 
 class DerivedWriter {
  public:
@@ -64,18 +68,28 @@ class DerivedWriter {
   }
 
   void write_launched_work() {
-    schema::BatchInserter rows(database_, "raw_launched", 10);
-    schema::Statement find_thread(database_, "SELECT id FROM raw_thread WHERE process_id = ? AND tid = ?");
+    std::map<std::pair<int64_t, int64_t>, int64_t> thread_ids;
+    for (schema::Statement row(database_, "SELECT process_id, tid, id FROM raw_thread"); row.step();)
+      thread_ids.try_emplace({row.integer(0), row.integer(1)}, row.integer(2));
+    schema::BatchInserter rows(database_, "raw_launched", 10), ends(database_, "raw_range_end", 3),
+        totals(database_, "raw_range_total", 8);
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       const Process& process = trace_.processes[owner];
+      const auto id_of = [&](Index thread) { return thread_ids[{process_ids_[owner], process.threads[thread].tid}]; };
       // Thread by thread, the rows arrive in the order of the table's key.
+      const std::vector<BigVector<Index>> launched = launched_by_thread(process);
       for (Index thread = 0; thread < process.threads.size(); ++thread) {
-        if (!process.threads[thread].submits_work) continue;
-        if (!find_thread.bind(process_ids_[owner], process.threads[thread].tid).step()) continue;
-        add_launched_work(rows, process, thread, find_thread.integer(0));
+        add_launched_work(rows, process, launched[thread], id_of(thread));
+        for (const Interval open : process.threads[thread].open_ranges) ends.add(id_of(thread), open.start, open.end);
       }
+      for_each_range_work(process, [&](const RangeWork& work) {
+        if (work.operations <= kMostOperationsAddedUp) return;
+        const Range& range = process.threads[work.thread].ranges[work.range];
+        totals.add(id_of(work.thread), range.start, range.end, work.operations, work.kernels, work.gpu_time,
+                   work.projection.start, work.projection.end);
+      });
     }
-    rows.flush();
+    for (schema::BatchInserter* table : {&rows, &ends, &totals}) table->flush();
   }
 
   void write_origins(const Places& places) {
@@ -140,12 +154,12 @@ class DerivedWriter {
       insert.step();
     });
   }
-  void add_launched_work(schema::BatchInserter& rows, const Process& process, Index thread,
+  void add_launched_work(schema::BatchInserter& rows, const Process& process, const BigVector<Index>& launched,
                          int64_t thread_id) {
     Time issued = kUnknown;
     int64_t position = 0;
-    for (const Operation& work : process.operations) {
-      if (work.call == kNone || process.thread_of(process.calls[work.call]) != thread) continue;
+    for (const Index index : launched) {
+      const Operation& work = process.operations[index];
       position = std::exchange(issued, work.issued) == work.issued ? position + 1 : 0;
       rows.add(thread_id, work.issued, position, work.start - work.issued, work.duration(), work.kind,
                name(trace_.name_of(work).name), work.correlation_id, process.streams[work.stream].device,
