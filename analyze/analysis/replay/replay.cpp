@@ -1,5 +1,7 @@
 #include "analyze/analysis/replay/replay.h"
 
+#include <map>
+
 #include "analyze/analysis/replay/capacity.h"
 #include "analyze/analysis/replay/critical_path.h"
 
@@ -53,7 +55,8 @@ class Replayer {
  private:
   void begin(Interval interval) {
     host_ = {kNone, {interval.start, interval.start}, {interval.start, interval.start}};
-    threads_.assign(process_.threads.size(), host_);
+    untouched_ = host_;
+    threads_.clear();
     interval_end_ = interval.end;
     capacities_.assign(trace_.gpus.size(), {});
     gpus_.assign(trace_.gpus.size(), {kNone, {-kForever, -kForever}, {-kForever, -kForever}});
@@ -98,9 +101,14 @@ class Replayer {
     return true;
   }
 
+  const Latest& latest_of(Index thread) const {
+    const auto found = threads_.find(thread);
+    return found == threads_.end() ? untouched_ : found->second;
+  }
+
   // Where another thread took over, as PyTorch's backward thread does, this one resumes after it.
   const Latest& predecessor(const Node& node) const {
-    const Latest& own = threads_[node.thread];
+    const Latest& own = latest_of(node.thread);
     if (host_thread_ == node.thread || host_thread_ == kNone) return own;
     if (own.index == kNone) return host_;
     const bool handed_back = host_.measured.end <= node.time.start && host_.measured.end > own.measured.end &&
@@ -120,7 +128,7 @@ class Replayer {
     const Time gap_discount = std::clamp<Time>(gap / 2, 0, discount / 2);
     const Time start =
         nested ? before.replayed.start + std::max<Time>(node.time.start - before.measured.start, 0)
-               : std::max(before.replayed.end + gap - gap_discount, threads_[node.thread].replayed.end);
+               : std::max(before.replayed.end + gap - gap_discount, latest_of(node.thread).replayed.end);
 
     const bool awaits_own_work =
         node.wait != nullptr && node.wait->awaited != kNone && node.wait->awaited >= call.first_operation;
@@ -132,7 +140,7 @@ class Replayer {
     if (!awaits_own_work) run_operations(node.call, {start, end}, node.time.end);
 
     if (path_ != nullptr) path_->calls[node.call] = {start, end, before.index, held_by};
-    if (node.time.end < threads_[node.thread].measured.end) return;
+    if (node.time.end < latest_of(node.thread).measured.end) return;
     host_ = threads_[node.thread] = {node.call, node.time, {start, end}};
     host_thread_ = node.thread;
   }
@@ -260,7 +268,7 @@ class Replayer {
 
   Time finish(Interval interval, const PathVisitor& visit_path) {
     Latest host = host_;
-    for (const Latest& thread : threads_) {
+    for (const auto& [index, thread] : threads_) {
       if (thread.measured.end > host.measured.end) host = thread;
     }
     Latest gpu{kNone, {}, {-kForever, -kForever}};
@@ -292,7 +300,9 @@ class Replayer {
 
   Latest host_;  // on any thread
   Index host_thread_ = kNone;
-  std::vector<Latest> threads_;
+  // Only those that have run in this interval, since a server may start a thread for each request.
+  std::map<Index, Latest> threads_;
+  Latest untouched_;
   std::vector<Latest> gpus_;
   std::vector<GpuCapacity> capacities_;
   Time interval_end_ = 0;

@@ -228,11 +228,13 @@ void CatalogReader::read_facts() {
       if (stream.context == row.integer(1)) stream.multiprocessors = row.integer(2);
     }
   }
+  std::map<Process*, BigVector<Interval>> holes;
   for (Statement row = query("losses"); row.step();) {
     Process& process = process_in(row);
     process.losses.push_back({text(row, 1), text(row, 2), row.integer(3)});
-    if (row.integer(4) != kUnknown) process.holes = process.holes | IntervalSet(stretch(row, 4));
+    if (row.integer(4) != kUnknown) holes[&process].push_back(stretch(row, 4));
   }
+  for (auto& [process, lost] : holes) process->holes = process->holes | IntervalSet::union_of(std::move(lost));
   for (Statement row = query("exit_statuses"); row.step();) process_in(row).exit_status = row.integer(1);
   for (Statement row = query("exit_signals"); row.step();) process_in(row).exit_signal = row.integer(1);
   for (Statement row = query("notes"); row.step();)
