@@ -33,7 +33,7 @@ Definitions definitions_in(Database& database) {
 
 }  // namespace
 
-std::string upgrade_script(Database& trace) {
+Upgrade upgrade_of(Database& trace) {
   static const auto formats = [] {
     Database empty(":memory:", SQLITE_OPEN_READWRITE);
     define_first_format(empty);
@@ -43,16 +43,16 @@ std::string upgrade_script(Database& trace) {
   }();
   constexpr std::string_view kCreate = "CREATE ";
   const Definitions present = definitions_in(trace);
-  std::string script;
+  Upgrade upgrade;
   for (const auto& [name, sql] : formats.second) {
     const auto found = present.find(name);
     const bool is_table = sql.starts_with("CREATE TABLE");
     if (found != present.end() && (is_table || found->second == sql)) continue;
     if (is_table && formats.first.contains(name))
       throw DatabaseError(SQLITE_CORRUPT, "it has no table " + name);
-    script += fmt::format("CREATE TEMP {};", sql.substr(kCreate.size()));
+    (is_table ? upgrade.tables : upgrade.views) += fmt::format("CREATE TEMP {};", sql.substr(kCreate.size()));
   }
-  return script;
+  return upgrade;
 }
 
 std::string_view how_to_record(std::string_view table) {

@@ -24,10 +24,14 @@ inline constexpr std::string_view kMergedMark = ", merged";
 // the page size.
 void create_trace(Database& database, int64_t origin_unix_ns);
 
-// The script that makes a connection to this trace look like one to a trace of today's format: it adds what
-// the file lacks as temporary tables and views, so the file is not written. Throws a DatabaseError if a table
-// of format 1 is missing.
-std::string upgrade_script(Database& trace);
+// The scripts that make a connection to a trace look like one to a trace of today's format. They add what the
+// file lacks as temporary tables and views, so the file is not written.
+struct Upgrade {
+  std::string tables;
+  std::string views;
+};
+// Throws a DatabaseError if a table of format 1 is missing.
+Upgrade upgrade_of(Database& trace);
 
 // The sentence after "-- To record:" above a table's definition. Empty for a table that every trace fills.
 std::string_view how_to_record(std::string_view table);

@@ -143,7 +143,7 @@ LoadedTrace load_file(const std::string& path, Progress& progress) {
     const auto [source, is_ours, lacks_log] = open_source(path, progress);
     schema::Database database = source.connect();
     check_version(database);
-    const std::string upgrade = schema::upgrade_script(database);
+    const schema::Upgrade upgrade = schema::upgrade_of(database);
     const TraceIdentity identity = read_identity(database);
     std::shared_ptr<const TraceFile> file =
         std::make_shared<SourceTraceFile>(path, source, upgrade, identity.origin_unix_ns);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <future>
 #include <map>
 
 #include "analyze/base/progress.h"
@@ -19,17 +21,11 @@ namespace {
 using schema::Database;
 using schema::Statement;
 
+constexpr size_t kConnectionsAhead = 4;
+
 using IdOffsets = std::map<std::string, int64_t>;
 
 int64_t origin_of(Database& trace) { return trace.query_integer("SELECT origin_unix_ns FROM raw_trace"); }
-
-IdOffsets highest_ids(Database& target) {
-  IdOffsets offsets;
-  for (const TableLayout& table : record_tables()) {
-    offsets[table.name] = target.query_integer("SELECT coalesce(max(rowid), 0) FROM " + table.name);
-  }
-  return offsets;
-}
 
 std::string select_shifted(const TableLayout& table, const IdOffsets& offsets, int64_t shift_ns,
                            int64_t correlation_offset) {
@@ -50,7 +46,14 @@ class TableCopier {
   TableCopier(Database& target, const TableLayout& table)
       : batches_(target, table.name, table.columns.size()),
         single_(target, insert_statement(table)),
+        highest_id_(target, "SELECT coalesce(max(rowid), 0) FROM " + table.name),
         integers_(table.columns.size()) {}
+
+  int64_t highest_id() {
+    int64_t id = 0;
+    while (highest_id_.step()) id = highest_id_.integer(0);
+    return id;
+  }
 
   void add(const Statement& row) {
     if (read_integers(row)) {
@@ -89,6 +92,7 @@ class TableCopier {
 
   schema::BatchInserter batches_;
   Statement single_;
+  Statement highest_id_;
   std::vector<int64_t> integers_;
 };
 
@@ -101,27 +105,49 @@ auto reading(const TraceFile& file, Read read) {
   }
 }
 
-void append_trace(const TraceFile& file, Database& target, const IdOffsets& offsets,
-                  const TableChoice& is_needed, int64_t correlation_offset = 0) {
-  Database source = reading(file, [&] { return file.connect(); });
-  // One transaction gives one moment of a file that is still growing.
-  source.execute("BEGIN");
-  const int64_t shift_ns = file.origin_unix_ns() - origin_of(target);
-  for (const TableLayout& table : record_tables()) {
-    if (is_needed && !table.columns[0].is_key && !is_needed(table.name)) continue;
-    Statement rows = reading(file, [&] {
-      return Statement(source, select_shifted(table, offsets, shift_ns, correlation_offset));
-    });
-    TableCopier copier(target, table);
-    while (reading(file, [&] { return rows.step(); })) copier.add(rows);
-    copier.flush();
-  }
+// One transaction gives one moment of a file that is still growing.
+Database snapshot_of(const TraceFile& file) {
+  return reading(file, [&] {
+    Database source = file.connect_to_tables();
+    source.execute("BEGIN; SELECT 1 FROM raw_trace");
+    return source;
+  });
 }
 
-void remove_rows_after(Database& target, const IdOffsets& offsets) {
-  for (const auto& [table, last] : offsets)
-    Statement(target, "DELETE FROM " + table + " WHERE rowid > ?").run(last);
-}
+class Appender {
+ public:
+  Appender(Database& target, const TableChoice& is_needed) : target_(target), origin_(origin_of(target)) {
+    for (const TableLayout& table : record_tables()) {
+      if (!is_needed || table.columns[0].is_key || is_needed(table.name)) tables_.emplace_back(&table, TableCopier(target, table));
+    }
+  }
+
+  // Leaves nothing of a file that turns out to be damaged.
+  void append(const TraceFile& file, Database& source, int64_t correlation_offset = 0) {
+    IdOffsets offsets;
+    for (auto& [table, copier] : tables_) offsets[table->name] = copier.highest_id();
+    try {
+      for (auto& [table, copier] : tables_) {
+        Statement rows = reading(file, [&, layout = table] {
+          return Statement(source, select_shifted(*layout, offsets, file.origin_unix_ns() - origin_, correlation_offset));
+        });
+        while (reading(file, [&] { return rows.step(); })) copier.add(rows);
+        copier.flush();
+      }
+    } catch (const DamagedTrace&) {
+      for (auto& [table, copier] : tables_) {
+        copier.flush();
+        Statement(target_, "DELETE FROM " + table->name + " WHERE rowid > ?").run(offsets[table->name]);
+      }
+      throw;
+    }
+  }
+
+ private:
+  Database& target_;
+  int64_t origin_;
+  std::vector<std::pair<const TableLayout*, TableCopier>> tables_;
+};
 
 void begin_merge(const std::vector<std::shared_ptr<const TraceFile>>& files, Database& target) {
   int64_t origin = std::numeric_limits<int64_t>::max();
@@ -139,14 +165,16 @@ std::shared_ptr<const TraceFile> edited_copy(const std::vector<std::shared_ptr<c
   const auto scratch = std::make_shared<ScratchFile>();
   Database copy = write_scratch_database(scratch);
   begin_merge(files, copy);
-  for (size_t index = 0; index < files.size(); ++index)
-    append_trace(*files[index], copy, highest_ids(copy), {},
-                 index < id_offsets.size() ? id_offsets[index] : 0);
+  Appender appender(copy, {});
+  for (size_t index = 0; index < files.size(); ++index) {
+    Database source = snapshot_of(*files[index]);
+    appender.append(*files[index], source, index < id_offsets.size() ? id_offsets[index] : 0);
+  }
   edit(copy);
   copy.execute("COMMIT");
   const SqliteSource source{[scratch] { return read_scratch_database(scratch); }, scratch->size(),
                             files[0]->is_live()};
-  return std::make_shared<SourceTraceFile>(name, source, "", origin_of(copy));
+  return std::make_shared<SourceTraceFile>(name, source, schema::Upgrade{}, origin_of(copy));
 }
 
 std::vector<std::string> merge_traces(const TraceFiles& files, Database& target,
@@ -155,14 +183,20 @@ std::vector<std::string> merge_traces(const TraceFiles& files, Database& target,
   Statement(target, "UPDATE raw_trace SET writer = writer || ?").run(kMergedMark);
   Progress progress("Merging", std::ssize(files.files));
   std::vector<std::string> damaged;
+  Appender appender(target, is_needed);
+  // While this thread copies a file, the others connect to the next ones.
+  std::deque<std::future<Database>> sources;
+  size_t connected = 0;
   for (const auto& file : files.files) {
-    const IdOffsets offsets = highest_ids(target);
+    for (; connected < files.files.size() && sources.size() < kConnectionsAhead; ++connected)
+      sources.push_back(std::async(std::launch::async, snapshot_of, std::cref(*files.files[connected])));
     try {
-      append_trace(*file, target, offsets, is_needed);
+      Database source = sources.front().get();
+      appender.append(*file, source);
     } catch (const DamagedTrace& error) {
-      remove_rows_after(target, offsets);
       damaged.emplace_back(error.what());
     }
+    sources.pop_front();
     progress.advance(1);
   }
   if (damaged.size() == files.files.size()) throw UserError(damaged.at(0));

@@ -170,19 +170,33 @@ bool is_same_run(const TraceIdentity& left, const TraceIdentity& right) {
          (!left.output_pattern || !right.output_pattern || left.output_pattern == right.output_pattern);
 }
 
+// The tracer stores its process first, so the start of a packed file tells that it need not be unpacked.
+bool begins_with_id(const fs::path& gzipped, const std::string& run_id) {
+  constexpr size_t kBytesSearched = size_t{1} << 20;
+  try {
+    return open_content(gzipped).bytes->peek(kBytesSearched).find(run_id) != std::string_view::npos;
+  } catch (const BadFile&) {
+    return false;
+  }
+}
+
 // GPUINJECT_OUTPUT can give a run's files any names, so their contents decide.
-Traces other_files_with_id(const fs::path& path, const std::string& run_id, bool gzipped) {
+bool may_have_id(const fs::path& path, const fs::path& other, const std::string& run_id) {
+  const bool named_alike = first_word(other) == first_word(path);
+  if (other.filename() == path.filename() || (other.extension() != path.extension() && !named_alike)) return false;
+  const Sniffed sniffed = sniff(other);
+  if (sniffed.kind != ContentKind::kOwnTrace) return !is_importable(sniffed.kind) && is_named_after(path, other);
+  if (sniffed.gzipped) return path.extension() == ".gz" && (named_alike || begins_with_id(other, run_id));
+  return schema::run_id_of(other).value_or(run_id) == run_id;
+}
+
+Traces other_files_with_id(const fs::path& path, const std::string& run_id) {
   std::error_code unlisted;  // A folder that cannot be listed still gives the named file.
   Paths candidates = files_in(path.parent_path(), unlisted);
-  std::erase_if(candidates, [&](const fs::path& other) {
-    if (other.filename() == path.filename()) return true;
-    if (other.extension() != path.extension() && first_word(other) != first_word(path)) return true;
-    const Sniffed sniffed = sniff(other);
-    if (sniffed.kind == ContentKind::kOwnTrace) {
-      return sniffed.gzipped ? !gzipped : schema::run_id_of(other).value_or(run_id) != run_id;
-    }
-    return is_importable(sniffed.kind) || !is_named_after(path, other);
+  parallel_for(candidates.size(), [&](size_t index) {
+    if (!may_have_id(path, candidates[index], run_id)) candidates[index].clear();
   });
+  std::erase(candidates, fs::path());
   Traces loaded = load_all(candidates);
   Traces others;
   for (size_t index = 0; index < loaded.size(); ++index) {
@@ -223,7 +237,7 @@ Traces load_run(const fs::path& path, std::vector<std::string>& notices) {
   Traces traces = load_all({path});
   const TraceIdentity run = traces[0].identity;
   if (run.run_id.empty() || run.merged || !fs::is_regular_file(path)) return traces;
-  for (LoadedTrace& other : other_files_with_id(path, run.run_id, path.extension() == ".gz")) {
+  for (LoadedTrace& other : other_files_with_id(path, run.run_id)) {
     traces.push_back(std::move(other));
   }
   if (const auto notice = keep_run(traces, run)) notices.push_back(*notice);

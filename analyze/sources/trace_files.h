@@ -23,6 +23,8 @@ class TraceFile {
   // A new read-only connection, on which the file has today's format. Safe from any thread. It parses the
   // whole schema, which takes longer than reading a small file.
   virtual schema::Database connect() const = 0;
+  // The same, but the views may be those of an older format, which is quicker.
+  virtual schema::Database connect_to_tables() const = 0;
 };
 
 struct TraceFiles {

@@ -46,8 +46,11 @@ FROM raw_frame f LEFT JOIN raw_module m ON m.id = f.module_id;
 SELECT id, caller_id, frame_id FROM raw_stack ORDER BY id;
 
 -- name: origins
-SELECT origin_id, operator, backward, module, shapes, arguments, ranges, message_bytes, communicator, ranks, stack_id
-FROM origins;
+SELECT id, (SELECT text FROM raw_string WHERE id = operator_id), (SELECT text FROM raw_string WHERE id = backward_id),
+  (SELECT text FROM raw_string WHERE id = module_id), (SELECT text FROM raw_string WHERE id = shapes_id),
+  (SELECT text FROM raw_string WHERE id = arguments_id), (SELECT text FROM raw_string WHERE id = ranges_id),
+  message_bytes, communicator, ranks, stack_id
+FROM raw_origin;
 
 -- name: graph_nodes
 SELECT process_id, graph, graph_node, time_ns, origin_id FROM raw_graph_node WHERE graph_node IS NOT NULL ORDER BY time_ns;

@@ -172,16 +172,20 @@ void CatalogReader::read_labels() {
   }
 }
 
+// Ranks share their stacks, so that a pass over all stacks for each process does not grow with their square.
 void CatalogReader::read_stacks() {
   RowMap<Index> frames;
   for (Statement row = query("frames"); row.step();) {
-    frames.set(row.integer(0),
-               append(trace_.frames, {text(row, 1), text(row, 2), text(row, 3), row.integer(4), text(row, 5),
-                                      text(row, 6), row.integer(7), text(row, 8), row.integer(9) > 0}));
+    std::string key;
+    for (int column = 1; column <= 9; ++column) key.append(row.text(column)).push_back('\0');
+    frames.set(row.integer(0), intern(frames_, trace_.frames, key, [&] {
+      return schema::Frame{text(row, 1), text(row, 2), text(row, 3), row.integer(4), text(row, 5),
+                                      text(row, 6), row.integer(7), text(row, 8), row.integer(9) > 0}; }));
   }
   for (Statement row = query("stacks"); row.step();) {
     const Index caller = row.integer(1) == kUnknown ? kNone : catalog_.stacks[row.integer(1)];
-    catalog_.stacks.set(row.integer(0), append(trace_.stacks, {caller, frames[row.integer(2)]}));
+    const Index frame = frames[row.integer(2)];
+    catalog_.stacks.set(row.integer(0), intern(stacks_, trace_.stacks, uint64_t{caller} << 32 | frame, [&] { return StackNode{caller, frame}; }));
   }
 }
 

@@ -103,6 +103,8 @@ class CatalogReader {
   FileCatalog catalog_;
   std::unordered_map<std::string, Index> gpus_, call_names_, kernel_names_, range_names_;
   schema::IntegersMap<14, Index> configs_;
+  std::unordered_map<std::string, Index> frames_;
+  std::unordered_map<uint64_t, Index> stacks_;
 };
 
 }  // namespace gpuinject::analyze

@@ -16,12 +16,15 @@ namespace {
 
 // Fewer are read in about the time that it takes to connect.
 constexpr int64_t kRecordsWorthMoreConnections = 20'000;
+// Connecting is most of the work on a small file, so it is done for many side by side.
+constexpr size_t kFilesOpenAtOnce = 64;
 
 struct FileLoad {
   const TraceFile* file = nullptr;
   int64_t origin_unix_ns = 0;
   FileCatalog catalog;
-  // A file that is growing is read through one connection, in one transaction.
+  // A file that is small or growing is read through one connection, in one transaction, by one thread.
+  bool in_parts = false;
   std::optional<schema::Database> snapshot;
   std::string failure;
 
@@ -32,7 +35,7 @@ struct FileLoad {
     if (const std::lock_guard lock(failure_mutex); !failure.empty()) return;
     try {
       if (snapshot) return read(*snapshot);
-      schema::Database database = file->connect();
+      schema::Database database = file->connect_to_tables();
       read(database);
     } catch (const schema::DatabaseError& error) {
       const std::lock_guard lock(failure_mutex);
@@ -41,47 +44,50 @@ struct FileLoad {
   }
 };
 
-std::vector<FileLoad> read_catalogs(const TraceFiles& files, Trace& trace) {
-  std::vector<FileLoad> loads(files.files.size());
+std::vector<FileLoad> loads_for(const TraceFiles& files, Trace& trace) {
+  std::vector<FileLoad> loads;
   trace.origin_unix_ns = kForever * 2;
-  for (size_t index = 0; index < loads.size(); ++index) {
-    FileLoad& load = loads[index];
-    load.file = files.files[index].get();
-    load.origin_unix_ns = std::clamp<int64_t>(load.file->origin_unix_ns(), 0, kForever);
-    trace.origin_unix_ns = std::min(trace.origin_unix_ns, load.origin_unix_ns);
-  }
-  CatalogReader reader(trace);
-  for (FileLoad& load : loads) {
-    load.attempt([&](schema::Database& database) {
-      database.execute("BEGIN");
-      load.catalog = reader.read(database, *load.file, load.origin_unix_ns - trace.origin_unix_ns);
-      if (load.file->is_live()) load.snapshot = std::move(database);
-    });
+  for (const auto& file : files.files) {
+    loads.push_back({file.get(), std::clamp<int64_t>(file->origin_unix_ns(), 0, kForever)});
+    trace.origin_unix_ns = std::min(trace.origin_unix_ns, loads.back().origin_unix_ns);
   }
   return loads;
 }
 
-std::vector<BigVector<LooseSync>> read_all_records(std::vector<FileLoad>& loads, Trace& trace) {
+void read_catalogs(std::span<FileLoad> loads, CatalogReader& reader, int64_t origin_unix_ns) {
+  parallel_for(loads.size(), [&](size_t index) {
+    loads[index].attempt([&](schema::Database& database) {
+      database.execute("BEGIN; SELECT 1 FROM raw_trace");
+      loads[index].snapshot = std::move(database);
+    });
+  });
+  for (FileLoad& load : loads) {
+    load.attempt([&](schema::Database& database) {
+      load.catalog = reader.read(database, *load.file, load.origin_unix_ns - origin_unix_ns);
+    });
+    load.in_parts = !load.file->is_live() && load.catalog.records >= kRecordsWorthMoreConnections;
+    if (load.in_parts) load.snapshot.reset();
+  }
+}
+
+void read_all_records(std::span<FileLoad> loads, Trace& trace, std::vector<BigVector<LooseSync>>& syncs) {
   int64_t records = 0;
   for (const FileLoad& load : loads) records += load.catalog.records;
   Progress progress("Reading the trace", records);
-  std::vector<BigVector<LooseSync>> syncs(trace.processes.size());
+  syncs.resize(trace.processes.size());
   parallel_for(loads.size() * kRecordParts, [&](size_t task) {
     FileLoad& load = loads[task / kRecordParts];
-    const auto wanted = [&](Index process) { return trace.filter.takes(trace.processes[process].info); };
-    if (trace.filter.limits_processes() &&
-        std::none_of(load.catalog.own_processes.begin(), load.catalog.own_processes.end(), wanted))
-      return;
-    // A connection serves one thread, so the first task reads all of a snapshot, and of a small file.
-    const bool at_once = load.snapshot || load.catalog.records < kRecordsWorthMoreConnections;
     const size_t first = task % kRecordParts;
-    if (at_once && first > 0) return;
-    load.attempt([&](schema::Database& database) {
-      for (size_t part = first; part < (at_once ? kRecordParts : first + 1); ++part)
-        read_records(static_cast<RecordPart>(part), database, load.catalog, trace, syncs, progress);
-    });
+    if (!load.in_parts && first > 0) return;
+    const auto wanted = [&](Index process) { return trace.filter.takes(trace.processes[process].info); };
+    if (!trace.filter.limits_processes() || std::ranges::any_of(load.catalog.own_processes, wanted)) {
+      load.attempt([&](schema::Database& database) {
+        for (size_t part = first; part < (load.in_parts ? first + 1 : kRecordParts); ++part)
+          read_records(static_cast<RecordPart>(part), database, load.catalog, trace, syncs, progress);
+      });
+    }
+    if (!load.in_parts) load.snapshot.reset();
   });
-  return syncs;
 }
 
 void drop_failed_files(const std::vector<FileLoad>& loads, Trace& trace) {
@@ -110,8 +116,14 @@ void shorten_names(Trace& trace) {
 
 Trace read_trace(const TraceFiles& files, const Filter& filter) {
   Trace trace{.path = files.path, .filter = filter, .unreadable = files.unreadable};
-  std::vector<FileLoad> loads = read_catalogs(files, trace);
-  std::vector<BigVector<LooseSync>> syncs = read_all_records(loads, trace);
+  std::vector<FileLoad> loads = loads_for(files, trace);
+  std::vector<BigVector<LooseSync>> syncs;
+  CatalogReader reader(trace);
+  for (size_t first = 0; first < loads.size(); first += kFilesOpenAtOnce) {
+    const std::span batch(&loads[first], std::min(kFilesOpenAtOnce, loads.size() - first));
+    read_catalogs(batch, reader, trace.origin_unix_ns);
+    read_all_records(batch, trace, syncs);
+  }
   Progress progress("Ordering the records", static_cast<int64_t>(trace.processes.size()));
   parallel_for(trace.processes.size(), [&](size_t index) {
     if (filter.device) keep_device(trace.processes[index], *filter.device);
