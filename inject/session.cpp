@@ -183,7 +183,7 @@ Session::Hooks Session::hooks_for(const ApiFunction& function) const {
   if (!cupti_.gives_stream_ids()) return {action_for(function.name), {}};
   return {action_for(function.name),
           {schema::wait_role(function.full_name), function.domain == CUPTI_CB_DOMAIN_RUNTIME_API,
-           function.full_name.find("_ptsz") != std::string_view::npos}};
+           function.full_name.find("_ptsz") != std::string_view::npos, schema::is_poll(function.name)}};
 }
 
 // Until its first capture, a dormant tracer needs only the few calls that make graphs or end a context.

@@ -6,6 +6,9 @@
 
 namespace gpuinject::schema {
 
+// The analyzer takes a run of polls for one unbroken wait, so a run must not span other work.
+inline constexpr int64_t kLongestPauseBetweenPollsNs = 20'000;
+
 struct PackedCall {
   static constexpr size_t kBytes = 7;
   static constexpr int64_t kLargestStartOffset = 0xffffff;

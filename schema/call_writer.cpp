@@ -11,8 +11,6 @@ namespace {
 constexpr size_t kLongestRun = 128;
 // Fewer calls are smaller as plain rows.
 constexpr size_t kShortestRun = 3;
-// The analyzer takes a run of polls for one unbroken wait, so a run must not span other work.
-constexpr int64_t kLongestPauseBetweenPollsNs = 20'000;
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "inject/support/clock.h"
+#include "schema/call_run.h"
 
 namespace gpuinject::inject {
 namespace {
@@ -48,7 +49,21 @@ struct KnownStream {
   int64_t stream_id;
 };
 
+// A poll that found the work done.
+struct Answer {
+  const WaitFunction* function;
+  const void* handle;
+  CUcontext context;
+  int64_t start_unix_ns;
+
+  bool repeats(const Answer& last) const {
+    return function == last.function && handle == last.handle && context == last.context &&
+           start_unix_ns - last.start_unix_ns <= schema::kLongestPauseBetweenPollsNs;
+  }
+};
+
 struct ThreadState {
+  Answer last_answer;  // empty if another wait has followed it
   int64_t start_unix_ns;  // 0 unless the call began during a capture
   bool in_runtime_call;
   CUcontext nested_context;
@@ -107,12 +122,18 @@ void WaitWatcher::on_call(const WaitFunction& function, const CUpti_CallbackData
 void WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current) {
   WaitEntry entry{.start_unix_ns = std::exchange(this_thread.start_unix_ns, 0),
                   .correlation_id = call.correlationId};
+  const Answer last_answer = std::exchange(this_thread.last_answer, {});
   // A call that fails may have been given a bad handle. A poll that finds the GPU busy fails too.
   if (call.functionReturnValue == nullptr || as<int>(call.functionReturnValue) != 0) return;
   if (call.functionParams == nullptr && function.role != WaitRole::kContext) return;
   if (entry.start_unix_ns == 0 || !recording_.load(std::memory_order_relaxed)) {
     if (CUevent event = recorded_event(function.role, call.functionParams)) events_.forget(event);
     return;
+  }
+  if (function.is_poll) {
+    this_thread.last_answer = {&function, as<void*>(call.functionParams), current, entry.start_unix_ns};
+    // Its row would say nothing new, and take four times the room of the call itself.
+    if (this_thread.last_answer.repeats(last_answer)) return;
   }
   entry.end_unix_ns = unix_ns();
   if (!describe(entry, function, call.functionParams, current)) return;

@@ -18,6 +18,7 @@ struct WaitFunction {
   schema::WaitRole role = schema::WaitRole::kNone;
   bool is_runtime = false;
   bool per_thread_stream = false;  // what a null stream means to it
+  bool is_poll = false;
 };
 
 class WaitWatcher {

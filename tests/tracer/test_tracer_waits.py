@@ -54,6 +54,17 @@ def test_a_call_that_fails_or_has_no_stream_has_no_row(bench, command):
     assert [run.count(view) for view in ("api_calls", "synchronizations", "event_records")] == [1, 0, 0]
 
 
+def test_a_poll_that_succeeds_again_is_counted_but_not_described_again(bench):
+    done, busy = call("cuStreamQuery", 20), call("cuStreamQuery", 20, more="result=600")
+    run = bench.run(*[done] * 1000, *[busy, done] * 50, *[call("cuStreamQuery", 21), done] * 50)
+    assert run.count("api_calls") == 1200
+    ids = [row[0] for row in run.rows("SELECT correlation_id FROM api_calls ORDER BY 1")]
+    described = {row[0] for row in run.rows("SELECT correlation_id FROM synchronizations")}
+    assert described >= {ids[0], *ids[1001:1100:2], *ids[1100:]}
+    # A thread that is preempted describes one more.
+    assert len(described & set(ids[:1000])) < 500
+
+
 def test_a_stream_keeps_its_own_context(bench):
     wait = call("cudaStreamSynchronize", 20)
     run = bench.run("new_stream id=20 context=3", wait, f"{wait} destroys=20", "new_stream id=20", wait)

@@ -10,9 +10,6 @@
 namespace gpuinject::analyze {
 namespace {
 
-// As in the writer's runs of polls.
-constexpr Time kLongestPauseBetweenPolls = 20 * kMicrosecond;
-
 // Finds calls by correlation id; quickly, where the ids are asked for nearly in order.
 class CallFinder {
  public:
@@ -83,7 +80,7 @@ bool infer_polls(Process& process, BigVector<LooseSync>& syncs, CallFinder& find
     if (process.calls[before].correlation_id == sync.correlation_id || process.calls[before].end > sync.start)
       continue;
     Call& last = process.calls.back();
-    if (before == follows && sync.start >= last.end && sync.start - last.end <= kLongestPauseBetweenPolls) {
+    if (before == follows && sync.start >= last.end && sync.start - last.end <= schema::kLongestPauseBetweenPollsNs) {
       last.end = sync.end;
       ++last.polls;
       continue;
