@@ -148,10 +148,10 @@ Diagnosis diagnose(const Run& run) {
   std::vector<std::vector<Candidate>> candidates(trace.processes.size());
   std::vector<Time> tracer_costs(trace.processes.size());
   parallel_for(candidates.size(), [&](size_t index) {
-    const TracerEffect tracer = estimate_tracer_effect(*job.analyses()[index]);
+    auto [tracer, standing] = weigh_candidates(*job.analyses()[index]);
     tracer_costs[index] = tracer.cost;
     if (index == main_process) diagnosis.cheaper_setting = tracer.cheaper_setting;
-    candidates[index] = weigh_candidates(*job.analyses()[index], tracer);
+    candidates[index] = std::move(standing);
     progress.advance(1);
   });
   diagnosis.tracer_cost = job.saving(tracer_costs);

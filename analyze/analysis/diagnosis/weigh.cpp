@@ -17,9 +17,15 @@ struct Weighed {
   double weight() const { return static_cast<double>(alone) * candidate.finding.cause->preference; }
 };
 
-std::vector<Weighed> find_candidates(const ProcessAnalysis& analysis) {
+// The tracer's effect takes a replay too, so it is one of the tasks.
+std::vector<Weighed> find_candidates(const ProcessAnalysis& analysis, TracerEffect& tracer) {
   std::vector<std::optional<Weighed>> found(causes().size());
-  parallel_for(found.size(), [&](size_t index) {
+  parallel_for(found.size() + 1, [&](size_t task) {
+    if (task == 0) {
+      tracer = estimate_tracer_effect(analysis);
+      return;
+    }
+    const size_t index = task - 1;
     const Cause& cause = causes()[index];
     std::optional<Candidate> candidate = candidate_of(cause, analysis);
     if (!candidate || (!cause.is_error && !analysis.matters(candidate->finding.concerned))) return;
@@ -52,7 +58,9 @@ std::optional<Candidate> candidate_of(const Cause& cause, const ProcessAnalysis&
 // problem seen from another side. Each finding is given the lesser of what it saves alone and after the
 // others, so savings add up. The same is done to the run with no tracer, where each must still be worth
 // telling.
-std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const TracerEffect& tracer) {
+Weighing weigh_candidates(const ProcessAnalysis& analysis) {
+  TracerEffect tracer{Edits(analysis.process)};
+  std::vector<Weighed> entries = find_candidates(analysis, tracer);
   const Time untraced_wall = analysis.wall - tracer.cost;
   const bool mostly_idle = !analysis.process.operations.empty() &&
                            2 * (analysis.busy() & analysis.main_part).length() < analysis.wall;
@@ -61,7 +69,7 @@ std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const T
   Edits untraced = tracer.untraced;
   Time saved = 0;
   Time saved_untraced = 0;
-  for (Weighed& entry : find_candidates(analysis)) {
+  for (Weighed& entry : entries) {
     Candidate& candidate = entry.candidate;
     if (candidate.fix) {
       // A cause may ask for a large saving because healthy programs have it too. The first finding of an idle
@@ -91,7 +99,7 @@ std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const T
     standing.push_back(std::move(candidate));
   }
   drop_symptoms(standing);
-  return standing;
+  return {std::move(tracer), std::move(standing)};
 }
 
 void drop_symptoms(std::vector<Candidate>& candidates) {

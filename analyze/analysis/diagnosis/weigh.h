@@ -11,8 +11,12 @@ namespace gpuinject::analyze {
 // Runs one cause on a process, and names what it finds.
 std::optional<Candidate> candidate_of(const Cause& cause, const ProcessAnalysis& analysis);
 
-// The candidates of one process that stand, with their savings.
-std::vector<Candidate> weigh_candidates(const ProcessAnalysis& analysis, const TracerEffect& tracer);
+struct Weighing {
+  TracerEffect tracer;
+  std::vector<Candidate> standing;  // with their savings
+};
+
+Weighing weigh_candidates(const ProcessAnalysis& analysis);
 
 // Drops the candidates that others explain.
 void drop_symptoms(std::vector<Candidate>& candidates);

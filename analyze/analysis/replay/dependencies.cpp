@@ -10,7 +10,8 @@ namespace {
 class DependencyFinder {
  public:
   DependencyFinder(const Trace& trace, const Process& process, const Completions& completions)
-      : process_(process),
+      : trace_(trace),
+        process_(process),
         completions_(completions),
         streams_(trace, process),
         engines_(trace.gpus.size(), {kNone, kNone}) {}
@@ -20,7 +21,7 @@ class DependencyFinder {
     if (operation.call != kNone && process_.calls[operation.call].first_operation == index)
       streams_.advance_to(operation.call);
     while (streams_.queued() < index) streams_.queue_next();
-    Dependency dependency{.in_stream = streams_.last_on_stream(operation.stream)};
+    Dependency dependency{.in_stream = streams_.last_on_stream(operation.stream), .share_of_gpu = static_cast<float>(trace_.share_of_gpu(process_, operation))};
     consider(dependency, operation, streams_.holding_back(operation.stream), Dependency::Reason::kEvent);
     // A graph's nodes are ordered by its edges, whatever streams they are shown on.
     if (!operation.in_graph)
@@ -59,6 +60,7 @@ class DependencyFinder {
     dependency.reason = reason;
   }
 
+  const Trace& trace_;
   const Process& process_;
   const Completions& completions_;
   StreamState streams_;

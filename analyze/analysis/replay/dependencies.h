@@ -17,6 +17,7 @@ struct Dependency {
   Index other = kNone;      // of those on other streams, the one that ended last
   Index on_engine = kNone;  // copies in one direction share an engine
   Reason reason{};
+  float share_of_gpu = 0;  // kept, since each replay asks
 };
 
 // For each of the process's operations.

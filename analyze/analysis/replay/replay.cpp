@@ -54,8 +54,8 @@ class Replayer {
 
  private:
   void begin(Interval interval) {
-    host_ = {kNone, {interval.start, interval.start}, {interval.start, interval.start}};
-    untouched_ = host_;
+    untouched_ = {kNone, {interval.start, interval.start}, {interval.start, interval.start}};
+    host_ = &untouched_;
     threads_.clear();
     interval_end_ = interval.end;
     capacities_.assign(trace_.gpus.size(), {});
@@ -102,25 +102,26 @@ class Replayer {
   }
 
   const Latest& latest_of(Index thread) const {
+    if (thread == host_thread_) return *host_;
     const auto found = threads_.find(thread);
     return found == threads_.end() ? untouched_ : found->second;
   }
 
   // Where another thread took over, as PyTorch's backward thread does, this one resumes after it.
-  const Latest& predecessor(const Node& node) const {
-    const Latest& own = latest_of(node.thread);
+  const Latest& predecessor(const Node& node, const Latest& own) const {
     if (host_thread_ == node.thread || host_thread_ == kNone) return own;
-    if (own.index == kNone) return host_;
-    const bool handed_back = host_.measured.end <= node.time.start && host_.measured.end > own.measured.end &&
+    if (own.index == kNone) return *host_;
+    const bool handed_back = host_->measured.end <= node.time.start && host_->measured.end > own.measured.end &&
                              node.time.start - own.measured.end >= kShortestHandOver &&
                              thread_stays_quiet(host_thread_, node);
-    return handed_back ? host_ : own;
+    return handed_back ? *host_ : own;
   }
 
   void run_node(const Node& node) {
     const Call& call = process_.calls[node.call];
     const uint8_t edits = change_.call_edits(node.call);
-    const Latest before = predecessor(node);
+    const Latest& own = latest_of(node.thread);
+    const Latest& before = predecessor(node, own);
     const bool nested = node.time.start < before.measured.end;
     const Time gap = host_gap(before.measured.end, node.time.start, edits);
     // Tracing costs time on both sides of what a call's record shows.
@@ -128,7 +129,7 @@ class Replayer {
     const Time gap_discount = std::clamp<Time>(gap / 2, 0, discount / 2);
     const Time start =
         nested ? before.replayed.start + std::max<Time>(node.time.start - before.measured.start, 0)
-               : std::max(before.replayed.end + gap - gap_discount, latest_of(node.thread).replayed.end);
+               : std::max(before.replayed.end + gap - gap_discount, own.replayed.end);
 
     const bool awaits_own_work =
         node.wait != nullptr && node.wait->awaited != kNone && node.wait->awaited >= call.first_operation;
@@ -140,9 +141,9 @@ class Replayer {
     if (!awaits_own_work) run_operations(node.call, {start, end}, node.time.end);
 
     if (path_ != nullptr) path_->calls[node.call] = {start, end, before.index, held_by};
-    if (node.time.end < latest_of(node.thread).measured.end) return;
-    host_ = threads_[node.thread] = {node.call, node.time, {start, end}};
-    host_thread_ = node.thread;
+    if (node.time.end < own.measured.end) return;
+    if (std::exchange(host_thread_, node.thread) != node.thread) host_ = &threads_[node.thread];
+    *host_ = {node.call, node.time, {start, end}};
   }
 
   Time node_end(const Node& node, Time start, uint8_t edits, Index& held_by) const {
@@ -208,7 +209,7 @@ class Replayer {
                             (dependency.in_stream != kNone &&
                              operation.start - process_.operations[dependency.in_stream].end < kShortHostGap);
     const Time submitted = was_queued ? -kForever : operation.start;
-    run_operation(submitted, submitted + host_.replayed.start - host_.measured.start, kNone);
+    run_operation(submitted, submitted + host_->replayed.start - host_->measured.start, kNone);
   }
 
   void run_unattached_operations(Time before) {
@@ -252,7 +253,7 @@ class Replayer {
         time.start + static_cast<Time>(static_cast<double>(operation.duration()) * change_.factor(index));
     GpuCapacity& capacity = capacities_[process_.streams[operation.stream].gpu];
     const Interval measured{operation.start, std::min(operation.end, interval_end_)};
-    capacity.multiprocessors.add(measured, trace_.share_of_gpu(process_, operation), change_.factor(index));
+    capacity.multiprocessors.add(measured, dependency.share_of_gpu, change_.factor(index));
     if (operation.crosses_bus())
       (operation.copies_to_host() ? capacity.downloads : capacity.uploads)
           .add(measured, 1, change_.factor(index));
@@ -260,14 +261,17 @@ class Replayer {
     ends_.push_back(time.end);
     Latest& gpu = gpus_[process_.streams[operation.stream].gpu];
     gpu.measured.end = std::max(gpu.measured.end, operation.end);
-    if (time.end > gpu.replayed.end) gpu = {index, gpu.measured, time};
+    if (time.end > gpu.replayed.end) {
+      gpu.index = index;
+      gpu.replayed = time;
+    }
     if (path_ != nullptr)
       path_->operations[index] = {time.start, time.end, submitted, call,
                                   submitted + latency >= ready + gap ? kNone : held_by};
   }
 
   Time finish(Interval interval, const PathVisitor& visit_path) {
-    Latest host = host_;
+    Latest host = *host_;
     for (const auto& [index, thread] : threads_) {
       if (thread.measured.end > host.measured.end) host = thread;
     }
@@ -298,7 +302,7 @@ class Replayer {
   PathRecord* path_;
   OverlapCursor removed_host_time_;
 
-  Latest host_;  // on any thread
+  Latest* host_ = nullptr;  // on any thread
   Index host_thread_ = kNone;
   // Only those that have run in this interval, since a server may start a thread for each request.
   std::map<Index, Latest> threads_;
