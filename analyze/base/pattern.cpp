@@ -1,5 +1,6 @@
-// POSIX's matcher, unlike std::regex, copes with a name of 10 KB. But back-references and nested counts make it
-// take any amount of time, memory or stack, and it cannot be interrupted. So it runs in a process of its own.
+// POSIX's matcher, unlike std::regex, copes with a name of 10 KB. But back-references and nested counts make
+// it take any amount of time, memory or stack, and it cannot be interrupted. So it runs in a process of its
+// own.
 #include "analyze/base/pattern.h"
 
 #include <fmt/core.h>
@@ -39,7 +40,8 @@ void limit_time(int64_t microseconds) {
   setitimer(ITIMER_PROF, &limit, nullptr);
 }
 
-void match(const std::vector<const std::string*>& texts, const std::string& pattern, Outcome& outcome, bool* matches) {
+void match(const std::vector<const std::string*>& texts, const std::string& pattern, Outcome& outcome,
+           bool* matches) {
   std::string posix = pattern;
   for (size_t at = posix.find("\\d"); at != std::string::npos; at = posix.find("\\d", at))
     posix.replace(at, 2, "[0-9]");
@@ -75,8 +77,10 @@ std::vector<bool> texts_matching(const std::vector<const std::string*>& texts, s
   }
   TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
   if (!outcome->finished) {
-    throw UserError(fmt::format("{} '{}' takes too long to match. Write it without back-references such as \\1, and "
-                                "without large or nested repeats; a part of the name is enough.", option, pattern));
+    throw UserError(
+        fmt::format("{} '{}' takes too long to match. Write it without back-references such as \\1, and "
+                    "without large or nested repeats; a part of the name is enough.",
+                    option, pattern));
   }
   if (outcome->problem[0] != '\0') {
     throw UserError(

@@ -30,10 +30,12 @@ bool fits_pattern(std::string_view name, std::string_view pattern) {
 std::vector<bool> operations_matching(const Trace& trace, std::string_view option,
                                       const std::string& pattern) {
   std::vector<const std::string*> names;
-  for (const OperationName& name : trace.operation_names) names.insert(names.end(), {&name.name, &name.short_name});
+  for (const OperationName& name : trace.operation_names)
+    names.insert(names.end(), {&name.name, &name.short_name});
   const std::vector<bool> either = texts_matching(names, option, pattern);
   std::vector<bool> matching;
-  for (size_t index = 0; index < either.size(); index += 2) matching.push_back(either[index] || either[index + 1]);
+  for (size_t index = 0; index < either.size(); index += 2)
+    matching.push_back(either[index] || either[index + 1]);
   return matching;
 }
 

@@ -89,7 +89,8 @@ class TreeBuilder {
 
  private:
   Index node_for(Index parent, Index label) {
-    if (parent != kNone && tree_.nodes[parent].depth + 1 == kDeepestRange) parent = tree_.nodes[parent].parent;
+    if (parent != kNone && tree_.nodes[parent].depth + 1 == kDeepestRange)
+      parent = tree_.nodes[parent].parent;
     Index& last = last_node_[label];
     if (last != kNone && tree_.nodes[last].parent == parent) return last;
     const auto [found, added] = children_.try_emplace(pair_key(parent, label), tree_.nodes.size());
@@ -126,7 +127,8 @@ class TreeBuilder {
     const Thread& thread = process.threads[index];
     around_.clear();
     thread.visit_ranges_at(operation.issued, [&](const Range& range) {
-      for (Index node = nodes_of_[index][&range - thread.ranges.begin()]; node != kNone; node = tree_.nodes[node].parent)
+      for (Index node = nodes_of_[index][&range - thread.ranges.begin()]; node != kNone;
+           node = tree_.nodes[node].parent)
         add_work(around_.emplace_back(node), operation);
       return flat_;
     });

@@ -196,13 +196,15 @@ Report ranges_report(const Trace& trace, RangesBy by, size_t most_rows) {
     for (const Index name : process.never_closed) never_closed.insert(qualified(trace.range_names[name]));
   }
   if (!never_closed.empty()) {
-    report.say(fmt::format("Never seen to close: {}. Look for a missing pop. A library's range is given no time. "
-                           "The program's own lasts to its end or, in a loop, until it is pushed again.",
-                           some_of(never_closed)),
-               Style::kWarning);
+    report.say(
+        fmt::format("Never seen to close: {}. Look for a missing pop. A library's range is given no time. "
+                    "The program's own lasts to its end or, in a loop, until it is pushed again.",
+                    some_of(never_closed)),
+        Style::kWarning);
   }
   if (std::ranges::count(tree.nodes, kDeepestRange - 1, &RangeNode::depth) > 0)
-    report.say(fmt::format("Ranges that nest more than {} deep are listed at that depth.", kDeepestRange), Style::kFaint);
+    report.say(fmt::format("Ranges that nest more than {} deep are listed at that depth.", kDeepestRange),
+               Style::kFaint);
   report.set("never_closed", never_closed.size());
   report.add(ranges_table(trace, tree, order));
   if (order.size() < tree.nodes.size()) {

@@ -118,7 +118,8 @@ class Appender {
  public:
   Appender(Database& target, const TableChoice& is_needed) : target_(target), origin_(origin_of(target)) {
     for (const TableLayout& table : record_tables()) {
-      if (!is_needed || table.columns[0].is_key || is_needed(table.name)) tables_.emplace_back(&table, TableCopier(target, table));
+      if (!is_needed || table.columns[0].is_key || is_needed(table.name))
+        tables_.emplace_back(&table, TableCopier(target, table));
     }
   }
 
@@ -129,7 +130,8 @@ class Appender {
     try {
       for (auto& [table, copier] : tables_) {
         Statement rows = reading(file, [&, layout = table] {
-          return Statement(source, select_shifted(*layout, offsets, file.origin_unix_ns() - origin_, correlation_offset));
+          return Statement(
+              source, select_shifted(*layout, offsets, file.origin_unix_ns() - origin_, correlation_offset));
         });
         while (reading(file, [&] { return rows.step(); })) copier.add(rows);
         copier.flush();

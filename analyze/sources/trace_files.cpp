@@ -183,9 +183,11 @@ bool begins_with_id(const fs::path& gzipped, const std::string& run_id) {
 // GPUINJECT_OUTPUT can give a run's files any names, so their contents decide.
 bool may_have_id(const fs::path& path, const fs::path& other, const std::string& run_id) {
   const bool named_alike = first_word(other) == first_word(path);
-  if (other.filename() == path.filename() || (other.extension() != path.extension() && !named_alike)) return false;
+  if (other.filename() == path.filename() || (other.extension() != path.extension() && !named_alike))
+    return false;
   const Sniffed sniffed = sniff(other);
-  if (sniffed.kind != ContentKind::kOwnTrace) return !is_importable(sniffed.kind) && is_named_after(path, other);
+  if (sniffed.kind != ContentKind::kOwnTrace)
+    return !is_importable(sniffed.kind) && is_named_after(path, other);
   if (sniffed.gzipped) return path.extension() == ".gz" && (named_alike || begins_with_id(other, run_id));
   return schema::run_id_of(other).value_or(run_id) == run_id;
 }

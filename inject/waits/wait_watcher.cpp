@@ -63,7 +63,7 @@ struct Answer {
 };
 
 struct ThreadState {
-  Answer last_answer;  // empty if another wait has followed it
+  Answer last_answer;     // empty if another wait has followed it
   int64_t start_unix_ns;  // 0 unless the call began during a capture
   bool in_runtime_call;
   CUcontext nested_context;

@@ -158,11 +158,15 @@ def test_polls_that_the_source_left_out_are_mentioned():
     assert "recorded no call" in answer["warnings"][-1]
 
 
-@pytest.mark.parametrize("pattern", [r"(a*)*(a*)*\1\2\1b", "((a{1,900}){1,900}){1,900}b", "(" * 60_000 + "a"], ids=len)
+@pytest.mark.parametrize(
+    "pattern", [r"(a*)*(a*)*\1\2\1b", "((a{1,900}){1,900}){1,900}b", "(" * 60_000 + "a"], ids=len
+)
 def test_a_pattern_that_would_never_end_is_refused(tmp_path, pattern):
     program = Program()
     program.launch("a" * 3000, 1 * MS)
-    assert "takes too long to match" in error(program.save(tmp_path / "trace.db"), "kernels", "--kernel", pattern)
+    assert "takes too long to match" in error(
+        program.save(tmp_path / "trace.db"), "kernels", "--kernel", pattern
+    )
 
 
 @pytest.mark.parametrize("pattern", [".*a.*b$", "(a+)+b$", r"(7)\1", r"_\d{2}a"])

@@ -36,7 +36,9 @@ def test_a_loop_that_forgets_its_pop_keeps_its_rounds_apart(tmp_path, name, row,
     path = forgets_pops(tmp_path / "trace.db", 50, name, complete)
     assert outline(report(path, "ranges")) == [(0, row, 50, 50), (1, "forward", 50, 50)]
     assert "missing pop" in text(path, "ranges")
-    assert rows(path, "SELECT DISTINCT kernels, end_ns FROM range_gpu_work WHERE name LIKE 'step%'") == [(1, None)]
+    assert rows(path, "SELECT DISTINCT kernels, end_ns FROM range_gpu_work WHERE name LIKE 'step%'") == [
+        (1, None)
+    ]
     assert rows(path, "SELECT count(*) FROM work_ranges") == [(100,)]
 
 
@@ -66,7 +68,9 @@ def test_deep_nesting_is_cut_and_no_work_is_lost(tmp_path):
     assert sum(row["calls"] for row in answer["gpu_work"] if row["id"] == 1) == 501
     assert "more than 128 deep" in text(path, "ranges")
     assert rows(path, "SELECT range_name FROM waits WHERE awaited_name = 'late'") == [("level199x",)]
-    lines = [line for line in text(path, "export", "--to", "folded", "-o", "-").splitlines() if line[0] == "G"]
+    lines = [
+        line for line in text(path, "export", "--to", "folded", "-o", "-").splitlines() if line[0] == "G"
+    ]
     assert sum(int(line.split()[-1]) for line in lines) == 501 * 20 * US
     assert max(line.count(";") for line in lines) == 131
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workloads import programs
 
-from bench import analysis, answer, cluster, operators, overhead, servers, tracer_line
+from bench import analysis, answer, cluster, growth, operators, overhead, servers, tracer_line
 from bench.processes import Settings
 
 
@@ -46,6 +46,8 @@ ROWS = {
     "scaling": Row(
         analysis.scaling_row, False, "100 million records against 10 (needs --seed and 15 GB of disk)"
     ),
+    "growth": Row(growth.growth_row, False, "each command on ten times the input, in many shapes"),
+    "folder": Row(growth.folder_row, False, "each command on a folder of 2,000 small traces"),
     "cluster": Row(cluster.cluster_row, False, "128 to 1,024 generated ranks with a planted straggler"),
     "writer": Row(analysis.writer_row, False, "the writer against a bare multi-row insert loop"),
 }

@@ -69,8 +69,8 @@ def summary_row(settings: Settings) -> None:
     }
     times, _ = compare(f"Summary of {records:,} records", commands, settings)
     theirs = times["nsys stats"] + times["nsys analyze"]
-    figures.at_least("times faster", theirs / times["summary"], 30)
-    figures.at_least("times faster with the import", theirs / times["import and summary"], 8)
+    figures.at_least("times faster", theirs / times["summary"], 50)
+    figures.at_least("times faster with the import", theirs / times["import and summary"], 15)
 
 
 def ranges_row(settings: Settings) -> None:

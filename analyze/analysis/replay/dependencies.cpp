@@ -21,7 +21,8 @@ class DependencyFinder {
     if (operation.call != kNone && process_.calls[operation.call].first_operation == index)
       streams_.advance_to(operation.call);
     while (streams_.queued() < index) streams_.queue_next();
-    Dependency dependency{.in_stream = streams_.last_on_stream(operation.stream), .share_of_gpu = static_cast<float>(trace_.share_of_gpu(process_, operation))};
+    Dependency dependency{.in_stream = streams_.last_on_stream(operation.stream),
+                          .share_of_gpu = static_cast<float>(trace_.share_of_gpu(process_, operation))};
     consider(dependency, operation, streams_.holding_back(operation.stream), Dependency::Reason::kEvent);
     // A graph's nodes are ordered by its edges, whatever streams they are shown on.
     if (!operation.in_graph)

@@ -111,9 +111,9 @@ class Replayer {
   const Latest& predecessor(const Node& node, const Latest& own) const {
     if (host_thread_ == node.thread || host_thread_ == kNone) return own;
     if (own.index == kNone) return *host_;
-    const bool handed_back = host_->measured.end <= node.time.start && host_->measured.end > own.measured.end &&
-                             node.time.start - own.measured.end >= kShortestHandOver &&
-                             thread_stays_quiet(host_thread_, node);
+    const bool handed_back =
+        host_->measured.end <= node.time.start && host_->measured.end > own.measured.end &&
+        node.time.start - own.measured.end >= kShortestHandOver && thread_stays_quiet(host_thread_, node);
     return handed_back ? *host_ : own;
   }
 

@@ -5,18 +5,23 @@ namespace {
 
 void add(WorkTotals& sum, const WorkTotals& part) {
   if (sum.operations == 0) sum.projection = part.projection;
-  sum = {sum.operations + part.operations, sum.kernels + part.kernels, sum.gpu_time + part.gpu_time,
-         {std::min(sum.projection.start, part.projection.start), std::max(sum.projection.end, part.projection.end)}};
+  sum = {sum.operations + part.operations,
+         sum.kernels + part.kernels,
+         sum.gpu_time + part.gpu_time,
+         {std::min(sum.projection.start, part.projection.start),
+          std::max(sum.projection.end, part.projection.end)}};
 }
 
 // A thread's work with the totals of its blocks, of blocks of those, and so on. Ranges may nest and overlap
 // without bound, and none has to go through all its work.
 class LaunchedWork {
  public:
-  LaunchedWork(const Process& process, const BigVector<Index>& launched) : process_(process), launched_(launched) {
+  LaunchedWork(const Process& process, const BigVector<Index>& launched)
+      : process_(process), launched_(launched) {
     for (size_t count = launched.size() / kBlock; count > 0; count /= kBlock) {
       std::vector<WorkTotals> blocks(count);
-      for (size_t index = 0; index < count * kBlock; ++index) add(blocks[index / kBlock], at(levels_.size(), index));
+      for (size_t index = 0; index < count * kBlock; ++index)
+        add(blocks[index / kBlock], at(levels_.size(), index));
       levels_.push_back(std::move(blocks));
     }
   }
@@ -25,7 +30,8 @@ class LaunchedWork {
   size_t first_from(size_t from, Time time) const {
     const auto is_before = [&](Index operation) { return process_.operations[operation].issued < time; };
     size_t reach = 1;
-    for (; from + reach <= launched_.size() && is_before(launched_[from + reach - 1]); reach *= 2) from += reach;
+    for (; from + reach <= launched_.size() && is_before(launched_[from + reach - 1]); reach *= 2)
+      from += reach;
     const Index* last = launched_.begin() + std::min(from + reach - 1, launched_.size());
     return std::partition_point(launched_.begin() + from, last, is_before) - launched_.begin();
   }

@@ -179,13 +179,17 @@ void CatalogReader::read_stacks() {
     std::string key;
     for (int column = 1; column <= 9; ++column) key.append(row.text(column)).push_back('\0');
     frames.set(row.integer(0), intern(frames_, trace_.frames, key, [&] {
-      return schema::Frame{text(row, 1), text(row, 2), text(row, 3), row.integer(4), text(row, 5),
-                                      text(row, 6), row.integer(7), text(row, 8), row.integer(9) > 0}; }));
+                 return schema::Frame{text(row, 1),   text(row, 2), text(row, 3),
+                                      row.integer(4), text(row, 5), text(row, 6),
+                                      row.integer(7), text(row, 8), row.integer(9) > 0};
+               }));
   }
   for (Statement row = query("stacks"); row.step();) {
     const Index caller = row.integer(1) == kUnknown ? kNone : catalog_.stacks[row.integer(1)];
     const Index frame = frames[row.integer(2)];
-    catalog_.stacks.set(row.integer(0), intern(stacks_, trace_.stacks, uint64_t{caller} << 32 | frame, [&] { return StackNode{caller, frame}; }));
+    catalog_.stacks.set(row.integer(0), intern(stacks_, trace_.stacks, uint64_t{caller} << 32 | frame, [&] {
+                          return StackNode{caller, frame};
+                        }));
   }
 }
 
@@ -238,7 +242,8 @@ void CatalogReader::read_facts() {
     process.losses.push_back({text(row, 1), text(row, 2), row.integer(3)});
     if (row.integer(4) != kUnknown) holes[&process].push_back(stretch(row, 4));
   }
-  for (auto& [process, lost] : holes) process->holes = process->holes | IntervalSet::union_of(std::move(lost));
+  for (auto& [process, lost] : holes)
+    process->holes = process->holes | IntervalSet::union_of(std::move(lost));
   for (Statement row = query("exit_statuses"); row.step();) process_in(row).exit_status = row.integer(1);
   for (Statement row = query("exit_signals"); row.step();) process_in(row).exit_signal = row.integer(1);
   for (Statement row = query("notes"); row.step();)

@@ -80,7 +80,8 @@ bool infer_polls(Process& process, BigVector<LooseSync>& syncs, CallFinder& find
     if (process.calls[before].correlation_id == sync.correlation_id || process.calls[before].end > sync.start)
       continue;
     Call& last = process.calls.back();
-    if (before == follows && sync.start >= last.end && sync.start - last.end <= schema::kLongestPauseBetweenPollsNs) {
+    if (before == follows && sync.start >= last.end &&
+        sync.start - last.end <= schema::kLongestPauseBetweenPollsNs) {
       last.end = sync.end;
       ++last.polls;
       continue;

@@ -75,12 +75,15 @@ class DerivedWriter {
         totals(database_, "raw_range_total", 8);
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       const Process& process = trace_.processes[owner];
-      const auto id_of = [&](Index thread) { return thread_ids[{process_ids_[owner], process.threads[thread].tid}]; };
+      const auto id_of = [&](Index thread) {
+        return thread_ids[{process_ids_[owner], process.threads[thread].tid}];
+      };
       // Thread by thread, the rows arrive in the order of the table's key.
       const std::vector<BigVector<Index>> launched = launched_by_thread(process);
       for (Index thread = 0; thread < process.threads.size(); ++thread) {
         add_launched_work(rows, process, launched[thread], id_of(thread));
-        for (const Interval open : process.threads[thread].open_ranges) ends.add(id_of(thread), open.start, open.end);
+        for (const Interval open : process.threads[thread].open_ranges)
+          ends.add(id_of(thread), open.start, open.end);
       }
       for_each_range_work(process, [&](const RangeWork& work) {
         if (work.operations <= kMostOperationsAddedUp) return;
@@ -154,8 +157,8 @@ class DerivedWriter {
       insert.step();
     });
   }
-  void add_launched_work(schema::BatchInserter& rows, const Process& process, const BigVector<Index>& launched,
-                         int64_t thread_id) {
+  void add_launched_work(schema::BatchInserter& rows, const Process& process,
+                         const BigVector<Index>& launched, int64_t thread_id) {
     Time issued = kUnknown;
     int64_t position = 0;
     for (const Index index : launched) {
