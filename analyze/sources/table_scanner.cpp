@@ -9,6 +9,7 @@
 #include <future>
 
 #include "analyze/sources/batch_pipe.h"
+#include "analyze/sources/table_pages.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -20,86 +21,85 @@ constexpr int kLongestValue = 16 << 20;
 constexpr int64_t kFewestBytesInRow = 5;
 constexpr int64_t kRowsWorthAThread = 20'000;
 
-struct Batch {
-  std::vector<Cell> cells;
-  std::string text;
-};
+Cell cell_of(sqlite3_value* value, RowBatch& batch) {
+  const int type = sqlite3_value_type(value);
+  if (type == SQLITE_INTEGER) return {sqlite3_value_int64(value)};
+  if (type == SQLITE_FLOAT) return {std::bit_cast<int64_t>(sqlite3_value_double(value)), 0, Cell::Type::kReal};
+  const auto* characters = reinterpret_cast<const char*>(sqlite3_value_text(value));
+  return characters == nullptr ? Cell{} : batch.keep({characters, static_cast<size_t>(sqlite3_value_bytes(value))});
+}
 
-// Receives rows as the arguments of an SQL aggregate, which is much quicker than stepping a statement.
-struct Collector {
-  size_t width = 0;
-  std::vector<size_t> places;  // of each argument in the row
-  int64_t rows_left = 0;
-  std::function<bool(Batch&)> deliver;
-  Batch batch;
+// One pass over a table.
+struct Scan {
+  schema::Database& database;
+  const std::string& table;
+  int64_t most_rows = 0;
+  std::vector<size_t> columns;  // the table's number for each
+  std::string select_list;
+  std::function<bool(RowBatch&)> deliver;
+
+  RowBatch batch;
+  int64_t rows = 0;
+  bool stopped = false;
   std::exception_ptr failure;
 
-  bool flush() {
-    const bool wanted = batch.cells.empty() || deliver(batch);
+  void flush() {
+    stopped |= !batch.cells.empty() && !deliver(batch);
     batch.cells.clear();
     batch.text.clear();
-    return wanted;
   }
 
-  void store(sqlite3_value* value, Cell& cell) {
-    const int type = sqlite3_value_type(value);
-    if (type == SQLITE_INTEGER) {
-      cell.value = sqlite3_value_int64(value);
-    } else if (type == SQLITE_FLOAT) {
-      cell = {std::bit_cast<int64_t>(sqlite3_value_double(value)), 0, Cell::Type::kReal};
-    } else if (type != SQLITE_NULL) {
-      const auto* characters = reinterpret_cast<const char*>(sqlite3_value_text(value));
-      if (characters == nullptr) return;
-      const auto length = static_cast<uint32_t>(sqlite3_value_bytes(value));
-      cell = {static_cast<int64_t>(batch.text.size()), length, Cell::Type::kText};
-      batch.text.append(characters, length);
+  // False if no more are wanted.
+  bool end_row() {
+    stopped |= ++rows > most_rows;
+    if (batch.cells.size() >= kCellsInBatch || batch.text.size() >= kTextBytesInBatch) flush();
+    return !stopped;
+  }
+
+  // Rows come as the arguments of an SQL aggregate, which is much quicker than stepping a statement.
+  static void collect_row(sqlite3_context* context, int count, sqlite3_value** values) {
+    auto& scan = *static_cast<Scan*>(sqlite3_user_data(context));
+    try {
+      for (int index = 0; index < count; ++index) scan.batch.cells.push_back(cell_of(values[index], scan.batch));
+      if (scan.end_row()) return;
+    } catch (...) {
+      scan.failure = std::current_exception();
     }
+    sqlite3_result_error_code(context, SQLITE_ABORT);
   }
 
-  int add(sqlite3_value** values) {
-    if (--rows_left < 0) return SQLITE_CORRUPT;
-    const size_t first = batch.cells.size();
-    batch.cells.resize(first + width);
-    for (size_t index = 0; index < places.size(); ++index)
-      store(values[index], batch.cells[first + places[index]]);
-    const bool full = batch.cells.size() >= kCellsInBatch || batch.text.size() >= kTextBytesInBatch;
-    return !full || flush() ? SQLITE_OK : SQLITE_ABORT;
+  bool query_the_rest() {
+    sqlite3_create_function(database.handle(), "collect", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, this, nullptr,
+                            collect_row, [](sqlite3_context*) {});
+    const std::string from = schema::quote_identifier(table) + " NOT INDEXED";
+    const std::string sql = fmt::format("SELECT collect({}) FROM {}", select_list,
+                                        rows == 0 ? from : fmt::format("(SELECT * FROM {} LIMIT -1 OFFSET {})", from, rows));
+    const int code = sqlite3_exec(database.handle(), sql.c_str(), nullptr, nullptr, nullptr);
+    if (failure) std::rethrow_exception(failure);
+    return code == SQLITE_OK;
+  }
+
+  // False if the table could not be read to its end.
+  bool run() {
+    const bool whole = read_table_pages(database, table, columns, batch, [this] { return end_row(); }) ||
+                       (!stopped && query_the_rest());
+    flush();
+    return whole;
+  }
+
+  bool run_on_thread() {
+    BatchPipe<RowBatch> pipe;
+    using Closer = std::unique_ptr<BatchPipe<RowBatch>, decltype([](auto* open) { open->close(); })>;
+    const auto consume = std::exchange(deliver, [&](RowBatch& full) { return pipe.send(full); });
+    std::future<bool> whole = std::async(std::launch::async, [&] {
+      const Closer closer(&pipe);
+      return run();
+    });
+    const Closer closer(&pipe);  // lets the reader end if `consume` throws
+    for (RowBatch full; pipe.receive(full);) consume(full);
+    return whole.get();
   }
 };
-
-void collect_row(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
-  auto& collector = *static_cast<Collector*>(sqlite3_user_data(context));
-  int code = SQLITE_ABORT;
-  try {
-    code = collector.add(values);
-  } catch (...) {
-    collector.failure = std::current_exception();
-  }
-  if (code != SQLITE_OK) sqlite3_result_error_code(context, code);
-}
-
-// False if the table could not be read to its end.
-bool run_scan(schema::Database& database, const std::string& sql, Collector& collector) {
-  sqlite3_create_function(database.handle(), "collect", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &collector,
-                          nullptr, collect_row, [](sqlite3_context*) {});
-  const int code = sqlite3_exec(database.handle(), sql.c_str(), nullptr, nullptr, nullptr);
-  if (collector.failure) std::rethrow_exception(collector.failure);
-  collector.flush();
-  return code == SQLITE_OK;
-}
-
-bool run_scan_on_thread(schema::Database& database, const std::string& sql, Collector& collector) {
-  BatchPipe<Batch> pipe;
-  using Closer = std::unique_ptr<BatchPipe<Batch>, decltype([](auto* open) { open->close(); })>;
-  const auto consume = std::exchange(collector.deliver, [&](Batch& batch) { return pipe.send(batch); });
-  std::future<bool> whole = std::async(std::launch::async, [&] {
-    const Closer closer(&pipe);
-    return run_scan(database, sql, collector);
-  });
-  const Closer closer(&pipe);  // lets the reader end if `consume` throws
-  for (Batch batch; pipe.receive(batch);) consume(batch);
-  return whole.get();
-}
 
 bool same_name(std::string_view left, std::string_view right) {
   return left.size() == right.size() &&
@@ -185,35 +185,23 @@ int64_t TableScanner::estimate_rows(const std::string& table) {
   }
 }
 
-std::string TableScanner::select_list(const std::string& table, Columns columns,
-                                      std::vector<size_t>& places) {
+void TableScanner::scan(const std::string& table, Columns columns, const std::function<void(Row)>& visit) {
+  Scan scan{database_, table, bytes_ / kFewestBytesInRow};
   const std::vector<std::string> present = column_names(table);
-  std::string list;
-  for (size_t place = 0; place < columns.size(); ++place) {
-    const std::string* name = find_column(present, columns.begin()[place]);
-    if (name == nullptr) continue;
-    list += (list.empty() ? "" : ", ") + schema::quote_identifier(*name);
-    places.push_back(place);
+  for (const std::string_view choices : columns) {
+    const std::string* name = find_column(present, choices);
+    scan.columns.push_back(name != nullptr ? name - present.data() : kAbsentColumn);
+    scan.select_list += (scan.select_list.empty() ? "" : ", ") + (name != nullptr ? schema::quote_identifier(*name) : "NULL");
   }
-  return list;
-}
-
-void TableScanner::scan(const std::string& table, Columns columns, const std::function<void(Row)>& visit,
-                        std::string_view condition) {
-  Collector collector{.width = columns.size(), .rows_left = bytes_ / kFewestBytesInRow};
-  const std::string list = select_list(table, columns, collector.places);
-  if (list.empty()) return;
-  collector.deliver = [&](const Batch& batch) {
+  if (std::ranges::count(scan.columns, kAbsentColumn) == std::ssize(columns)) return;
+  scan.deliver = [&](const RowBatch& batch) {
     for (size_t first = 0; first < batch.cells.size(); first += columns.size()) {
       visit(Row(&batch.cells[first], batch.text.data()));
     }
     on_rows_(static_cast<int64_t>(batch.cells.size() / columns.size()));
     return true;
   };
-  const std::string sql = fmt::format("SELECT collect({}) FROM {} NOT INDEXED WHERE {}", list,
-                                      schema::quote_identifier(table), condition);
-  const auto run = estimate_rows(table) >= kRowsWorthAThread ? run_scan_on_thread : run_scan;
-  if (!run(database_, sql, collector)) damaged_ = true;
+  if (!(estimate_rows(table) >= kRowsWorthAThread ? scan.run_on_thread() : scan.run())) damaged_ = true;
 }
 
 }  // namespace gpuinject::analyze

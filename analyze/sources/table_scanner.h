@@ -9,17 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "analyze/sources/row_batch.h"
 #include "analyze/sources/sqlite_source.h"
 #include "schema/database.h"
 
 namespace gpuinject::analyze {
-
-struct Cell {
-  enum class Type : uint8_t { kInteger, kReal, kText };
-  int64_t value = schema::kUnknown;  // for text its offset in the batch, and for a real its bits
-  uint32_t length = 0;
-  Type type{};
-};
 
 // Gives the values of a row one after the other, in the order in which the columns were named.
 class Row {
@@ -59,17 +53,14 @@ class TableScanner {
   bool has_column(const std::string& table, std::string_view column);
   int64_t estimate_rows(const std::string& table);
 
-  // Calls `visit` for each row, on this thread; a large table is read on another meanwhile. `condition` is
-  // SQL.
-  void scan(const std::string& table, Columns columns, const std::function<void(Row)>& visit,
-            std::string_view condition = "1");
+  // Calls `visit` for each row, on this thread; a large table is read on another meanwhile.
+  void scan(const std::string& table, Columns columns, const std::function<void(Row)>& visit);
 
   // Whether some of the file could not be read.
   bool is_damaged() const { return damaged_; }
 
  private:
   std::vector<std::string> column_names(const std::string& table);
-  std::string select_list(const std::string& table, Columns columns, std::vector<size_t>& places);
 
   schema::Database database_;
   int64_t bytes_;

@@ -12,7 +12,7 @@ from workloads import programs
 
 from bench import figures
 from bench.analysis import run
-from bench.processes import Settings
+from bench.processes import Process, Settings
 
 SIZE = 30_000
 FILES = 2_000
@@ -145,7 +145,8 @@ def commands_on(trace: Path) -> dict[str, list[str | Path]]:
 def quickest_ns(words: list[str | Path], settings: Settings) -> int:
     times = []
     for _ in range(settings.rounds or 3):
-        times.append(run([programs.built("gpuanalyze"), *words], settings).duration_ns)
+        process = Process([programs.built("gpuanalyze"), *words], settings.folder, settings.cores)
+        times.append(process.finish(worst_status=1 if "check" in words else 0).duration_ns)
         for output in settings.folder.glob("out.*"):
             output.unlink()
     return min(times)

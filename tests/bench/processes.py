@@ -100,7 +100,7 @@ class Process:
     def failure(self, what: str) -> SetupError:
         return SetupError(f"{' '.join(self.command)} {what}:\n{self.log.read_text(errors='replace')[-2000:]}")
 
-    def finish(self) -> "Finished":
+    def finish(self, worst_status: int = 0) -> "Finished":
         try:
             _, status, usage = os.wait4(self.child.pid, 0)
         except KeyboardInterrupt:
@@ -108,7 +108,7 @@ class Process:
             raise
         end_ns = time.monotonic_ns()
         self.child.returncode = os.waitstatus_to_exitcode(status)
-        if self.child.returncode != 0:
+        if not 0 <= self.child.returncode <= worst_status:
             raise self.failure(f"ended with status {self.child.returncode}")
         return Finished(end_ns, end_ns - self.start_ns, usage.ru_maxrss * 1024)
 

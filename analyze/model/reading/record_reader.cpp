@@ -195,9 +195,12 @@ class RecordReader {
             start == kUnknown || duration < 0 || duration >= kForever - start ? kUnknown : start + duration};
   }
 
-  void add_operation(VisitedRow row, Operation operation) {
+  void add_operation(VisitedRow row, const Operation& of_kind) {
     const InProcess stream = catalog_.streams[row[0]];
     const Interval times = interval(row);
+    BigVector<Operation>& operations = times.end == kUnknown ? process(stream).untimed : process(stream).operations;
+    operations.push_back(of_kind);
+    Operation& operation = operations.back();
     operation.start = operation.issued = times.start;
     operation.end = times.end;
     operation.correlation_id = row[3];
@@ -207,7 +210,6 @@ class RecordReader {
       const auto node = catalog_.nodes.find({stream.process, row[4], row[5]});
       if (node != catalog_.nodes.end()) operation.origin = node->second;
     }
-    (times.end == kUnknown ? process(stream).untimed : process(stream).operations).push_back(operation);
   }
 
   schema::Database& database_;

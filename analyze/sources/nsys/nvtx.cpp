@@ -61,38 +61,32 @@ class NvtxImporter {
  public:
   explicit NvtxImporter(Export& source) : source_(source) {}
 
-  // A domain can be created after its first use in the table's order, so this is a pass of its own.
-  void read_domains() {
-    if (!source_.tables.has_column(kTable, "eventType")) return;
-    source_.tables.scan(
-        kTable, {"globalTid", "domainId", "text", "textId"},
-        [this](Row row) {
-          const std::array key{pid_of(row.integer()), row.integer()};
-          domains_[key] = read_name(source_, row);
-        },
-        fmt::format("eventType = {}", kDomainCreate));
-  }
-
   void read_session() {
     source_.tables.scan("TARGET_INFO_SESSION_START_TIME", {"systemClockNs"},
                         [this](Row row) { system_clock_ns_ = row.integer(); });
     source_.tables.scan("ANALYSIS_DETAILS", {"duration"}, [this](Row row) { session_ns_ = row.integer(); });
   }
 
+  // A domain can be created after its first use in the table's order. Such ranges wait for a second pass.
   void read_events() {
+    scan();
+    is_second_pass_ = true;
+    if (has_waiting_ranges_) scan();
+  }
+
+ private:
+  struct Domain {
+    std::string name;
+    int64_t created_in_row = INT64_MAX;
+  };
+
+  void scan() {
+    row_ = 0;
     source_.tables.scan(
         kTable,
         {"start", "end", "category", "color", "eventType", "globalTid", "domainId", "text", "textId",
          "uint64Value", "int64Value", "uint32Value", "int32Value", "doubleValue", "floatValue"},
         [this](Row row) { add(row); });
-  }
-
- private:
-  std::string_view domain(int64_t pid, int64_t id) {
-    if (id <= 0) return {};
-    std::string& name = domains_[{pid, id}];
-    if (name.empty()) name = fmt::format("domain {}", id);
-    return name;
   }
 
   // A range that was still open at the exit can come with both times on the system's clock, long after the
@@ -114,11 +108,18 @@ class NvtxImporter {
     const int64_t domain_id = row.integer();
     range.name = read_name(source_, row);
     if (type == kThreadName) source_.thread_names[thread_key(global_tid)] = range.name;
+    Domain* domain = domain_id > 0 ? &domains_[{pid_of(global_tid), domain_id}] : nullptr;
+    ++row_;
+    if (type == kDomainCreate && domain != nullptr) *domain = {std::string(range.name), std::min(domain->created_in_row, row_)};
     const std::optional<schema::RangeKind> kind = range_kind(type, range.end_ns);
     if (!kind) return;
+    const bool waits = domain != nullptr && row_ < domain->created_in_row;
+    has_waiting_ranges_ |= waits;
+    if (waits != is_second_pass_) return;
     range.kind = *kind;
     range.thread = source_.thread(global_tid);
-    range.domain = domain(pid_of(global_tid), domain_id);
+    if (domain != nullptr && domain->name.empty()) domain->name = fmt::format("domain {}", domain_id);
+    if (domain != nullptr) range.domain = domain->name;
     read_payload(row, range);
     mend_unfinished(range);
     source_.process(pid_of(global_tid)).cover(range.start_ns, range.end_ns);
@@ -126,16 +127,18 @@ class NvtxImporter {
   }
 
   Export& source_;
-  schema::IntegersMap<2, std::string> domains_;  // by process and id
+  schema::IntegersMap<2, Domain> domains_;  // by process and id
   int64_t system_clock_ns_ = kUnknown;           // at the session's start
   int64_t session_ns_ = kUnknown;
+  int64_t row_ = 0;
+  bool has_waiting_ranges_ = false;
+  bool is_second_pass_ = false;
 };
 
 }  // namespace
 
 void import_nvtx(Export& source) {
   NvtxImporter importer(source);
-  importer.read_domains();
   importer.read_session();
   importer.read_events();
 }
