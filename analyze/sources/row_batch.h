@@ -26,7 +26,8 @@ struct RowBatch {
 
   Cell keep(std::string_view value) {
     text.append(value);
-    return {static_cast<int64_t>(text.size() - value.size()), static_cast<uint32_t>(value.size()), Cell::Type::kText};
+    return {static_cast<int64_t>(text.size() - value.size()), static_cast<uint32_t>(value.size()),
+            Cell::Type::kText};
   }
 };
 

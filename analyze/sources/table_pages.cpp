@@ -46,10 +46,12 @@ class PageReader {
     std::vector<uint8_t>& page = pages_[depth];
     page.resize(page_bytes_ + kSlack);
     const auto start = static_cast<int64_t>((number - 1) * page_bytes_);
-    if (file_.pMethods->xRead(&file_, page.data(), static_cast<int>(page_bytes_), start) != SQLITE_OK) return false;
+    if (file_.pMethods->xRead(&file_, page.data(), static_cast<int>(page_bytes_), start) != SQLITE_OK)
+      return false;
     const bool is_leaf = page[0] == kLeafPage;
     const size_t count = big_endian(&page[3], 2), pointers = is_leaf ? 8 : 12;
-    if ((!is_leaf && page[0] != kInteriorPage) || count == 0 || pointers + 2 * count > page_bytes_) return false;
+    if ((!is_leaf && page[0] != kInteriorPage) || count == 0 || pointers + 2 * count > page_bytes_)
+      return false;
     for (size_t index = 0; index < count; ++index) {
       const size_t cell = big_endian(&page[pointers + 2 * index], 2);
       if (cell < pointers + 2 * count || cell >= page_bytes_) return false;
@@ -78,7 +80,8 @@ class PageReader {
       if (size > bytes - used || !decode(type, row + used, size, value)) return false;
       used += size;
     }
-    for (const size_t column : columns_) batch_.cells.push_back(column == kAbsentColumn ? Cell{} : values_[column]);
+    for (const size_t column : columns_)
+      batch_.cells.push_back(column == kAbsentColumn ? Cell{} : values_[column]);
     return true;
   }
 
@@ -127,11 +130,13 @@ bool read_table_pages(schema::Database& database, const std::string& table, std:
   sqlite3_file* file = nullptr;
   sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_FILE_POINTER, &file);
   std::array<uint8_t, 100> header{};
-  if (file == nullptr || file->pMethods->xRead(file, header.data(), header.size(), 0) != SQLITE_OK) return false;
+  if (file == nullptr || file->pMethods->xRead(file, header.data(), header.size(), 0) != SQLITE_OK)
+    return false;
   const bool has_log = header[18] != 1, has_reserved_bytes = header[20] != 0, is_utf8 = header[59] == 1;
   if (has_log || has_reserved_bytes || !is_utf8) return false;
   const auto page_bytes = static_cast<size_t>(database.query_integer("PRAGMA page_size"));
-  return PageReader(*file, page_bytes, columns, batch, go_on).read_tree(static_cast<uint32_t>(root.integer(0)), 0);
+  return PageReader(*file, page_bytes, columns, batch, go_on)
+      .read_tree(static_cast<uint32_t>(root.integer(0)), 0);
 }
 
 }  // namespace gpuinject::analyze

@@ -1,5 +1,5 @@
-// Decodes a table's rows straight from the pages of its file, which takes about a third of the time that a query
-// does. It knows only plain rows on sound pages, and leaves all from the first other one to SQLite.
+// Decodes a table's rows straight from the pages of its file, which takes about a third of the time that a
+// query does. It knows only plain rows on sound pages, and leaves all from the first other one to SQLite.
 #pragma once
 
 #include <functional>

@@ -24,9 +24,11 @@ constexpr int64_t kRowsWorthAThread = 20'000;
 Cell cell_of(sqlite3_value* value, RowBatch& batch) {
   const int type = sqlite3_value_type(value);
   if (type == SQLITE_INTEGER) return {sqlite3_value_int64(value)};
-  if (type == SQLITE_FLOAT) return {std::bit_cast<int64_t>(sqlite3_value_double(value)), 0, Cell::Type::kReal};
+  if (type == SQLITE_FLOAT)
+    return {std::bit_cast<int64_t>(sqlite3_value_double(value)), 0, Cell::Type::kReal};
   const auto* characters = reinterpret_cast<const char*>(sqlite3_value_text(value));
-  return characters == nullptr ? Cell{} : batch.keep({characters, static_cast<size_t>(sqlite3_value_bytes(value))});
+  return characters == nullptr ? Cell{}
+                               : batch.keep({characters, static_cast<size_t>(sqlite3_value_bytes(value))});
 }
 
 // One pass over a table.
@@ -60,7 +62,8 @@ struct Scan {
   static void collect_row(sqlite3_context* context, int count, sqlite3_value** values) {
     auto& scan = *static_cast<Scan*>(sqlite3_user_data(context));
     try {
-      for (int index = 0; index < count; ++index) scan.batch.cells.push_back(cell_of(values[index], scan.batch));
+      for (int index = 0; index < count; ++index)
+        scan.batch.cells.push_back(cell_of(values[index], scan.batch));
       if (scan.end_row()) return;
     } catch (...) {
       scan.failure = std::current_exception();
@@ -72,8 +75,9 @@ struct Scan {
     sqlite3_create_function(database.handle(), "collect", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, this, nullptr,
                             collect_row, [](sqlite3_context*) {});
     const std::string from = schema::quote_identifier(table) + " NOT INDEXED";
-    const std::string sql = fmt::format("SELECT collect({}) FROM {}", select_list,
-                                        rows == 0 ? from : fmt::format("(SELECT * FROM {} LIMIT -1 OFFSET {})", from, rows));
+    const std::string sql =
+        fmt::format("SELECT collect({}) FROM {}", select_list,
+                    rows == 0 ? from : fmt::format("(SELECT * FROM {} LIMIT -1 OFFSET {})", from, rows));
     const int code = sqlite3_exec(database.handle(), sql.c_str(), nullptr, nullptr, nullptr);
     if (failure) std::rethrow_exception(failure);
     return code == SQLITE_OK;
@@ -191,7 +195,8 @@ void TableScanner::scan(const std::string& table, Columns columns, const std::fu
   for (const std::string_view choices : columns) {
     const std::string* name = find_column(present, choices);
     scan.columns.push_back(name != nullptr ? name - present.data() : kAbsentColumn);
-    scan.select_list += (scan.select_list.empty() ? "" : ", ") + (name != nullptr ? schema::quote_identifier(*name) : "NULL");
+    scan.select_list +=
+        (scan.select_list.empty() ? "" : ", ") + (name != nullptr ? schema::quote_identifier(*name) : "NULL");
   }
   if (std::ranges::count(scan.columns, kAbsentColumn) == std::ssize(columns)) return;
   scan.deliver = [&](const RowBatch& batch) {

@@ -12,13 +12,20 @@ from support.foreign_traces import nsys_tables, nvtx, write_nsys
 
 RANGES = "SELECT start_ns, name, domain, payload FROM ranges ORDER BY start_ns"
 # Each width that SQLite has for a number, on both sides of its edge.
-PAYLOADS = [0, 1, 2.5, *(sign * (2**bits + step) for bits in (7, 15, 23, 31, 47) for sign in (1, -1) for step in (-1, 0, 1))]
+PAYLOADS = [
+    0,
+    1,
+    2.5,
+    *(sign * (2**bits + step) for bits in (7, 15, 23, 31, 47) for sign in (1, -1) for step in (-1, 0, 1)),
+]
 PUSH_POP, DOMAIN_CREATE = 59, 75
 
 
 def export_with(path, ranges, *statements):
     events = [
-        nvtx(PUSH_POP, start, start + 1, text=name, **{"doubleValue" if payload % 1 else "int64Value": payload})
+        nvtx(
+            PUSH_POP, start, start + 1, text=name, **{"doubleValue" if payload % 1 else "int64Value": payload}
+        )
         for start, name, _, payload in ranges
     ]
     write_nsys(path, nsys_tables() | {"NVTX_EVENTS": events})
@@ -75,7 +82,9 @@ def test_damaged_pages_give_the_rows_that_sqlite_finds(tmp_path):
         for version in (1, 2):
             damaged[18:20] = version, version
             path.write_bytes(damaged)
-            done = subprocess.run([GPUANALYZE, path, "sql", RANGES, "--format", "csv"], capture_output=True, check=False)
+            done = subprocess.run(
+                [GPUANALYZE, path, "sql", RANGES, "--format", "csv"], capture_output=True, check=False
+            )
             assert done.returncode in (0, 2), seed
             answers.append(set(done.stdout.splitlines()))
         assert answers[0] >= answers[1], seed

@@ -198,7 +198,8 @@ class RecordReader {
   void add_operation(VisitedRow row, const Operation& of_kind) {
     const InProcess stream = catalog_.streams[row[0]];
     const Interval times = interval(row);
-    BigVector<Operation>& operations = times.end == kUnknown ? process(stream).untimed : process(stream).operations;
+    BigVector<Operation>& operations =
+        times.end == kUnknown ? process(stream).untimed : process(stream).operations;
     operations.push_back(of_kind);
     Operation& operation = operations.back();
     operation.start = operation.issued = times.start;

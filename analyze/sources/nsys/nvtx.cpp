@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "analyze/base/big_vector.h"
 #include "analyze/sources/nsys/export.h"
 
 namespace gpuinject::analyze::nsys {
@@ -67,27 +68,30 @@ class NvtxImporter {
     source_.tables.scan("ANALYSIS_DETAILS", {"duration"}, [this](Row row) { session_ns_ = row.integer(); });
   }
 
-  // A domain can be created after its first use in the table's order. Such ranges wait for a second pass.
   void read_events() {
-    scan();
-    is_second_pass_ = true;
-    if (has_waiting_ranges_) scan();
-  }
-
- private:
-  struct Domain {
-    std::string name;
-    int64_t created_in_row = INT64_MAX;
-  };
-
-  void scan() {
-    row_ = 0;
     source_.tables.scan(
         kTable,
         {"start", "end", "category", "color", "eventType", "globalTid", "domainId", "text", "textId",
          "uint64Value", "int64Value", "uint32Value", "int32Value", "doubleValue", "floatValue"},
         [this](Row row) { add(row); });
+    const char* name = waiting_names_.begin();
+    for (auto [range, pid, id] : waiting_) {
+      std::string& domain = domains_[{pid, id}];
+      if (domain.empty()) domain = fmt::format("domain {}", id);
+      range.domain = domain;
+      range.name = {name, range.name.size()};
+      name += range.name.size();
+      source_.writer.add(range);
+    }
   }
+
+ private:
+  // A domain can be created after its first use in the table's order.
+  struct WaitingRange {
+    schema::Range range;  // only the size of its name still holds
+    int64_t pid;
+    int64_t domain_id;
+  };
 
   // A range that was still open at the exit can come with both times on the system's clock, long after the
   // session's end.
@@ -108,31 +112,27 @@ class NvtxImporter {
     const int64_t domain_id = row.integer();
     range.name = read_name(source_, row);
     if (type == kThreadName) source_.thread_names[thread_key(global_tid)] = range.name;
-    Domain* domain = domain_id > 0 ? &domains_[{pid_of(global_tid), domain_id}] : nullptr;
-    ++row_;
-    if (type == kDomainCreate && domain != nullptr) *domain = {std::string(range.name), std::min(domain->created_in_row, row_)};
+    const int64_t pid = pid_of(global_tid);
+    if (type == kDomainCreate) domains_[{pid, domain_id}] = range.name;
     const std::optional<schema::RangeKind> kind = range_kind(type, range.end_ns);
     if (!kind) return;
-    const bool waits = domain != nullptr && row_ < domain->created_in_row;
-    has_waiting_ranges_ |= waits;
-    if (waits != is_second_pass_) return;
     range.kind = *kind;
     range.thread = source_.thread(global_tid);
-    if (domain != nullptr && domain->name.empty()) domain->name = fmt::format("domain {}", domain_id);
-    if (domain != nullptr) range.domain = domain->name;
+    if (domain_id > 0) range.domain = domains_[{pid, domain_id}];
     read_payload(row, range);
     mend_unfinished(range);
-    source_.process(pid_of(global_tid)).cover(range.start_ns, range.end_ns);
-    source_.writer.add(range);
+    source_.process(pid).cover(range.start_ns, range.end_ns);
+    if (domain_id <= 0 || !range.domain.empty()) return source_.writer.add(range);
+    waiting_.push_back({range, pid, domain_id});
+    waiting_names_.append(range.name.data(), range.name.data() + range.name.size());
   }
 
   Export& source_;
-  schema::IntegersMap<2, Domain> domains_;  // by process and id
-  int64_t system_clock_ns_ = kUnknown;           // at the session's start
+  schema::IntegersMap<2, std::string> domains_;  // by process and id
+  BigVector<WaitingRange> waiting_;
+  BigVector<char> waiting_names_;
+  int64_t system_clock_ns_ = kUnknown;  // at the session's start
   int64_t session_ns_ = kUnknown;
-  int64_t row_ = 0;
-  bool has_waiting_ranges_ = false;
-  bool is_second_pass_ = false;
 };
 
 }  // namespace
