@@ -56,13 +56,17 @@ def test_a_call_that_fails_or_has_no_stream_has_no_row(bench, command):
 
 def test_a_poll_that_succeeds_again_is_counted_but_not_described_again(bench):
     done, busy = call("cuStreamQuery", 20), call("cuStreamQuery", 20, more="result=600")
-    run = bench.run(*[done] * 1000, *[busy, done] * 50, *[call("cuStreamQuery", 21), done] * 50)
-    assert run.count("api_calls") == 1200
-    ids = [row[0] for row in run.rows("SELECT correlation_id FROM api_calls ORDER BY 1")]
-    described = {row[0] for row in run.rows("SELECT correlation_id FROM synchronizations")}
-    assert described >= {ids[0], *ids[1001:1100:2], *ids[1100:]}
-    # A thread that is preempted describes one more.
-    assert len(described & set(ids[:1000])) < 500
+    slow = "call name=cudaMalloc us=100"
+    run = bench.run(*[done] * 300, *[busy, done] * 20, *[call("cuStreamQuery", 21), done] * 20, slow, done)
+    polls = run.rows(
+        """SELECT start_ns, end_ns, correlation_id IN (SELECT correlation_id FROM synchronizations)
+           FROM api_calls WHERE name = 'cuStreamQuery' ORDER BY correlation_id"""
+    )
+    assert len(polls) == 381
+    assert all(described for _, _, described in [polls[0], *polls[301:340:2], *polls[340:]])
+    # The tracer reads its clock between two calls' records. A slow build or a busy machine has longer pauses.
+    prompt = [poll for before, poll in zip(polls, polls[2:300], strict=False) if poll[0] - before[1] < 20_000]
+    assert not any(described for _, _, described in prompt)
 
 
 def test_a_stream_keeps_its_own_context(bench):
