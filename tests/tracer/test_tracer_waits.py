@@ -56,7 +56,7 @@ def test_a_call_that_fails_or_has_no_stream_has_no_row(bench, command):
 
 def test_a_poll_that_succeeds_again_is_counted_but_not_described_again(bench):
     done, busy = call("cuStreamQuery", 20), call("cuStreamQuery", 20, more="result=600")
-    slow = "call name=cudaMalloc us=100"
+    slow = "call name=cudaMalloc ns=100000"
     run = bench.run(*[done] * 300, *[busy, done] * 20, *[call("cuStreamQuery", 21), done] * 20, slow, done)
     polls = run.rows(
         """SELECT start_ns, end_ns, correlation_id IN (SELECT correlation_id FROM synchronizations)
