@@ -39,6 +39,17 @@ def test_what_is_carried_equals_what_would_have_been_recorded(tmp_path):
         assert len(said) >= least * sum(truth[row["start_ns"]][key] is not None for row in carried)
 
 
+def test_a_graphs_kernels_keep_their_origins_without_the_launch(tmp_path):
+    query = 'SELECT start_ns, "where", ranges, pid FROM work_origins WHERE in_graph ORDER BY start_ns'
+    whole = ask("graphs", "sql", query)["rows"]
+    path = tmp_path / "no_calls.db"
+    path.write_bytes(gzip.decompress((RECORDINGS / "graphs.db.gz").read_bytes()))
+    with closing(sqlite3.connect(path, isolation_level=None)) as trace:
+        trace.execute("DELETE FROM raw_call")
+    assert whole
+    assert report(path, "sql", query)["rows"] == whole
+
+
 class Model(Program):
     def __init__(self):
         super().__init__(TraceFile(version=2))

@@ -13,11 +13,12 @@ CREATE TABLE raw_gap (
   next_correlation_id INTEGER);
 
 -- GPU work by the thread and the time of its launch, so that a range's work is one slice of this table. A row for
--- each range would double the size of a trace of PyTorch operators.
+-- each range would double the size of a trace of PyTorch operators. Work whose launch was not recorded has minus its
+-- process's id for a thread.
 CREATE TABLE raw_launched (
   thread_id INTEGER, issued INTEGER, position INTEGER, delay_ns INTEGER, duration_ns INTEGER, kind INTEGER,
-  name_id INTEGER, correlation_id INTEGER, device INTEGER, stream INTEGER,
-  PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
+  name_id INTEGER, correlation_id INTEGER, device INTEGER, stream INTEGER, in_graph INTEGER, carried INTEGER,
+  origin_id INTEGER, PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
 
 -- The totals of the few ranges that launched much, and the ends presumed for ranges that have none.
 CREATE TABLE raw_range_total (
@@ -29,9 +30,6 @@ CREATE TABLE raw_range_end (
 CREATE TABLE raw_known_origin (
   id INTEGER PRIMARY KEY, operator TEXT, backward TEXT, module TEXT, folded_module TEXT, shapes TEXT, "where" TEXT,
   inside TEXT, ranges TEXT, message_bytes INTEGER);
-CREATE TABLE raw_work_origin (
-  process_id INTEGER, start_ns INTEGER, duration_ns INTEGER, correlation_id INTEGER, name_id INTEGER, in_graph INTEGER,
-  carried INTEGER, origin_id INTEGER);
 
 -- These two are filled from the reports' tables of the same names, column by column.
 CREATE TABLE raw_finding (
@@ -123,7 +121,7 @@ LIMIT -1 OFFSET 0;
 CREATE VIEW work_origins AS
 SELECT
   (SELECT text FROM raw_derived_name WHERE id = w.name_id) AS name, -- The work's name, as in kernels, memcpys and memsets.
-  w.start_ns AS start_ns, -- When it began.
+  w.issued + w.delay_ns AS start_ns, -- When it began.
   w.duration_ns AS duration_ns, -- How long it took.
   w.correlation_id AS correlation_id, -- With start_ns, joins the work in its own view.
   w.in_graph AS in_graph, -- 1 if a graph ran it.
@@ -139,9 +137,10 @@ SELECT
   o.message_bytes AS message_bytes, -- As in origins.
   p.pid AS pid, -- The process.
   p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
-FROM raw_work_origin w
-LEFT JOIN raw_known_origin o ON o.id = w.origin_id
-LEFT JOIN raw_process p ON p.id = w.process_id;
+FROM raw_launched w
+CROSS JOIN raw_known_origin o ON o.id = w.origin_id
+LEFT JOIN raw_thread t ON t.id = w.thread_id
+LEFT JOIN raw_process p ON p.id = coalesce(t.process_id, -w.thread_id);
 
 -- Each time that a thread waited for the GPU, also in a call that does not say so.
 CREATE VIEW waits AS

@@ -71,13 +71,19 @@ class DerivedWriter {
     std::map<std::pair<int64_t, int64_t>, int64_t> thread_ids;
     for (schema::Statement row(database_, "SELECT process_id, tid, id FROM raw_thread"); row.step();)
       thread_ids.try_emplace({row.integer(0), row.integer(1)}, row.integer(2));
-    schema::BatchInserter rows(database_, "raw_launched", 10), ends(database_, "raw_range_end", 3),
+    schema::BatchInserter rows(database_, "raw_launched", 13), ends(database_, "raw_range_end", 3),
         totals(database_, "raw_range_total", 8);
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       const Process& process = trace_.processes[owner];
       const auto id_of = [&](Index thread) {
         return thread_ids[{process_ids_[owner], process.threads[thread].tid}];
       };
+      BigVector<Index> without_launch;
+      for (Index index = 0; index < process.operations.size(); ++index) {
+        const Operation& work = process.operations[index];
+        if (work.call == kNone && work.origin != kNone) without_launch.push_back(index);
+      }
+      add_launched_work(rows, process, without_launch, -process_ids_[owner]);
       // Thread by thread, the rows arrive in the order of the table's key.
       const std::vector<BigVector<Index>> launched = launched_by_thread(process);
       for (Index thread = 0; thread < process.threads.size(); ++thread) {
@@ -103,16 +109,6 @@ class DerivedWriter {
       insert.run(index, one.operator_name, one.backward, one.module, one.folded_module, one.shapes,
                  place.label, place.inside, one.ranges, one.message_bytes);
     }
-    schema::BatchInserter rows(database_, "raw_work_origin", 8);
-    for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
-      for (const Operation& work : trace_.processes[owner].operations) {
-        if (work.origin == kNone) continue;
-        rows.add(process_ids_[owner], work.start, work.duration(), work.correlation_id,
-                 name(trace_.name_of(work).name), work.in_graph ? 1 : 0, work.is_carried ? 1 : 0,
-                 work.origin);
-      }
-    }
-    rows.flush();
   }
 
   // The reports have the hosts on one clock, and SQL the times that were recorded.
@@ -166,7 +162,8 @@ class DerivedWriter {
       position = std::exchange(issued, work.issued) == work.issued ? position + 1 : 0;
       rows.add(thread_id, work.issued, position, work.start - work.issued, work.duration(), work.kind,
                name(trace_.name_of(work).name), work.correlation_id, process.streams[work.stream].device,
-               process.streams[work.stream].id);
+               process.streams[work.stream].id, work.in_graph ? 1 : 0, work.is_carried ? 1 : 0,
+               work.origin == kNone ? kUnknown : int64_t{work.origin});
     }
   }
 
@@ -226,7 +223,7 @@ void create_derived_tables(schema::Database& database, Lifetime lifetime) {
 void fill_derived_tables(schema::Database& database, const TraceFiles& files, const TableChoice& is_needed) {
   const bool waits = is_needed("raw_wait"), gaps = is_needed("raw_gap"), launched = is_needed("raw_launched");
   const bool findings = is_needed("raw_finding"), steps = is_needed("raw_step");
-  const bool origins = is_needed("raw_work_origin");
+  const bool origins = is_needed("raw_known_origin");
   if (!waits && !gaps && !launched && !findings && !steps && !origins) return;
   Trace trace = read_trace(files, {});
   complete_origins(trace);
