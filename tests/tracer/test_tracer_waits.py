@@ -66,6 +66,7 @@ def test_a_poll_that_succeeds_again_is_counted_but_not_described_again(bench):
     assert all(described for _, _, described in [polls[0], *polls[301:340:2], *polls[340:]])
     # The tracer reads its clock between two calls' records. A slow build or a busy machine has longer pauses.
     prompt = [poll for before, poll in zip(polls, polls[2:300], strict=False) if poll[0] - before[1] < 20_000]
+    assert prompt or bench.sanitized
     assert not any(described for _, _, described in prompt)
 
 
