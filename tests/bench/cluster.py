@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from support.job import Job
 from workloads import programs
 from workloads.programs import SetupError
 
@@ -18,11 +19,6 @@ SLOWDOWN = 1.15
 
 
 def planted_job(folder: Path, ranks: int, settings: Settings) -> Path:
-    try:
-        from support.job import Job
-    except ImportError as error:
-        raise SetupError(f"{error}: run scripts/setup, and set PYTHON=.tools/venv/bin/python") from error
-
     straggler = ranks * 2 // 3
     # Elsewhere, because a child's peak memory starts at that of this process.
     with ProcessPoolExecutor(1) as pool:

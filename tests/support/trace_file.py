@@ -2,9 +2,9 @@
 
 import sqlite3
 from collections import defaultdict
+from pathlib import Path
 
-from support.analyzer import ROOT
-
+SCHEMA = Path(__file__).resolve().parents[2] / "schema"
 APPLICATION_ID = 0x47505549
 
 
@@ -39,11 +39,10 @@ class TraceFile:
         database.executescript(
             f"PRAGMA synchronous = OFF; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {self.version}; BEGIN;"
             + "".join(
-                (ROOT / "schema" / "v1" / name).read_text()
-                for name in ("tables.sql", "views.sql", "stacks.sql")
+                (SCHEMA / "v1" / name).read_text() for name in ("tables.sql", "views.sql", "stacks.sql")
             )
             + "".join(
-                (ROOT / "schema" / "v2" / name).read_text()
+                (SCHEMA / "v2" / name).read_text()
                 for name in ("records.sql", "hardware.sql", "threads.sql", "origins.sql")
                 if self.version > 1
             )
