@@ -18,6 +18,11 @@ def ask(name, *words):
     return report(next(RECORDINGS.glob(f"{name}.db.gz"), RECORDINGS / name), *words)
 
 
+def open_copy(name, path):
+    path.write_bytes(gzip.decompress((RECORDINGS / f"{name}.db.gz").read_bytes()))
+    return closing(sqlite3.connect(path, isolation_level=None))
+
+
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 def test_recorded(check):
     check(ask)
@@ -27,8 +32,7 @@ def test_what_is_carried_equals_what_would_have_been_recorded(tmp_path):
     """Each step of this recording has another length, and all its launches have their origins."""
     truth = rows_by(ask("varying", "sql", ORIGINS), "start_ns")
     path = tmp_path / "sampled.db"
-    path.write_bytes(gzip.decompress((RECORDINGS / "varying.db.gz").read_bytes()))
-    with closing(sqlite3.connect(path, isolation_level=None)) as trace:
+    with open_copy("varying", path) as trace:
         (cut,) = trace.execute("SELECT start_ns FROM ranges WHERE name = 'run'").fetchone()
         trace.execute("DELETE FROM raw_call_origin WHERE time_ns > ?", (cut,))
     carried = [row for row in report(path, "sql", ORIGINS)["rows"] if row["start_ns"] > cut]
@@ -43,8 +47,7 @@ def test_a_graphs_kernels_keep_their_origins_without_the_launch(tmp_path):
     query = 'SELECT start_ns, "where", ranges, pid FROM work_origins WHERE in_graph ORDER BY start_ns'
     whole = ask("graphs", "sql", query)["rows"]
     path = tmp_path / "no_calls.db"
-    path.write_bytes(gzip.decompress((RECORDINGS / "graphs.db.gz").read_bytes()))
-    with closing(sqlite3.connect(path, isolation_level=None)) as trace:
+    with open_copy("graphs", path) as trace:
         trace.execute("DELETE FROM raw_call")
     assert whole
     assert report(path, "sql", query)["rows"] == whole
