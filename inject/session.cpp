@@ -36,6 +36,7 @@ Session::Session(Tracer& tracer, Cupti cupti)
       buffers_(cupti_, tracer.queue),
       writer_(tracer, cupti_, buffers_, ending_),
       flusher_(tracer, cupti_, buffers_, writer_, ending_),
+      graphs_(cupti_, buffers_, tracer.queue, tracer.settings),
       waits_(cupti_, tracer.thread_logs),
       costs_(tracer, cupti_),
       gpus_(tracer, cupti_, writer_, ending_) {}
@@ -191,11 +192,11 @@ void Session::hook_calls(bool only_rare) {
   hooks_all_calls_ = !only_rare;
   for (const ApiFunction& function : coverage_->functions()) {
     const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
-    const bool is_rare = hooks.needs_whole_graphs || hooks.action == Action::kFlush ||
+    const bool is_rare = (hooks.graph != GraphRole::kNone && hooks.graph != GraphRole::kWaits) || hooks.action == Action::kFlush ||
                          hooks.origin == OriginRole::kBeginsCapture ||
                          hooks.origin == OriginRole::kEndsCapture || hooks.origin == OriginRole::kCopiesGraph;
     const bool has_hooks = hooks.action != Action::kNone || hooks.wait.role != schema::WaitRole::kNone ||
-                           hooks.origin != OriginRole::kNone;
+                           hooks.origin != OriginRole::kNone || hooks.graph != GraphRole::kNone;
     if (!is_rare && (only_rare || !has_hooks)) continue;
     const CUptiResult result = cupti_.enable_callback(1, subscriber_, function.domain, function.id);
     // A newer CUPTI still names functions that CUDA has removed.
@@ -226,9 +227,7 @@ void Session::enable_callbacks() {
     hooks_.resize(std::max(hooks_.size(), slot + 1));
     hooks_[slot] = hooks_for(function);
     if (origins_ != nullptr) hooks_[slot].origin = origins_->role_of(function.name);
-    hooks_[slot].needs_whole_graphs = tracer_.settings.whole_graphs && tracer_.settings.limits_capture() &&
-                                      (function.name.find("GraphInstantiate") != std::string_view::npos ||
-                                       function.name.ends_with("GraphExecUpdate"));
+    hooks_[slot].graph = graphs_.role_of(function.name);
   }
   hook_calls(tracer_.settings.starts_dormant());
   // Launchers start the driver just to count GPUs, and must not take the trace's name from their workers. So
@@ -292,7 +291,9 @@ void Session::set_recording(bool on) {
   }
   if (flusher_.has_cupti()) {
     if (on && !hooks_all_calls_) hook_calls(false);
+    if (on) graphs_.set_recording(true);
     coverage_->set_recording(on);
+    if (!on) graphs_.set_recording(false);
     if (!on) buffers_.flush(false);
     if (on && marks_edge) mark_edge(true);
   }
@@ -356,20 +357,33 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   const WaitFunction& wait = hooks_[slot].wait;
   const OriginRole origin = hooks_[slot].origin;
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
-  if (hooks_[slot].needs_whole_graphs && flusher_.has_cupti()) coverage_->need_whole_graphs(entering);
+  if (hooks_[slot].graph != GraphRole::kNone && flusher_.has_cupti()) graphs_.on_call(hooks_[slot].graph, call);
   if (action == Action::kFlush) {
     if (entering && flusher_.has_cupti()) buffers_.flush(false);  // the flusher reports a CUPTI that refuses
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
     if (entering == (action == Action::kStopCapture)) tracer_.capture.set_profiler_started(!entering);
   } else if (action != Action::kNone || wait.role != schema::WaitRole::kNone || origin != OriginRole::kNone) {
     if (!needs_hooks(origin, call)) return;
-    costs_.hooks_of(slot).run([&] {
-      if (origin != OriginRole::kNone && flusher_.has_cupti()) origins_->on_call(origin, call);
-      if (wait.role != schema::WaitRole::kNone && flusher_.has_cupti()) waits_.on_call(wait, call);
-      if (action == Action::kNone) return;
-      if (entering) return stacks_->enter();
-      stacks_->exit(call.correlationId, slot, action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
-    });
+    costs_.hooks_of(slot).run([&] { run_hooks(slot, call); });
+  }
+}
+
+void Session::run_hooks(size_t slot, const CUpti_CallbackData& call) {
+  const Hooks& hooks = hooks_[slot];
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  auto seen = WaitWatcher::Seen::kNew;
+  if (flusher_.has_cupti()) {
+    if (hooks.origin != OriginRole::kNone) origins_->on_call(hooks.origin, call);
+    if (hooks.wait.role != schema::WaitRole::kNone) seen = waits_.on_call(hooks.wait, call);
+  }
+  if (hooks.action == Action::kNone) return;
+  if (hooks.wait.is_poll) {
+    if (!entering && seen != WaitWatcher::Seen::kNested)
+      stacks_->polled(call.correlationId, slot, seen == WaitWatcher::Seen::kRepeatedPoll);
+  } else if (entering) {
+    stacks_->enter();
+  } else {
+    stacks_->exit(call.correlationId, slot, hooks.action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "inject/cupti/buffers.h"
 #include "inject/cupti/coverage.h"
 #include "inject/cupti/flusher.h"
+#include "inject/cupti/graph_switch.h"
 #include "inject/hardware/gpu_monitor.h"
 #include "inject/life/ending.h"
 #include "inject/origins/origin_recorder.h"
@@ -39,7 +40,7 @@ class Session {
   struct Hooks {
     Action action = Action::kNone;
     WaitFunction wait;
-    bool needs_whole_graphs = false;
+    GraphRole graph = GraphRole::kNone;
     OriginRole origin = OriginRole::kNone;
   };
 
@@ -58,6 +59,7 @@ class Session {
 
   static void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
   void on_call(size_t slot, const CUpti_CallbackData& call);
+  void run_hooks(size_t slot, const CUpti_CallbackData& call);
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resource);
   void on_state(CUpti_CallbackId id, const CUpti_StateData& state);
 
@@ -68,6 +70,7 @@ class Session {
   CuptiBuffers buffers_;
   WriterThread writer_;
   Flusher flusher_;
+  GraphSwitch graphs_;
   WaitWatcher waits_;
   CostLog costs_;
   GpuMonitor gpus_;

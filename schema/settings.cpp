@@ -69,6 +69,12 @@ bool set_operators(std::string_view value, Settings& settings) {
   return true;
 }
 
+bool set_graphs(std::string_view value, Settings& settings) {
+  if (value != "nodes" && value != "sampled" && value != "whole") return false;
+  settings.graphs = value == "nodes" ? Graphs::kNodes : value == "sampled" ? Graphs::kSampled : Graphs::kWhole;
+  return true;
+}
+
 bool set_capture_range(std::string_view value, Settings& settings) {
   settings.capture_range = value;
   const size_t slash = value.rfind('/');
@@ -148,11 +154,9 @@ constexpr Setting kSettings[] = {
     {"GPUINJECT_THREAD_STATES", "--thread-states", "on|off",
      "Whether to sample why a thread is not calling CUDA: the GIL, the collector, a lock, a file or no core.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.thread_states); }},
-    {"GPUINJECT_GRAPHS", "--graphs", "nodes|whole",
-     "Whether to record each kernel in a CUDA graph, or one cheaper record for each launch of the graph.",
-     [](std::string_view value, Settings& to) {
-       return set_choice(value, "nodes", "whole", to.whole_graphs);
-     }},
+    {"GPUINJECT_GRAPHS", "--graphs", "nodes|sampled|whole",
+     "Which launches of a CUDA graph have each kernel recorded: all, some or none. The others get one cheaper record.",
+     set_graphs},
     {"GPUINJECT_UNIFIED_MEMORY", "--unified-memory", "off|on",
      "Record the faults and migrations of managed memory, which is costly.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.unified_memory); }},

@@ -11,6 +11,7 @@
 namespace gpuinject::schema {
 
 enum class Journal : uint8_t { kAuto, kWal, kRollback };
+enum class Graphs : uint8_t { kNodes, kSampled, kWhole };
 enum class Operators : uint8_t { kSampled, kAll, kOff };
 
 struct Settings {
@@ -19,7 +20,7 @@ struct Settings {
   std::string stacks = "sampled";
   Operators operators = Operators::kSampled;
   bool tensors = false;
-  bool whole_graphs = false;
+  Graphs graphs = Graphs::kNodes;
   bool unified_memory = false;
   bool counters = false;
   bool clocks = true;

@@ -113,6 +113,13 @@ Completeness check_completeness(const Trace& trace) {
     for (const Note& note : process.notes) sentences.add(process, note.message);
   }
   sentences.move_to(state.warnings);
+  int64_t estimated = 0;
+  for (const Process& process : trace.processes) estimated += process.estimated_operations;
+  if (estimated > 0) {
+    state.warnings.push_back(fmt::format(
+        "Graphs were sampled: counts and each launch's length are exact, but the times of {} inside them are estimates.",
+        counted(estimated, "operation")));
+  }
   return state;
 }
 

@@ -55,8 +55,9 @@ struct Operation {
   Time end = 0;
   Time issued = 0;  // the start of its call, or its own start where it has none
   int64_t correlation_id = kUnknown;
-  int64_t bytes : 61 = 0;  // so that all fits a cache line
+  int64_t bytes : 60 = 0;  // so that all fits a cache line
   bool in_graph : 1 = false;
+  bool is_estimated : 1 = false;  // its graph's launch was timed only as a whole
   bool is_carried : 1 = false;  // its origin is that of a like launch in another step
   bool selected : 1 = true;     // by the filters
   Index call = kNone;

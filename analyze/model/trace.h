@@ -99,6 +99,7 @@ struct Process {
   BigVector<CallOrigin> call_origins;
   std::vector<std::vector<std::pair<Time, Index>>> node_origins;
 
+  int64_t estimated_operations = 0;
   std::set<Index> never_closed;  // names of ranges that the program left open
   std::vector<TracerCost> tracer_costs;
   std::vector<Loss> losses;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kEventsShown = 40;
 
-// A row is these four groups of cells.
+// A row is these five groups of cells.
 std::vector<Column> event_columns(const Trace& trace) {
   return {{"start_ns", "start", Unit::kInstant},
           {"duration_ns", "took", Unit::kNanoseconds},
@@ -41,7 +41,9 @@ std::vector<Column> event_columns(const Trace& trace) {
           {"block", ""},
           {"bytes", ""},
           {"src_kind", ""},
-          {"dst_kind", ""}};
+          {"dst_kind", ""},
+
+          {"estimated", ""}};
 }
 
 // `work` is null for the call's own row.
@@ -76,10 +78,11 @@ void add_size_cells(Row& row, const Trace& trace, const Operation& operation) {
 
 void add_operation_cells(Row& row, const Trace& trace, const Process& process, const Operation& operation) {
   constexpr const char* kKinds[] = {"kernel", "memcpy", "memset", "graph"};
-  constexpr size_t kCallCells = 7;
+  constexpr size_t kCallCells = 7, kSizeCells = 6;
   const OperationName& name = trace.name_of(operation);
   append(row, {known(operation.start), operation.end == kUnknown ? Value() : operation.duration(),
-               process.info.pid, kKinds[static_cast<size_t>(operation.kind)], name.name, name.short_name,
+               process.info.pid, kKinds[static_cast<size_t>(operation.kind)], name.name,
+ operation.is_estimated ? name.short_name + " (estimated)" : name.short_name,
                known(operation.correlation_id)});
   if (operation.call == kNone) {
     row.resize(row.size() + kCallCells);
@@ -88,7 +91,10 @@ void add_operation_cells(Row& row, const Trace& trace, const Process& process, c
   }
   const Stream& stream = process.streams[operation.stream];
   append(row, {stream.device, known(stream.id), operation.in_graph});
+  const size_t cells = row.size() + kSizeCells;
   add_size_cells(row, trace, operation);
+  row.resize(cells);
+  row.emplace_back(operation.is_estimated);
 }
 
 void add_own_call_cells(Row& row, const Trace& trace, const Process& process, const Call& call) {

@@ -141,7 +141,7 @@ void Coverage::enable_descriptions() {
   // A poll that finds the GPU busy is already recorded as a call.
   if (!cupti_.gives_stream_ids() && cupti_.enable_all_sync_records != nullptr)
     cupti_.enable_all_sync_records(0);
-  if (settings_.whole_graphs && cupti_.enable_device_graphs != nullptr) cupti_.enable_device_graphs(1);
+  if (settings_.graphs == schema::Graphs::kWhole && cupti_.enable_device_graphs != nullptr) cupti_.enable_device_graphs(1);
 
   if (!has_switch_for_each_call()) return;
   if (settings_.program_captures()) keep_intercepting();
@@ -153,24 +153,15 @@ void Coverage::enable_descriptions() {
   }
 }
 
-// Calls start first and stop last, so that all work has its launch. Whole graphs come next, so that none is
-// recorded by its nodes.
+// Calls start first and stop last, so that all work has its launch.
 void Coverage::set_recording(bool on) {
   if (on) set_calls(true);
-  if (on && settings_.whole_graphs) need_whole_graphs(true);
   for (const Kind& kind : kActivities) set_kind(kind.kind, kind.what, on);
   for (const CUpti_ActivityKind kind : kWhereOffered) (on ? cupti_.enable : cupti_.disable)(kind);
   if (!cupti_.gives_stream_ids()) {
     for (const Kind& kind : kWaits) set_kind(kind.kind, kind.what, on);
   }
-  if (!on && settings_.whole_graphs) need_whole_graphs(false);
   if (!on) set_calls(false);
-}
-
-void Coverage::need_whole_graphs(bool needed) {
-  const std::lock_guard lock(graphs_mutex_);
-  graph_needs_ += needed ? 1 : -1;
-  if (graph_needs_ == (needed ? 1 : 0)) set_kind(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "graphs", needed);
 }
 
 void Coverage::enable_unified_memory() {

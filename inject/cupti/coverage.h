@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include <mutex>
 #include "inject/cupti/library.h"
 #include "inject/record_queue.h"
 #include "schema/settings.h"
@@ -45,9 +44,6 @@ class Coverage {
   // Devices, contexts, streams and names, which records of any later capture refer to. Before CUDA starts.
   void enable_descriptions();
   void set_recording(bool on);
-  // Graphs are traced whole while anyone needs that. CUPTI crashes in the launch of a graph that was
-  // instantiated while they were not, so each instantiation needs it, also outside a capture.
-  void need_whole_graphs(bool needed);
   // CUPTI accepts this only once the driver has started.
   void enable_unified_memory();
 
@@ -69,8 +65,6 @@ class Coverage {
   const std::vector<ApiFunction> functions_;
   const ApiFunction* probe_ = nullptr;
   bool keeps_intercepting_ = false;
-  std::mutex graphs_mutex_;
-  int graph_needs_ = 0;
 };
 
 }  // namespace gpuinject::inject

@@ -45,7 +45,7 @@ void OriginRecorder::set_recording(bool on) {
 }
 
 bool OriginRecorder::follows_graphs() const {
-  return cupti_.get_graph_node_id != nullptr && !tracer_.settings.whole_graphs;
+  return cupti_.get_graph_node_id != nullptr && tracer_.settings.graphs != schema::Graphs::kWhole;
 }
 
 OriginRole OriginRecorder::role_of(std::string_view function) const {

@@ -28,8 +28,10 @@ class CallSampler {
     const int64_t by_site = has_allowance() ? 1 + earlier * earlier / 16 : kLongestStride;
     for_site_ = by_site < by_time;
     const int64_t stride = std::min(by_time, by_site);
-    return random_() % stride == 0 ? stride : 0;
+    return draws(stride) ? stride : 0;
   }
+
+  bool draws(int64_t stride) { return random_() % stride == 0; }
 
   // Reports what the sample that weigh() has just asked for cost.
   void sampled(int64_t cost_ns) {

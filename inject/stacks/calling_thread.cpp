@@ -7,6 +7,7 @@ namespace gpuinject::inject {
 namespace {
 
 constexpr int64_t kLongGapNs = 1'000'000;
+constexpr int64_t kRepeatStride = 16;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // Newer versions of PyTorch name these threads; in older ones they show by running no Python of their own.
@@ -45,10 +46,15 @@ void CallingThread::publish_python_state() {
   self_->python_state.store(reinterpret_cast<uintptr_t>(state), kRelaxed);
 }
 
+bool CallingThread::skips_repeat() {
+  if (depth_ > 0 || sampling_.calls_to_take_in_full.load(kRelaxed) > 0) return false;
+  if (!sampler_.draws(kRepeatStride)) return true;
+  stands_for_ = kRepeatStride;
+  return false;
+}
+
 void CallingThread::enter() {
-  if (depth_++ > 0) return;
-  self_->in_cuda.store(true, kRelaxed);
-  if (!python_) entered_ns_ = steady_ns();
+  if (depth_++ == 0) self_->in_cuda.store(true, kRelaxed);
 }
 
 void CallingThread::exit(uint32_t correlation_id, Unwinder::Start start) {
@@ -66,6 +72,7 @@ void CallingThread::exit(uint32_t correlation_id, Unwinder::Start start) {
   } else {
     sample_native(correlation_id, start, now_ns);
   }
+  stands_for_ = 1;
   self_->left_cuda_ns.store(now_ns, kRelaxed);
   self_->in_cuda.store(false, kRelaxed);
 }
@@ -77,9 +84,10 @@ int64_t CallingThread::weigh(uint64_t site, int64_t elapsed_ns) {
 }
 
 // Recalling a stack is cheap enough for every call, which gives the call before a gap once the gap is known.
+// A long call counts as a gap too: telling them apart would take a second look at the clock.
 void CallingThread::sample_native(uint32_t correlation_id, const Unwinder::Start& start, int64_t now_ns) {
   const int64_t left_ns = self_->left_cuda_ns.load(kRelaxed);
-  const bool after_gap = entered_ns_ - left_ns >= kLongGapNs;
+  const bool after_gap = now_ns - left_ns >= kLongGapNs;
   if (after_gap && earlier_.unsampled_stack) {
     sampling_.queue.add({.tid = self_->tid, .correlation_id = earlier_.correlation_id},
                         earlier_.unsampled_stack, {});
@@ -94,7 +102,7 @@ void CallingThread::sample_native(uint32_t correlation_id, const Unwinder::Start
   const int64_t weight = after_gap ? 1 : drawn;
   if (weight > 0) {
     if (!stack) stack = unwinder_.unwind(start);
-    sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight}, stack, {});
+    sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight * stands_for_}, stack, {});
     sampler_.sampled(steady_ns() - now_ns);
     stack.reset();
   }
@@ -127,7 +135,7 @@ void CallingThread::sample_python(uint32_t correlation_id, Unwinder::Start start
   if (weight == 0) return;
 
   const std::shared_ptr<const NativeStack> stack = read_stack(start);
-  sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight}, stack,
+  sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight * stands_for_}, stack,
                       python_stack_);
   sampler_.sampled(steady_ns() - now_ns);
 }

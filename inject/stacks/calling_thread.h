@@ -32,6 +32,8 @@ class CallingThread {
   explicit CallingThread(Sampling& sampling);
   ~CallingThread() { self_->ended = true; }
 
+  // Decides on a call that repeats the last. If it is not skipped, it stands for those that are.
+  bool skips_repeat();
   void enter();
   void exit(uint32_t correlation_id, Unwinder::Start start);
   std::shared_ptr<Stack> keep_present(Unwinder::Start start);
@@ -54,7 +56,7 @@ class CallingThread {
   Sampling& sampling_;
   const std::shared_ptr<WatchedThread> self_;
   int depth_ = 0;
-  int64_t entered_ns_ = 0;
+  int64_t stands_for_ = 1;
   CallSampler sampler_;
   Unwinder unwinder_;
   EarlierCall earlier_;

@@ -139,6 +139,12 @@ __attribute__((noinline)) void StackRecorder::exit(uint32_t correlation_id, uint
   guarded([&] { this_thread->exit(correlation_id, start); });
 }
 
+void StackRecorder::polled(uint32_t correlation_id, uint32_t call, bool repeats) noexcept {
+  if (repeats && parts_->armed() && this_thread != nullptr && this_thread->skips_repeat()) return;
+  enter();
+  exit(correlation_id, call, nullptr);
+}
+
 std::shared_ptr<Stack> StackRecorder::keep(const PythonStack& frames) {
   return parts_->armed() ? parts_->sampling.queue.keep(nullptr, frames) : nullptr;
 }

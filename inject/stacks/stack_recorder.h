@@ -40,8 +40,10 @@ class StackRecorder {
   // null.
   void enter() noexcept;
   void exit(uint32_t correlation_id, uint32_t call, const void* kernel) noexcept;
+  // In place of both, after a poll. One that repeats the last is seldom looked at.
+  void polled(uint32_t correlation_id, uint32_t call, bool repeats) noexcept;
 
-  // Whether it wants those two even while paused. The first stack through a library can take tens of
+  // Whether it wants those even while paused. The first stack through a library can take tens of
   // milliseconds, which should fall into the program's start-up and not into its first capture.
   bool is_rehearsing() const noexcept;
 

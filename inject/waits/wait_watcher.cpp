@@ -49,15 +49,16 @@ struct KnownStream {
   int64_t stream_id;
 };
 
-// A poll that found the work done.
+// What a poll asked, and was told.
 struct Answer {
   const WaitFunction* function;
   const void* handle;
   CUcontext context;
+  int result;
   int64_t start_unix_ns;
 
   bool repeats(const Answer& last) const {
-    return function == last.function && handle == last.handle && context == last.context &&
+    return function == last.function && handle == last.handle && context == last.context && result == last.result &&
            start_unix_ns - last.start_unix_ns <= schema::kLongestPauseBetweenPollsNs;
   }
 };
@@ -100,12 +101,12 @@ void set_event(WaitEntry& entry, const EventNumbers::Event& event) {
 
 }  // namespace
 
-void WaitWatcher::on_call(const WaitFunction& function, const CUpti_CallbackData& call) {
+WaitWatcher::Seen WaitWatcher::on_call(const WaitFunction& function, const CUpti_CallbackData& call) {
   ThreadState& thread = this_thread;
   // A thread's first runtime call has no context until the runtime has reached the driver.
   if (!function.is_runtime && thread.in_runtime_call) {
     thread.nested_context = call.context;
-    return;
+    return Seen::kNested;
   }
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
   thread.in_runtime_call = entering && function.is_runtime;
@@ -117,27 +118,31 @@ void WaitWatcher::on_call(const WaitFunction& function, const CUpti_CallbackData
   if (function.role == WaitRole::kDestroyEvent && call.functionParams != nullptr) {
     events_.forget(as<CUevent>(call.functionParams));
   }
+  return Seen::kNew;
 }
 
-void WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current) {
-  WaitEntry entry{.start_unix_ns = std::exchange(this_thread.start_unix_ns, 0),
-                  .correlation_id = call.correlationId};
-  const Answer last_answer = std::exchange(this_thread.last_answer, {});
-  // A call that fails may have been given a bad handle. A poll that finds the GPU busy fails too.
-  if (call.functionReturnValue == nullptr || as<int>(call.functionReturnValue) != 0) return;
-  if (call.functionParams == nullptr && function.role != WaitRole::kContext) return;
-  if (entry.start_unix_ns == 0 || !recording_.load(std::memory_order_relaxed)) {
+WaitWatcher::Seen WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current) {
+  ThreadState& thread = this_thread;
+  const int64_t start_unix_ns = std::exchange(thread.start_unix_ns, 0);
+  const Answer last_answer = std::exchange(thread.last_answer, {});
+  if (call.functionReturnValue == nullptr) return Seen::kNew;
+  if (call.functionParams == nullptr && function.role != WaitRole::kContext) return Seen::kNew;
+  const int result = as<int>(call.functionReturnValue);
+  if (start_unix_ns == 0 || !recording_.load(std::memory_order_relaxed)) {
     if (CUevent event = recorded_event(function.role, call.functionParams)) events_.forget(event);
-    return;
+    return Seen::kNew;
   }
   if (function.is_poll) {
-    this_thread.last_answer = {&function, as<void*>(call.functionParams), current, entry.start_unix_ns};
+    thread.last_answer = {&function, as<void*>(call.functionParams), current, result, start_unix_ns};
     // Its row would say nothing new, and take four times the room of the call itself.
-    if (this_thread.last_answer.repeats(last_answer)) return;
+    if (thread.last_answer.repeats(last_answer)) return Seen::kRepeatedPoll;
   }
-  entry.end_unix_ns = unix_ns();
-  if (!describe(entry, function, call.functionParams, current)) return;
-  log_of_this_thread(logs_).append(sizeof(entry), [&](Buffer& buffer) { put_value(buffer, entry); });
+  // A call that fails may have been given a bad handle. A poll that finds the GPU busy fails too.
+  if (result != 0) return Seen::kNew;
+  WaitEntry entry{.start_unix_ns = start_unix_ns, .end_unix_ns = unix_ns(), .correlation_id = call.correlationId};
+  if (describe(entry, function, call.functionParams, current))
+    log_of_this_thread(logs_).append(sizeof(entry), [&](Buffer& buffer) { put_value(buffer, entry); });
+  return Seen::kNew;
 }
 
 bool WaitWatcher::set_context(WaitEntry& entry, CUcontext context) const {

@@ -26,13 +26,15 @@ class WaitWatcher {
   WaitWatcher(const Cupti& cupti, ThreadLogs& logs) : cupti_(cupti), logs_(logs) {}
 
   void set_recording(bool on) { recording_ = on; }
-  void on_call(const WaitFunction& function, const CUpti_CallbackData& call);
+  // A repeated poll closely follows a like one that had the same result. That is known at its exit.
+  enum class Seen : uint8_t { kNew, kRepeatedPoll, kNested };
+  Seen on_call(const WaitFunction& function, const CUpti_CallbackData& call);
   // After a time without on_call, in which events may have been recorded.
   void forget_events() { events_.forget_all(); }
   StreamOwners& streams() { return streams_; }
 
  private:
-  void finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current);
+  Seen finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current);
   bool set_context(WaitEntry& entry, CUcontext context) const;
   bool set_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread);
   bool ask_for_stream(WaitEntry& entry, CUstream stream, CUcontext current, bool per_thread);

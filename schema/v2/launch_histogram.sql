@@ -2,7 +2,7 @@
 CREATE VIEW launch_histogram AS
 WITH counts AS (
   SELECT name, count(*) AS calls, count(graph_node) AS in_graphs, coalesce(sum(duration_ns), 0) AS total_ns
-  FROM kernels
+  FROM (SELECT name, graph_node, duration_ns FROM kernels UNION ALL SELECT name, graph_node, duration_ns FROM estimated_kernels)
   GROUP BY name)
 SELECT
   name AS name, -- The kernel's name, demangled in full.

@@ -88,7 +88,7 @@ def test_a_graphed_decoder_is_told_what_tracing_costs():
     assert (result["steps"], roots(result)) == (150, ["early_wait"])
     assert result["tracer_cost_ns"] == pytest.approx(75 * MS, rel=0.25)
     assert result["findings"][0]["untraced_saving_ns"] == pytest.approx(26 * MS, rel=0.25)
-    assert "--graphs whole" in text(program("decode-graph"))
+    assert "--graphs sampled" in text(program("decode-graph"))
 
 
 def test_marked_steps_win_among_whole_graphs():

@@ -23,13 +23,12 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "calls": Row(overhead.calls_row, True, "overhead on a launch, a round trip, a graph and an NVTX range"),
-    "pytorch": Row(overhead.pytorch_row, True, "overhead on eager and GPU-bound training; call stacks"),
+    "calls": Row(overhead.calls_row, True, "overhead on launches, waits, graphs, polls and NVTX ranges"),
+    "eager": Row(overhead.eager_row, True, "overhead on an eager PyTorch step, with and without operators"),
+    "gpu-bound": Row(overhead.gpu_bound_row, True, "overhead on a GPU-bound training step"),
+    "decoder": Row(overhead.decoder_row, True, "overhead on a graphed decoder, with each value of --graphs"),
     "op-windows": Row(
         operators.windows_row, True, "what the windows that observe operators add to eager steps"
-    ),
-    "operators": Row(
-        operators.between_windows_row, True, "an eager step and a graph, with and without operators"
     ),
     "tracer-line": Row(
         tracer_line.tracer_line_row, True, "the summary's line Tracer against the real slowdown"
@@ -63,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("rows", nargs="+", choices=ROWS, metavar="ROW")
-    parser.add_argument("--rounds", type=int, help="interleaved rounds (5 for overhead, else 3)")
+    parser.add_argument("--rounds", type=int, help="interleaved rounds (10 for overhead, else 3)")
     parser.add_argument("--scale", type=float, default=1.0, help="the share of a row's full size to run")
     parser.add_argument("--seed", type=Path, help="a SQLite export of Nsight Systems, plain or gzipped")
     parser.add_argument(

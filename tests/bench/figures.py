@@ -2,6 +2,18 @@
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def text(self, unit: Callable[[float], str] = "{:.3f}".format) -> str:
+        return f"{unit(self.value)} ({unit(self.low)} to {unit(self.high)})"
 
 
 def duration(nanoseconds: float) -> str:
@@ -38,6 +50,11 @@ def show(
 
 def at_most(what: str, value: float, limit: float) -> None:
     print(f"  {'met   ' if value <= limit else 'MISSED'}  {what}: {value:.3f}, target at most {limit:.3g}")
+
+
+def surely_at_most(what: str, figure: Estimate, limit: float) -> None:
+    verdict = "met   " if figure.high <= limit else "MISSED" if figure.low > limit else "unsure"
+    print(f"  {verdict}  {what}: {figure.text()}, target at most {limit:.3g}")
 
 
 def at_least(what: str, value: float, limit: float) -> None:

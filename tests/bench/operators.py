@@ -1,16 +1,13 @@
 """What naming operators adds to the rest of tracing."""
 
-import math
 import sqlite3
 import statistics
 from contextlib import closing
-from dataclasses import replace
 
 from workloads import programs
 
 from bench import figures
-from bench.overhead import take_turns
-from bench.processes import NO_OPERATORS, OURS, Process, Settings, variant
+from bench.processes import OURS, Process, Settings, variant
 
 # From the start of each step to that of the next, and whether operators were observed in that time.
 STEPS = """
@@ -34,13 +31,3 @@ def windows_row(settings: Settings) -> None:
         f"  they took {statistics.mean(observed) / plain:.2f} times the {figures.duration(plain)} of the others"
     )
     figures.at_most("added percent", 100 * (statistics.mean(time for time, _ in steps) / plain - 1), 2)
-
-
-def between_windows_row(settings: Settings) -> None:
-    settings = replace(settings, folder=settings.folder / "operators", rounds=settings.rounds or 10)
-    command, names = programs.python_program("torch_train"), ["eager-step", "graphed-decoder"]
-    for name, samples in take_turns(command, names, settings, (NO_OPERATORS, OURS) * 2).items():
-        times = figures.show(name, samples, figures.duration)
-        # Whole processes differ, so the twelve of them are the independent samples.
-        error = math.hypot(*map(figures.spread, samples.values())) / math.sqrt(6) / times[NO_OPERATORS]
-        print(f"  ratio {times[OURS] / times[NO_OPERATORS]:.3f} ± {error:.3f}")

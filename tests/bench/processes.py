@@ -16,11 +16,21 @@ from workloads.programs import SetupError
 NONE = "no tracer"
 FLOOR = "discarding client"
 OURS = "gpuinject"
-NO_STACKS = "gpuinject, no stacks"
+SWITCHED = "gpuinject, switched on"
+SAMPLED_GRAPHS = "gpuinject, sampled graphs"
+WHOLE_GRAPHS = "gpuinject, whole graphs"
 NO_OPERATORS = "gpuinject, no operators"
 ALL_CALLS = "gpuinject, all calls"
 PEER = "Nsight Systems"
 
+TRACER_SETTINGS = {
+    OURS: {},
+    SWITCHED: {"GPUINJECT_CAPTURE": "profiler-api"},
+    SAMPLED_GRAPHS: {"GPUINJECT_GRAPHS": "sampled"},
+    WHOLE_GRAPHS: {"GPUINJECT_GRAPHS": "whole"},
+    NO_OPERATORS: {"GPUINJECT_OPERATORS": "off"},
+    ALL_CALLS: {"GPUINJECT_API": "all"},
+}
 # The coverage that matches the tracer's.
 PEER_FLAGS = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
 PEER_SUMMARY = ["stats", "-r", "cuda_api_sum,cuda_gpu_kern_sum,cuda_gpu_mem_time_sum"]
@@ -56,9 +66,7 @@ def variant(name: str) -> Variant:
         return Variant(name, prefix=[nsys(), "profile", *PEER_FLAGS, "-o", "report"])
     if name == FLOOR:
         return Variant(name, programs.injected(programs.built("libbench_discard.so")))
-    settings = {OURS: {}, NO_STACKS: {"GPUINJECT_STACKS": "off"}, ALL_CALLS: {"GPUINJECT_API": "all"}}
-    settings[NO_OPERATORS] = {"GPUINJECT_OPERATORS": "off"}
-    return Variant(name, programs.injected(programs.built("libgpuinject.so")) | settings[name])
+    return Variant(name, programs.injected(programs.built("libgpuinject.so")) | TRACER_SETTINGS[name])
 
 
 class Process:
@@ -130,7 +138,7 @@ def require_whole_records(name: str, process: Process) -> None:
     """A figure counts only if its profiler was loaded and kept everything."""
     if name == FLOOR and not process.printed("discarded_bytes"):
         raise process.failure("gave the discarding client no records")
-    if name in (OURS, NO_STACKS, ALL_CALLS):
+    if name in TRACER_SETTINGS:
         path = process.log.with_name("trace.db")
         if not path.exists():
             raise process.failure("left no trace")

@@ -13,8 +13,8 @@ from support.look_back import KERNELS_PER_REQUEST, assert_last_stretch_is_whole
 from workloads import programs
 
 from bench import figures
-from bench.overhead import TIMED_CORES, Server
 from bench.processes import NONE, Process, Settings, Variant
+from bench.turns import TIMED_CORES, Server
 
 PAIRS = 8
 # The writer stores a window's last records after it has closed.

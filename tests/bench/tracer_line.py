@@ -9,9 +9,9 @@ from pathlib import Path
 
 from workloads import programs
 
-from bench import figures
-from bench.overhead import take_turns
+from bench import figures, overhead
 from bench.processes import NONE, OURS, Settings
+from bench.turns import take_turns
 
 
 def stated_share(trace: Path, name: str) -> float:
@@ -22,9 +22,9 @@ def stated_share(trace: Path, name: str) -> float:
 
 def compare(command: Sequence[str], names: Sequence[str], settings: Settings) -> None:
     settings = replace(settings, folder=settings.folder / "tracer-line", rounds=settings.rounds or 10)
-    for name, samples in take_turns(command, names, settings, (NONE, OURS)).items():
-        times = figures.show(name, samples, figures.duration)
-        measured = 1 - times[NONE] / times[OURS]
+    for name, turns in take_turns(command, names, settings, (NONE, OURS), 4).items():
+        overhead.show(name, turns)
+        measured = 1 - turns.ratio(NONE, OURS).value
         traces = (settings.folder / names[0] / OURS).glob("*/trace.db")
         stated = statistics.median(stated_share(trace, name) for trace in traces)
         print(f"  tracing took {measured:.1%} of the traced time, and the line says {stated:.1%}")

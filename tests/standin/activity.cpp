@@ -105,6 +105,7 @@ void Activity::deliver(Buffer& buffer) {
     auto* times = reinterpret_cast<uint64_t*>(buffer.data + offset);
     if (times[1] > present) times[0] = times[1] = 0;
   }
+  collect_graph_times();
   complete_(nullptr, 0, buffer.data, buffer.size, buffer.used);
 }
 

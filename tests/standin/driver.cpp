@@ -20,6 +20,7 @@ constexpr Function kFunctions[] = {
 #include "function_names.inc"
 };
 constexpr uint64_t kSecond = 1'000'000'000;
+const CUgraphExec kGraph = nullptr;
 constexpr uint64_t kNever = uint64_t{1} << 62;
 
 std::atomic<Tool*> attached{nullptr};
@@ -29,8 +30,10 @@ std::atomic<uint64_t> gpu_busy_until{0};
 
 // CUPTI crashes when it traces a graph whole that was instantiated while it did not.
 std::atomic<bool> has_unprepared_graph{false};
-// A graph's launch that is not traced spoils the times of the last one that was, unless a flush came between.
+// A graph's launch that is not traced by nodes spoils the times of the last one that was, unless that had
+// finished and a flush came between.
 std::atomic<bool> has_uncollected_graph{false};
+std::atomic<uint64_t> nodes_end{0};
 
 bool traces_whole_graphs() { return tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE); }
 
@@ -186,14 +189,20 @@ void call(const Function& function, const std::function<void(uint32_t)>& body, u
   if (cupti != nullptr) cupti->call_back(function.domain, function.id, &data);
 }
 
-void collect_graph_times() { has_uncollected_graph = false; }
+void collect_graph_times() {
+  if (nodes_end <= now()) has_uncollected_graph = false;
+}
 
-void launch_graph(int kernels, int64_t duration_ns) {
+void launch_graph(int kernels, int64_t duration_ns, int64_t call_ns) {
   create_context();
   static const Function& launch = function_named("cudaGraphLaunch");
   call(launch, [&](uint32_t id) {
-    if (traces_whole_graphs()) {
-      if (has_unprepared_graph) std::abort();
+    const bool is_whole = traces_whole_graphs();
+    sleep_until(now() + call_ns);
+    // CUPTI crashes when its switch for whole graphs moves during a launch.
+    if (is_whole != traces_whole_graphs()) std::abort();
+    if (is_whole) {
+      if (has_unprepared_graph || has_uncollected_graph) std::abort();
       return enqueue(CUpti_ActivityGraphTrace2{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graphId = 1}, id,
                      kernels * duration_ns);
     }
@@ -205,7 +214,8 @@ void launch_graph(int kernels, int64_t duration_ns) {
       kernel.graphNodeId = uint64_t{1} << 32 | node;
       enqueue(kernel, id, duration_ns);
     }
-  });
+    nodes_end = gpu_busy_until.load();
+  }, 0, nullptr, {.parameters = &kGraph});
 }
 
 }  // namespace standin

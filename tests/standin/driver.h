@@ -74,7 +74,7 @@ struct CallDetails {
 // Makes an API call: callbacks, `body` with the call's correlation id, and a record.
 void call(const Function& function, const std::function<void(uint32_t)>& body = {}, uint32_t result = 0,
           const char* symbol = nullptr, const CallDetails& details = {});
-void launch_graph(int kernels, int64_t duration_ns);
+void launch_graph(int kernels, int64_t duration_ns, int64_t call_ns);
 void collect_graph_times();
 
 }  // namespace standin

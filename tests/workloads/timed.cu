@@ -1,8 +1,10 @@
 // The CUDA programs that scripts/bench times.
 //
-//   timed serve FOLDER       takes measurements by name from the pipe FOLDER/in, and answers on FOLDER/out
+//   timed serve FOLDER       takes measurements by name from the pipe FOLDER/in, and answers on FOLDER/out;
+//                            after the word `recorded`, between cudaProfilerStart and cudaProfilerStop
 //   timed launches COUNT     tiny launches
 //   timed scalar-reads COUNT reads of one value, each among some ninety polls and getters
+#include <cuda_profiler_api.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -57,19 +59,24 @@ void serve(const std::string& folder) {
   });
   ScalarReader reader;
   const std::map<std::string, std::pair<int, std::function<void()>>> measurements{
-      {"launch", {15000, launch}},
-      {"round-trip", {3000, round_trip}},
-      {"graph", {300, [&] { CHECK(cudaGraphLaunch(graph, stream)); }}},
-      {"nvtx", {50000, [] { const Range range("range"); }}},
-      {"polling", {2000, std::ref(reader)}},
+      {"launch", {5000, launch}},
+      {"round-trip", {1500, round_trip}},
+      {"graph", {200, [&] { CHECK(cudaGraphLaunch(graph, stream)); }}},
+      {"nvtx", {20000, [] { const Range range("range"); }}},
+      {"poll", {10000, [&] { reader.stream.is_done(); }}},
+      {"polling", {400, std::ref(reader)}},
   };
 
   std::ifstream in(folder + "/in");
   std::ofstream out(folder + "/out");
   out << "ready " << getpid() << std::endl;
   for (std::string name; in >> name && name != "quit";) {
+    const bool recorded = name == "recorded" && in >> name;
     const auto& [count, operation] = measurements.at(name);
-    out << time_each(name, count, stream, operation) << std::endl;
+    if (recorded) CHECK(cudaProfilerStart());
+    const double each_ns = time_each(name, count, stream, operation);
+    if (recorded) CHECK(cudaProfilerStop());
+    out << each_ns << std::endl;
   }
 }
 

@@ -1,14 +1,16 @@
 """Trains a small transformer in eager PyTorch.
 
 torch_train.py steps COUNT   a few annotated steps
-torch_train.py serve FOLDER  takes measurements by name from the pipe FOLDER/in, and answers on FOLDER/out
+torch_train.py serve FOLDER  takes measurements by name from the pipe FOLDER/in, and answers on FOLDER/out;
+                             after the word `recorded`, between cudaProfilerStart and cudaProfilerStop
 """
 
 import os
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import nullcontext
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -70,16 +72,19 @@ def time_step(name: str, step: Callable[[], None], steps: int) -> float:
 
 
 def serve(trainer: Trainer, folder: Path) -> None:
+    decoder = cache(Decoder)
     measurements: dict[str, tuple[Callable[[], None], int]] = {
-        "eager-step": (partial(trainer.step, SMALL_BATCH), 6),
+        "eager-step": (partial(trainer.step, SMALL_BATCH), 4),
         "gpu-bound-step": (partial(trainer.step, LARGE_BATCH), 2),
-        "graphed-decoder": (Decoder().step, 30),
+        "graphed-decoder": (lambda: decoder().step(), 80),
     }
     time_step("warm-up", *measurements["eager-step"])
     with (folder / "in").open() as requests, (folder / "out").open("w") as answers:
         print("ready", os.getpid(), file=answers, flush=True)
-        while (name := requests.readline().strip()) not in ("", "quit"):
-            nanoseconds = time_step(name, *measurements[name])
+        while (request := requests.readline().strip()) not in ("", "quit"):
+            name = request.removeprefix("recorded ")
+            with torch.cuda.profiler.profile() if name != request else nullcontext():
+                nanoseconds = time_step(name, *measurements[name])
             if name == "gpu-bound-step":
                 torch.cuda.empty_cache()  # many of these processes share the GPU's memory
             print(nanoseconds, file=answers, flush=True)

@@ -156,18 +156,21 @@ TracerEffect estimate_tracer_effect(const ProcessAnalysis& analysis) {
     const Time time =
         kind == CallKind::kPoll ? call.duration() / std::max<Time>(call.polls, 1) : analysis.own_time(index);
     const Time gap = call.start - std::exchange(previous_ends[process.thread_of(call)], call.end);
-    const bool is_graph = submits && process.operations[call.first_operation].in_graph;
+    const Operation* first = submits ? &process.operations[call.first_operation] : nullptr;
+    const bool is_graph = submits && first->in_graph;
+    const bool by_nodes = is_graph && first->kind != OperationKind::kGraph && !first->is_estimated;
+    const size_t nodes = by_nodes ? process.operations_of(call).size() : is_graph ? 1 : 0;
     const double cost =
         std::max<double>(call.polls, 1) *
             (costs.of_hooks(kind) +
-             costs.of_call(kind, time, gap, is_graph ? process.operations_of(call).size() : 0)) +
+             costs.of_call(kind, time, gap, nodes)) +
         (submits ? spread : 0);
     // All polls of a wait are one call to the replay.
     const Wait* wait = analysis.timeline.waits.find(index);
     int32_t& discount = discounts.calls[wait != nullptr ? wait->call : index];
     discount = static_cast<int32_t>(std::min<double>(discount + cost, INT32_MAX));
     all += cost;
-    graphs += is_graph && process.operations[call.first_operation].kind != OperationKind::kGraph ? cost : 0;
+    graphs += by_nodes && process.estimated_operations == 0 ? cost : 0;
     stacks += submits && !process.stack_samples.empty() ? costs.of_hooks(kind) : 0;
   });
 
@@ -176,7 +179,7 @@ TracerEffect estimate_tracer_effect(const ProcessAnalysis& analysis) {
   effect.untraced.remove_host_time(analysis.timeline.tracer);
   effect.cost = std::max<Time>(analysis.wall - analysis.replay.run(analysis.main_part, effect.untraced), 0);
   const auto [spared, setting] =
-      std::max({std::pair(graphs, "--graphs whole"), std::pair(getters, "--api default"),
+      std::max({std::pair(graphs, "--graphs sampled"), std::pair(getters, "--api default"),
                 std::pair(stacks, "--stacks off")});
   if (process.info.source == "gpuinject" && spared > kWorthCheaperSetting * all)
     effect.cheaper_setting = setting;

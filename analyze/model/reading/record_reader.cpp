@@ -1,7 +1,9 @@
 #include "analyze/model/reading/record_reader.h"
 
 #include <cmath>
+#include <map>
 
+#include "analyze/model/reading/graph_estimates.h"
 #include "analyze/model/reading/queries.h"
 #include "analyze/model/reading/row_visitor.h"
 #include "schema/call_run.h"
@@ -9,7 +11,7 @@
 namespace gpuinject::analyze {
 namespace {
 
-constexpr int64_t kMostBytes = int64_t{1} << 59;
+constexpr int64_t kMostBytes = int64_t{1} << 58;
 
 template <class Enum>
 Enum enum_up_to(Enum last, int64_t value) {
@@ -76,8 +78,16 @@ class RecordReader {
                           .kind = OperationKind::kMemset,
                           .dst_kind = memory_kind(row[7])});
     });
-    visit("graph_runs",
-          [&](VisitedRow row) { add_operation(row, {.name = graph_name(), .kind = OperationKind::kGraph}); });
+    bool has_whole_graphs = false;
+    visit("graph_runs", [&](VisitedRow row) {
+      add_operation(row, {.name = graph_name(), .kind = OperationKind::kGraph});
+      has_whole_graphs = true;
+    });
+    if (!has_whole_graphs) return;
+    std::map<Index, std::vector<GraphLaunch>> launches;
+    visit("graph_launches",
+          [&](VisitedRow row) { launches[catalog_.processes[row[0]]].push_back({row[1], row[2], row[3] != 0}); });
+    for (auto& [index, own] : launches) estimate_graph_nodes(trace_.processes[index], std::move(own));
   }
 
   void read_syncs(std::vector<BigVector<LooseSync>>& syncs) {

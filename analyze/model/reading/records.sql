@@ -19,6 +19,17 @@ SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph, graph_node
 -- name: graph_runs
 SELECT visit(stream_id, start_ns, duration_ns, correlation_id, graph, graph) FROM raw_graph_run;
 
+-- name: graph_launches
+SELECT visit(process_id, correlation_id, graph, is_whole) FROM (
+  SELECT c.process_id, w.correlation_id, min(w.graph) AS graph, w.is_whole
+  FROM (SELECT stream_id, correlation_id, graph, duration_ns, 0 AS is_whole FROM raw_kernel
+        UNION ALL SELECT stream_id, correlation_id, graph, duration_ns, 0 FROM raw_memcpy
+        UNION ALL SELECT stream_id, correlation_id, graph, duration_ns, 0 FROM raw_memset
+        UNION ALL SELECT stream_id, correlation_id, graph, duration_ns, 1 FROM raw_graph_run) w
+  JOIN raw_stream s ON s.id = w.stream_id JOIN raw_context c ON c.id = s.context_id
+  WHERE w.graph NOT NULL AND w.duration_ns NOT NULL AND w.correlation_id NOT NULL
+  GROUP BY 1, 2, 4);
+
 -- name: syncs
 SELECT visit(stream_id, start_ns, duration_ns, correlation_id, kind, event, event_sync_id) FROM raw_sync;
 

@@ -203,6 +203,7 @@ class ProcessEvents {
 
   void write_operation(const Operation& operation, Track track) {
     JsonObject args = place_of(process_.streams[operation.stream], operation.correlation_id);
+    if (operation.is_estimated) args.number("estimated", 1);
     if (is_transfer(operation.kind)) {
       return writer_.slice(track, operation.kind == OperationKind::kCopy ? "gpu_memcpy" : "gpu_memset",
                            transfer_name(operation), operation.interval(),

@@ -1,4 +1,4 @@
-"""The wheel that $GPUINJECT_WHEEL names, in a new environment, tracing PyTorch."""
+"""The packages that $GPUINJECT_WHEEL and $GPUINJECT_TARBALL name, freshly installed, on real programs."""
 
 import json
 import os
@@ -59,3 +59,16 @@ def test_the_wheel_traces_pytorch(installed, tmp_path, capture):
     ]
     assert summary["complete"]
     assert counts == ([1, STEPS, 1] if capture == "all" else [0, STEPS, 0])
+
+
+def test_the_tarball_traces_from_a_moved_folder(cuda_program, tmp_path):
+    if "GPUINJECT_TARBALL" not in os.environ:
+        pytest.skip("GPUINJECT_TARBALL names no tarball")
+    run("tar", "-C", tmp_path, "-xf", Path(os.environ["GPUINJECT_TARBALL"]).resolve())
+    (unpacked,) = tmp_path.glob("gpuinject-*")
+    analyzer = unpacked.rename(tmp_path / "moved here") / "bin/gpuanalyze"
+    assert run(analyzer, "--library-path").startswith(str(tmp_path.resolve() / "moved here"))
+    run(analyzer, "doctor")
+    assert "read_sensor" in run(analyzer, "run", "--", cuda_program("example"), cwd=tmp_path)
+    summary = json.loads(run(analyzer, "trace.db", "--format", "json", cwd=tmp_path))
+    assert summary["complete"] and summary["findings"][0]["cause"] == "round_trips"
