@@ -192,8 +192,8 @@ void Session::hook_calls(bool only_rare) {
   hooks_all_calls_ = !only_rare;
   for (const ApiFunction& function : coverage_->functions()) {
     const Hooks& hooks = hooks_[slot_of(function.domain, function.id)];
-    const bool is_rare = (hooks.graph != GraphRole::kNone && hooks.graph != GraphRole::kWaits) || hooks.action == Action::kFlush ||
-                         hooks.origin == OriginRole::kBeginsCapture ||
+    const bool is_rare = (hooks.graph != GraphRole::kNone && hooks.graph != GraphRole::kWaits) ||
+                         hooks.action == Action::kFlush || hooks.origin == OriginRole::kBeginsCapture ||
                          hooks.origin == OriginRole::kEndsCapture || hooks.origin == OriginRole::kCopiesGraph;
     const bool has_hooks = hooks.action != Action::kNone || hooks.wait.role != schema::WaitRole::kNone ||
                            hooks.origin != OriginRole::kNone || hooks.graph != GraphRole::kNone;
@@ -357,7 +357,8 @@ void Session::on_call(size_t slot, const CUpti_CallbackData& call) {
   const WaitFunction& wait = hooks_[slot].wait;
   const OriginRole origin = hooks_[slot].origin;
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
-  if (hooks_[slot].graph != GraphRole::kNone && flusher_.has_cupti()) graphs_.on_call(hooks_[slot].graph, call);
+  if (hooks_[slot].graph != GraphRole::kNone && flusher_.has_cupti())
+    graphs_.on_call(hooks_[slot].graph, call);
   if (action == Action::kFlush) {
     if (entering && flusher_.has_cupti()) buffers_.flush(false);  // the flusher reports a CUPTI that refuses
   } else if (action == Action::kStartCapture || action == Action::kStopCapture) {
@@ -383,7 +384,8 @@ void Session::run_hooks(size_t slot, const CUpti_CallbackData& call) {
   } else if (entering) {
     stacks_->enter();
   } else {
-    stacks_->exit(call.correlationId, slot, hooks.action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
+    stacks_->exit(call.correlationId, slot,
+                  hooks.action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
   }
 }
 

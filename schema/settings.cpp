@@ -71,7 +71,9 @@ bool set_operators(std::string_view value, Settings& settings) {
 
 bool set_graphs(std::string_view value, Settings& settings) {
   if (value != "nodes" && value != "sampled" && value != "whole") return false;
-  settings.graphs = value == "nodes" ? Graphs::kNodes : value == "sampled" ? Graphs::kSampled : Graphs::kWhole;
+  settings.graphs = value == "nodes"     ? Graphs::kNodes
+                    : value == "sampled" ? Graphs::kSampled
+                                         : Graphs::kWhole;
   return true;
 }
 
@@ -155,7 +157,8 @@ constexpr Setting kSettings[] = {
      "Whether to sample why a thread is not calling CUDA: the GIL, the collector, a lock, a file or no core.",
      [](std::string_view value, Settings& to) { return set_switch(value, to.thread_states); }},
     {"GPUINJECT_GRAPHS", "--graphs", "nodes|sampled|whole",
-     "Which launches of a CUDA graph have each kernel recorded: all, some or none. The others get one cheaper record.",
+     "Which launches of a CUDA graph have each kernel recorded: all, some or none. The others get one "
+     "cheaper record.",
      set_graphs},
     {"GPUINJECT_UNIFIED_MEMORY", "--unified-memory", "off|on",
      "Record the faults and migrations of managed memory, which is costly.",

@@ -116,9 +116,10 @@ Completeness check_completeness(const Trace& trace) {
   int64_t estimated = 0;
   for (const Process& process : trace.processes) estimated += process.estimated_operations;
   if (estimated > 0) {
-    state.warnings.push_back(fmt::format(
-        "Graphs were sampled: counts and each launch's length are exact, but the times of {} inside them are estimates.",
-        counted(estimated, "operation")));
+    state.warnings.push_back(
+        fmt::format("Graphs were sampled: counts and each launch's length are exact, but the times of {} "
+                    "inside them are estimates.",
+                    counted(estimated, "operation")));
   }
   return state;
 }

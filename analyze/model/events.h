@@ -58,8 +58,8 @@ struct Operation {
   int64_t bytes : 60 = 0;  // so that all fits a cache line
   bool in_graph : 1 = false;
   bool is_estimated : 1 = false;  // its graph's launch was timed only as a whole
-  bool is_carried : 1 = false;  // its origin is that of a like launch in another step
-  bool selected : 1 = true;     // by the filters
+  bool is_carried : 1 = false;    // its origin is that of a like launch in another step
+  bool selected : 1 = true;       // by the filters
   Index call = kNone;
   Index stream = 0;
   Index config = kNone;  // of a kernel, in Trace::configs

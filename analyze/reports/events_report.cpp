@@ -82,7 +82,7 @@ void add_operation_cells(Row& row, const Trace& trace, const Process& process, c
   const OperationName& name = trace.name_of(operation);
   append(row, {known(operation.start), operation.end == kUnknown ? Value() : operation.duration(),
                process.info.pid, kKinds[static_cast<size_t>(operation.kind)], name.name,
- operation.is_estimated ? name.short_name + " (estimated)" : name.short_name,
+               operation.is_estimated ? name.short_name + " (estimated)" : name.short_name,
                known(operation.correlation_id)});
   if (operation.call == kNone) {
     row.resize(row.size() + kCallCells);

@@ -141,7 +141,8 @@ void Coverage::enable_descriptions() {
   // A poll that finds the GPU busy is already recorded as a call.
   if (!cupti_.gives_stream_ids() && cupti_.enable_all_sync_records != nullptr)
     cupti_.enable_all_sync_records(0);
-  if (settings_.graphs == schema::Graphs::kWhole && cupti_.enable_device_graphs != nullptr) cupti_.enable_device_graphs(1);
+  if (settings_.graphs == schema::Graphs::kWhole && cupti_.enable_device_graphs != nullptr)
+    cupti_.enable_device_graphs(1);
 
   if (!has_switch_for_each_call()) return;
   if (settings_.program_captures()) keep_intercepting();

@@ -49,7 +49,8 @@ void GraphSwitch::set_recording(bool on) {
 void GraphSwitch::on_call(GraphRole role, const CUpti_CallbackData& call) {
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
   if (role == GraphRole::kWaits) {
-    if (!entering && uncollected_until_unix_ns_ != 0 && *static_cast<const int*>(call.functionReturnValue) == 0)
+    if (!entering && uncollected_until_unix_ns_ != 0 &&
+        *static_cast<const int*>(call.functionReturnValue) == 0)
       collect_nodes();
     return;
   }
@@ -58,7 +59,8 @@ void GraphSwitch::on_call(GraphRole role, const CUpti_CallbackData& call) {
   if (!entering) {
     if (--depth == 0 && depends_on_switch(role)) leave(role);
   } else if (depth++ == 0) {
-    enter(role, call.functionParams != nullptr ? *static_cast<const CUgraphExec*>(call.functionParams) : nullptr);
+    enter(role,
+          call.functionParams != nullptr ? *static_cast<const CUgraphExec*>(call.functionParams) : nullptr);
   }
 }
 
@@ -136,8 +138,9 @@ void GraphSwitch::move(bool whole) {
 void GraphSwitch::give_up(std::string_view why) {
   if (std::exchange(has_given_up_, true)) return;
   uncollected_until_unix_ns_ = 0;
-  queue_.note("graphs_by_nodes",
-              fmt::format("graphs are recorded node by node from here on, as with --graphs nodes, because {}.", why));
+  queue_.note(
+      "graphs_by_nodes",
+      fmt::format("graphs are recorded node by node from here on, as with --graphs nodes, because {}.", why));
 }
 
 }  // namespace gpuinject::inject

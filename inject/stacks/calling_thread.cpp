@@ -102,7 +102,8 @@ void CallingThread::sample_native(uint32_t correlation_id, const Unwinder::Start
   const int64_t weight = after_gap ? 1 : drawn;
   if (weight > 0) {
     if (!stack) stack = unwinder_.unwind(start);
-    sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight * stands_for_}, stack, {});
+    sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight * stands_for_},
+                        stack, {});
     sampler_.sampled(steady_ns() - now_ns);
     stack.reset();
   }
@@ -135,8 +136,8 @@ void CallingThread::sample_python(uint32_t correlation_id, Unwinder::Start start
   if (weight == 0) return;
 
   const std::shared_ptr<const NativeStack> stack = read_stack(start);
-  sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight * stands_for_}, stack,
-                      python_stack_);
+  sampling_.queue.add({.tid = self_->tid, .correlation_id = correlation_id, .weight = weight * stands_for_},
+                      stack, python_stack_);
   sampler_.sampled(steady_ns() - now_ns);
 }
 

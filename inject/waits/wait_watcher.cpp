@@ -58,8 +58,8 @@ struct Answer {
   int64_t start_unix_ns;
 
   bool repeats(const Answer& last) const {
-    return function == last.function && handle == last.handle && context == last.context && result == last.result &&
-           start_unix_ns - last.start_unix_ns <= schema::kLongestPauseBetweenPollsNs;
+    return function == last.function && handle == last.handle && context == last.context &&
+           result == last.result && start_unix_ns - last.start_unix_ns <= schema::kLongestPauseBetweenPollsNs;
   }
 };
 
@@ -121,7 +121,8 @@ WaitWatcher::Seen WaitWatcher::on_call(const WaitFunction& function, const CUpti
   return Seen::kNew;
 }
 
-WaitWatcher::Seen WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData& call, CUcontext current) {
+WaitWatcher::Seen WaitWatcher::finish(const WaitFunction& function, const CUpti_CallbackData& call,
+                                      CUcontext current) {
   ThreadState& thread = this_thread;
   const int64_t start_unix_ns = std::exchange(thread.start_unix_ns, 0);
   const Answer last_answer = std::exchange(thread.last_answer, {});
@@ -139,7 +140,8 @@ WaitWatcher::Seen WaitWatcher::finish(const WaitFunction& function, const CUpti_
   }
   // A call that fails may have been given a bad handle. A poll that finds the GPU busy fails too.
   if (result != 0) return Seen::kNew;
-  WaitEntry entry{.start_unix_ns = start_unix_ns, .end_unix_ns = unix_ns(), .correlation_id = call.correlationId};
+  WaitEntry entry{
+      .start_unix_ns = start_unix_ns, .end_unix_ns = unix_ns(), .correlation_id = call.correlationId};
   if (describe(entry, function, call.functionParams, current))
     log_of_this_thread(logs_).append(sizeof(entry), [&](Buffer& buffer) { put_value(buffer, entry); });
   return Seen::kNew;

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from workloads import programs
 
 from bench import figures
-from bench.processes import FLOOR, NO_OPERATORS, NONE, OURS, PEER, SAMPLED_GRAPHS, SWITCHED, WHOLE_GRAPHS, Settings
+from bench.processes import (
+    FLOOR,
+    NO_OPERATORS,
+    NONE,
+    OURS,
+    PEER,
+    SAMPLED_GRAPHS,
+    SWITCHED,
+    WHOLE_GRAPHS,
+    Settings,
+)
 from bench.turns import SWITCHED_OFF, Turns, take_turns
 
 VARIANTS = (NONE, FLOOR, OURS, PEER, SWITCHED)
@@ -26,7 +36,9 @@ def show(title: str, turns: Turns) -> None:
         print(f"  {name:<28}adds {added:<36}{turns.ratio(name, NONE).text()} times")
     if SWITCHED in turns.times:
         added = turns.difference(SWITCHED, SWITCHED_OFF).text(figures.duration)
-        print(f"  {'on over off, in one process':<28}adds {added:<36}{turns.ratio(SWITCHED, SWITCHED_OFF).text()} times")
+        print(
+            f"  {'on over off, in one process':<28}adds {added:<36}{turns.ratio(SWITCHED, SWITCHED_OFF).text()} times"
+        )
 
 
 def show_against_peer(title: str, turns: Turns, limit: float) -> None:
@@ -60,7 +72,9 @@ def gpu_bound_row(settings: Settings) -> None:
 
 
 def decoder_row(settings: Settings) -> None:
-    turns = time_torch("graphed-decoder", settings, (NONE, OURS, NO_OPERATORS, SAMPLED_GRAPHS, WHOLE_GRAPHS, PEER), 4)
+    turns = time_torch(
+        "graphed-decoder", settings, (NONE, OURS, NO_OPERATORS, SAMPLED_GRAPHS, WHOLE_GRAPHS, PEER), 4
+    )
     show_against_peer("A token of a graphed decoder", turns, 1)
     figures.surely_at_most("time over that without operators", turns.ratio(OURS, NO_OPERATORS), 1.02)
     figures.surely_at_most("sampled graphs over the untraced token", turns.ratio(SAMPLED_GRAPHS, NONE), 1.2)

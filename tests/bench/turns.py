@@ -39,7 +39,8 @@ class Turns:
         count = len(next(iter(medians.values())))
         # The jackknife: the figure again, without each variant's first process, its second, and so on.
         again = [
-            figure({name: (sum(own) - own[out]) / (count - 1) for name, own in medians.items()}) for out in range(count)
+            figure({name: (sum(own) - own[out]) / (count - 1) for name, own in medians.items()})
+            for out in range(count)
         ]
         margin = STUDENT_T[count] * statistics.pstdev(again) * (count - 1) ** 0.5
         value = figure({name: statistics.fmean(own) for name, own in medians.items()})
@@ -104,7 +105,11 @@ class Server:
 
 
 def take_turns(
-    command: Sequence[str], names: Sequence[str], settings: Settings, variants: Sequence[str], processes: int = 6
+    command: Sequence[str],
+    names: Sequence[str],
+    settings: Settings,
+    variants: Sequence[str],
+    processes: int = 6,
 ) -> dict[str, Turns]:
     times: dict[str, dict[str, dict[Server, list[float]]]] = {name: {} for name in names}
     order = random.Random(0)

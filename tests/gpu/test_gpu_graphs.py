@@ -20,7 +20,8 @@ def by_name(run, key):
 
 
 @pytest.mark.parametrize(
-    ("case", "least_whole"), [("tokens", 0.9), ("queued", 0.3), ("rebuilt", 0.7), ("edits", 0.8), ("threads", 0)]
+    ("case", "least_whole"),
+    [("tokens", 0.9), ("queued", 0.3), ("rebuilt", 0.7), ("edits", 0.8), ("threads", 0)],
 )
 def test_counts_are_exact_and_no_launch_has_the_times_of_another(trace, cuda_program, case, least_whole):
     run = trace([cuda_program("graph_loops"), case], env=SAMPLED)
@@ -38,10 +39,15 @@ def test_counts_are_exact_and_no_launch_has_the_times_of_another(trace, cuda_pro
 
 def test_estimates_agree_with_every_node_recorded(trace, cuda_program):
     sampled, recorded = (trace([cuda_program("graph_loops"), "tokens"], env=env) for env in (SAMPLED, {}))
-    errors = [ns / by_name(recorded, "total_ns")[name] - 1 for name, ns in by_name(sampled, "total_ns").items()]
+    errors = [
+        ns / by_name(recorded, "total_ns")[name] - 1 for name, ns in by_name(sampled, "total_ns").items()
+    ]
     print("errors of the kernels' totals", errors)
     assert max(map(abs, errors)) < 0.05
-    places = [{row["where"] for row in run.report("operators", "--by", "line")["rows"]} for run in (sampled, recorded)]
+    places = [
+        {row["where"] for row in run.report("operators", "--by", "line")["rows"]}
+        for run in (sampled, recorded)
+    ]
     assert places[0] == places[1]
     assert len(places[0]) == 3
 

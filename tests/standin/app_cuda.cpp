@@ -85,7 +85,9 @@ Commands cuda_commands() {
          standinLaunchKernel(given.text("name", "_Z4workPf").c_str(), given.number("ns", kKernelNs));
        }},
       {"graph",
-       [](const Arguments& given) { launch_graph(given.number("kernels"), given.number("ns", kKernelNs), given.number("call_ns")); }},
+       [](const Arguments& given) {
+         launch_graph(given.number("kernels"), given.number("ns", kKernelNs), given.number("call_ns"));
+       }},
       {"malloc", [](const Arguments& given) { allocate(given, false); }},
       {"free", [](const Arguments& given) { allocate(given, true); }},
       {"copy", [](const Arguments& given) { standinMemcpy(given.number("bytes", 4)); }},

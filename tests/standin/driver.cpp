@@ -196,26 +196,28 @@ void collect_graph_times() {
 void launch_graph(int kernels, int64_t duration_ns, int64_t call_ns) {
   create_context();
   static const Function& launch = function_named("cudaGraphLaunch");
-  call(launch, [&](uint32_t id) {
-    const bool is_whole = traces_whole_graphs();
-    sleep_until(now() + call_ns);
-    // CUPTI crashes when its switch for whole graphs moves during a launch.
-    if (is_whole != traces_whole_graphs()) std::abort();
-    if (is_whole) {
-      if (has_unprepared_graph || has_uncollected_graph) std::abort();
-      return enqueue(CUpti_ActivityGraphTrace2{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graphId = 1}, id,
-                     kernels * duration_ns);
-    }
-    const bool is_traced = tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    if (has_uncollected_graph.exchange(is_traced) && !is_traced) std::abort();
-    CUpti_ActivityKernel10 kernel = kernel_record("node");
-    kernel.graphId = 1;
-    for (int node = 0; node < kernels; ++node) {
-      kernel.graphNodeId = uint64_t{1} << 32 | node;
-      enqueue(kernel, id, duration_ns);
-    }
-    nodes_end = gpu_busy_until.load();
-  }, 0, nullptr, {.parameters = &kGraph});
+  call(launch,
+       [&](uint32_t id) {
+         const bool is_whole = traces_whole_graphs();
+         sleep_until(now() + call_ns);
+         // CUPTI crashes when its switch for whole graphs moves during a launch.
+         if (is_whole != traces_whole_graphs()) std::abort();
+         if (is_whole) {
+           if (has_unprepared_graph || has_uncollected_graph) std::abort();
+           return enqueue(CUpti_ActivityGraphTrace2{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graphId = 1},
+                          id, kernels * duration_ns);
+         }
+         const bool is_traced = tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+         if (has_uncollected_graph.exchange(is_traced) && !is_traced) std::abort();
+         CUpti_ActivityKernel10 kernel = kernel_record("node");
+         kernel.graphId = 1;
+         for (int node = 0; node < kernels; ++node) {
+           kernel.graphNodeId = uint64_t{1} << 32 | node;
+           enqueue(kernel, id, duration_ns);
+         }
+         nodes_end = gpu_busy_until.load();
+       },
+       0, nullptr, {.parameters = &kGraph});
 }
 
 }  // namespace standin

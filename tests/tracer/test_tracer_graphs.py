@@ -30,10 +30,18 @@ def test_launches_stay_by_nodes_while_the_last_such_launch_is_running(bench):
 
 
 @pytest.mark.parametrize(
-    "change", ["cudaGraphExecUpdate", "cuGraphExecKernelNodeSetParams", "cudaGraphNodeSetEnabled", "cudaGraphExecDestroy"]
+    "change",
+    [
+        "cudaGraphExecUpdate",
+        "cuGraphExecKernelNodeSetParams",
+        "cudaGraphNodeSetEnabled",
+        "cudaGraphExecDestroy",
+    ],
 )
 def test_a_graph_that_has_changed_is_sampled_again(bench, change):
-    run = bench.run(MAKE, *tokens(500), f"call_with name={change}", "graph kernels=7 count=1", "sync", env=SAMPLED)
+    run = bench.run(
+        MAKE, *tokens(500), f"call_with name={change}", "graph kernels=7 count=1", "sync", env=SAMPLED
+    )
     assert run.value(LAUNCHES).endswith("n")
     assert run.value("SELECT calls FROM kernel_summary") == 500 * 5 + 7
 

@@ -70,6 +70,15 @@ def test_a_poll_that_succeeds_again_is_counted_but_not_described_again(bench):
     assert not any(described for _, _, described in prompt)
 
 
+@pytest.mark.parametrize(("stacks", "polls"), [("sampled", 1_000_000), ("all", 2000)])
+def test_the_stacks_of_repeated_polls_stand_for_them_all(bench, stacks, polls):
+    busy = call("cuStreamQuery", 20, more="result=600")
+    run = bench.run(f"repeat count={polls}", busy, "end", env={"GPUINJECT_STACKS": stacks})
+    ((estimate, variance),) = run.rows("SELECT sum(weight), sum(weight * (weight - 1)) FROM call_stacks")
+    assert abs(estimate - polls) <= 5 * variance**0.5 < polls / 2
+    assert (variance == 0) == (stacks == "all")
+
+
 def test_a_stream_keeps_its_own_context(bench):
     wait = call("cudaStreamSynchronize", 20)
     run = bench.run("new_stream id=20 context=3", wait, f"{wait} destroys=20", "new_stream id=20", wait)

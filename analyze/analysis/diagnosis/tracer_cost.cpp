@@ -161,9 +161,7 @@ TracerEffect estimate_tracer_effect(const ProcessAnalysis& analysis) {
     const bool by_nodes = is_graph && first->kind != OperationKind::kGraph && !first->is_estimated;
     const size_t nodes = by_nodes ? process.operations_of(call).size() : is_graph ? 1 : 0;
     const double cost =
-        std::max<double>(call.polls, 1) *
-            (costs.of_hooks(kind) +
-             costs.of_call(kind, time, gap, nodes)) +
+        std::max<double>(call.polls, 1) * (costs.of_hooks(kind) + costs.of_call(kind, time, gap, nodes)) +
         (submits ? spread : 0);
     // All polls of a wait are one call to the replay.
     const Wait* wait = analysis.timeline.waits.find(index);

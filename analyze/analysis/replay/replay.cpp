@@ -246,7 +246,8 @@ class Replayer {
                         ((edits & Edits::kInGraph) != 0 && std::min(latency, gap) < kWakeUpAllowance);
     if (!host_decided || prompt) latency = std::min(latency, kLaunchLatency);
     if (host_decided || prompt) gap = std::min(gap, prompt ? kGapInGraph : kGapInStream);
-    if (operation.in_graph && !operation.is_estimated) gap -= std::clamp<Time>(gap, 0, change_.discount_of_graph_node());
+    if (operation.in_graph && !operation.is_estimated)
+      gap -= std::clamp<Time>(gap, 0, change_.discount_of_graph_node());
 
     Interval time{std::max(submitted + latency, ready + gap), 0};
     time.end =

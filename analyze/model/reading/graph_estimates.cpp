@@ -20,7 +20,8 @@ void estimate_graph_nodes(Process& process, std::vector<GraphLaunch> launches) {
   for (const GraphLaunch& launch : launches) {
     if (!launch.is_whole) {
       last_sample_of_graph[launch.graph] = launch.correlation_id;
-    } else if (const auto last = last_sample_of_graph.find(launch.graph); last != last_sample_of_graph.end()) {
+    } else if (const auto last = last_sample_of_graph.find(launch.graph);
+               last != last_sample_of_graph.end()) {
       sample_of_run[launch.correlation_id] = &samples[last->second];
     }
   }
@@ -36,7 +37,8 @@ void estimate_graph_nodes(Process& process, std::vector<GraphLaunch> launches) {
     sample.time = {std::min(sample.time.start, node.start), std::max(sample.time.end, node.end)};
   }
   for (const Operation& run : recorded) {
-    const auto found = run.kind == OperationKind::kGraph ? sample_of_run.find(run.correlation_id) : sample_of_run.end();
+    const auto found =
+        run.kind == OperationKind::kGraph ? sample_of_run.find(run.correlation_id) : sample_of_run.end();
     if (found == sample_of_run.end() || found->second->nodes.empty()) {
       process.operations.push_back(run);
       continue;

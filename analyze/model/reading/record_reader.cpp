@@ -85,8 +85,9 @@ class RecordReader {
     });
     if (!has_whole_graphs) return;
     std::map<Index, std::vector<GraphLaunch>> launches;
-    visit("graph_launches",
-          [&](VisitedRow row) { launches[catalog_.processes[row[0]]].push_back({row[1], row[2], row[3] != 0}); });
+    visit("graph_launches", [&](VisitedRow row) {
+      launches[catalog_.processes[row[0]]].push_back({row[1], row[2], row[3] != 0});
+    });
     for (auto& [index, own] : launches) estimate_graph_nodes(trace_.processes[index], std::move(own));
   }
 
