@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "inject/support/clock.h"
 #include "schema/call_names.h"
 

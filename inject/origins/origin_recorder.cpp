@@ -1,5 +1,7 @@
 #include "inject/origins/origin_recorder.h"
 
+#include <utility>
+
 #include "inject/nvtx/annotations.h"
 #include "inject/origins/xla.h"
 #include "inject/support/per_thread.h"

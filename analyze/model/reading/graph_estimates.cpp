@@ -1,6 +1,8 @@
 #include "analyze/model/reading/graph_estimates.h"
 
+#include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace gpuinject::analyze {
 namespace {
