@@ -248,7 +248,7 @@ void Session::enable_callbacks() {
 
 // The program runs on while CUPTI's switches change one by one. So the edge of a capture is a call of our
 // own, and the program's calls, with their work, are stored or not by their side of it.
-void Session::mark_edge(bool on) {
+uint32_t Session::mark_edge(bool on) {
   uint32_t id = 0;
   const auto probe = std::ranges::find(coverage_->functions(), kProbeFunction, &ApiFunction::name);
   if (probe != coverage_->functions().end() && cupti_.driver_get_version != nullptr) {
@@ -260,6 +260,7 @@ void Session::mark_edge(bool on) {
     wanted_call_id = nullptr;
   }
   tracer_.queue.post([id, on](Recorder& recorder) { recorder.set_storing_from(id, on); });
+  return id;
 }
 
 // The capture is the stretch in which everything is enabled. Waits start last and stop first, so that each
@@ -295,7 +296,7 @@ void Session::set_recording(bool on) {
     coverage_->set_recording(on);
     if (!on) graphs_.set_recording(false);
     if (!on) buffers_.flush(false);
-    if (on && marks_edge) mark_edge(true);
+    if (on) graphs_.sample_from(marks_edge ? mark_edge(true) : 0);
   }
   if (on) set_the_rest();
 }
@@ -377,13 +378,10 @@ void Session::run_hooks(size_t slot, const CUpti_CallbackData& call) {
     if (hooks.origin != OriginRole::kNone) origins_->on_call(hooks.origin, call);
     if (hooks.wait.role != schema::WaitRole::kNone) seen = waits_.on_call(hooks.wait, call);
   }
-  if (hooks.action == Action::kNone) return;
-  if (hooks.wait.is_poll) {
-    if (!entering && seen != WaitWatcher::Seen::kNested)
-      stacks_->polled(call.correlationId, slot, seen == WaitWatcher::Seen::kRepeatedPoll);
-  } else if (entering) {
+  if (hooks.action == Action::kNone || (hooks.wait.is_poll && seen == WaitWatcher::Seen::kNested)) return;
+  if (entering) {
     stacks_->enter();
-  } else {
+  } else if (seen != WaitWatcher::Seen::kRepeatedPoll || !stacks_->skips_repeat()) {
     stacks_->exit(call.correlationId, slot,
                   hooks.action == Action::kTakeLaunchStack ? call.symbolName : nullptr);
   }

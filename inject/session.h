@@ -53,7 +53,7 @@ class Session {
   void hook_calls(bool only_rare);
   void enable_callbacks();
   void set_recording(bool on);
-  void mark_edge(bool on);
+  uint32_t mark_edge(bool on);
   bool needs_hooks(OriginRole role, const CUpti_CallbackData& call);
   void decline(const CannotTrace& reason);
 

@@ -122,6 +122,8 @@ inline constexpr double kLeastShareOfLoneRequests = 0.2;
 inline constexpr Time kLongestUnsampledPause = 10 * kMillisecond;
 // A root must account for this much of the time that an instance takes beyond the typical one.
 inline constexpr double kShareThatExplains = 0.5;
+// Recording a graph's nodes was measured to cost from half of this to all of it, for each.
+inline constexpr Time kCostOfSampledNode = 850;
 // From this many times the typical bytes, threads or launches on, an input is larger.
 inline constexpr double kLargerInput = 1.5;
 // So many instances stand for the typical one, and at most the next number of slow ones are explained.

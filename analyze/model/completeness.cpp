@@ -81,6 +81,23 @@ std::vector<Loss> summed_losses(const Process& process) {
   return sums;
 }
 
+std::string describe_sampled_graphs(const Trace& trace) {
+  int64_t estimated = 0;
+  int64_t without_sample = 0;
+  for (const Process& process : trace.processes) {
+    estimated += process.estimated_operations;
+    without_sample += process.graph_runs_without_sample;
+  }
+  if (estimated + without_sample == 0) return "";
+  const std::string times =
+      fmt::format("the times of {} inside them are estimates.", counted(estimated, "operation"));
+  if (without_sample == 0)
+    return "Graphs were sampled: counts and each launch's length are exact, but " + times;
+  return fmt::format(
+      "Graphs were sampled: {} The counts leave out the kernels of {} with no sample in the trace.", times,
+      counted(without_sample, "launch", "launches"));
+}
+
 }  // namespace
 
 Completeness check_completeness(const Trace& trace) {
@@ -113,14 +130,8 @@ Completeness check_completeness(const Trace& trace) {
     for (const Note& note : process.notes) sentences.add(process, note.message);
   }
   sentences.move_to(state.warnings);
-  int64_t estimated = 0;
-  for (const Process& process : trace.processes) estimated += process.estimated_operations;
-  if (estimated > 0) {
-    state.warnings.push_back(
-        fmt::format("Graphs were sampled: counts and each launch's length are exact, but the times of {} "
-                    "inside them are estimates.",
-                    counted(estimated, "operation")));
-  }
+  if (std::string warning = describe_sampled_graphs(trace); !warning.empty())
+    state.warnings.push_back(std::move(warning));
   return state;
 }
 

@@ -99,7 +99,9 @@ struct Process {
   BigVector<CallOrigin> call_origins;
   std::vector<std::vector<std::pair<Time, Index>>> node_origins;
 
+  bool samples_graphs = false;
   int64_t estimated_operations = 0;
+  int64_t graph_runs_without_sample = 0;
   std::set<Index> never_closed;  // names of ranges that the program left open
   std::vector<TracerCost> tracer_costs;
   std::vector<Loss> losses;

@@ -96,10 +96,12 @@ void Decoder::memset(const CUpti_ActivityMemset4& record) {
 
 void Decoder::graph_run(const CUpti_ActivityGraphTrace& record) {
   writer().add(schema::GraphRun{work(record)});
+  ++recorder_.totals().graph_runs;
 }
 
 void Decoder::device_graph_run(const CUpti_ActivityDeviceGraphTrace& record) {
   writer().add(schema::GraphRun{work(record)});
+  ++recorder_.totals().graph_runs;
 }
 
 // It runs on a copy engine.

@@ -41,11 +41,18 @@ GraphRole GraphSwitch::role_of(std::string_view function) const {
 }
 
 void GraphSwitch::set_recording(bool on) {
+  const std::lock_guard turn(turnstile_);
   std::unique_lock lock(mutex_);
   recording_ = on;
+  first_stored_call_.reset();
   sampled_at_ns_.clear();
   // A launch that is in progress would be recorded by its nodes.
   if (settings_.graphs == schema::Graphs::kWhole) follow_wish(lock, GraphRole::kLaunches, nullptr);
+}
+
+void GraphSwitch::sample_from(uint32_t correlation_id) {
+  const std::lock_guard lock(mutex_);
+  first_stored_call_ = correlation_id;
 }
 
 void GraphSwitch::on_call(GraphRole role, const CUpti_CallbackData& call) {
@@ -61,12 +68,14 @@ void GraphSwitch::on_call(GraphRole role, const CUpti_CallbackData& call) {
   if (!entering) {
     if (--depth == 0 && depends_on_switch(role)) leave(role);
   } else if (depth++ == 0) {
-    enter(role,
-          call.functionParams != nullptr ? *static_cast<const CUgraphExec*>(call.functionParams) : nullptr);
+    enter(role, call);
   }
 }
 
-void GraphSwitch::enter(GraphRole role, CUgraphExec graph) {
+void GraphSwitch::enter(GraphRole role, const CUpti_CallbackData& call) {
+  CUgraphExec graph =
+      call.functionParams != nullptr ? *static_cast<const CUgraphExec*>(call.functionParams) : nullptr;
+  const std::lock_guard turn(turnstile_);
   std::unique_lock lock(mutex_);
   if (role == GraphRole::kAddsCondition) give_up("a conditional node lets each launch run other kernels");
   const bool changes = role == GraphRole::kEdits || role == GraphRole::kUpdates;
@@ -78,7 +87,9 @@ void GraphSwitch::enter(GraphRole role, CUgraphExec graph) {
   if (!depends_on_switch(role)) return;
   follow_wish(lock, role, graph);
   ++calls_in_progress_;
-  if (role == GraphRole::kLaunches && samples() && recording_ && !whole_) sampled_at_ns_[graph] = steady_ns();
+  // Ids wrap around.
+  const bool is_stored = first_stored_call_ && *first_stored_call_ - call.correlationId > UINT16_MAX;
+  if (role == GraphRole::kLaunches && samples() && is_stored && !whole_) sampled_at_ns_[graph] = steady_ns();
 }
 
 void GraphSwitch::follow_wish(std::unique_lock<std::mutex>& lock, GraphRole role, CUgraphExec graph) {
@@ -87,7 +98,11 @@ void GraphSwitch::follow_wish(std::unique_lock<std::mutex>& lock, GraphRole role
     const bool whole = wish >= Wish::kPrefersWhole;
     if (calls_in_progress_ == 0) return move(whole);
     if (whole_ == whole || wish == Wish::kPrefersNodes || wish == Wish::kPrefersWhole) return;
-    if (steady_ns() - start_ns > kLongestWaitNs) give_up("a thread stayed in a graph's launch for a second");
+    if (steady_ns() - start_ns > kLongestWaitNs) {
+      give_up(
+          "a thread took over a second to launch or instantiate one. Until it was done, launches stayed "
+          "whole, and their kernels may be miscounted");
+    }
     lock.unlock();
     pause_briefly();
     lock.lock();
@@ -107,8 +122,8 @@ GraphSwitch::Wish GraphSwitch::wish_of(GraphRole role, CUgraphExec graph) {
   if (!recording_) return Wish::kPrefersNodes;
   if (!samples()) return Wish::kNeedsWhole;
   const auto sampled = sampled_at_ns_.find(graph);
-  if (sampled == sampled_at_ns_.end() || has_uncollected_nodes()) return Wish::kNeedsNodes;
-  return steady_ns() - sampled->second > kSamplePeriodNs ? Wish::kPrefersNodes : Wish::kPrefersWhole;
+  const bool is_due = sampled == sampled_at_ns_.end() || steady_ns() - sampled->second > kSamplePeriodNs;
+  return is_due || has_uncollected_nodes() ? Wish::kNeedsNodes : Wish::kPrefersWhole;
 }
 
 bool GraphSwitch::has_uncollected_nodes() {

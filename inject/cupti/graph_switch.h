@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "inject/cupti/buffers.h"
@@ -30,12 +31,14 @@ class GraphSwitch {
   void on_call(GraphRole role, const CUpti_CallbackData& call);
   // Before kernels are recorded, and after they no longer are.
   void set_recording(bool on);
+  // Once the work of the calls from this one on is stored. An earlier launch is no sample.
+  void sample_from(uint32_t correlation_id);
 
  private:
   enum class Wish : uint8_t { kNeedsNodes, kPrefersNodes, kPrefersWhole, kNeedsWhole };
 
   bool samples() const { return settings_.graphs == schema::Graphs::kSampled; }
-  void enter(GraphRole role, CUgraphExec graph);
+  void enter(GraphRole role, const CUpti_CallbackData& call);
   void leave(GraphRole role);
   void collect_nodes();
   // These need the lock.
@@ -49,9 +52,12 @@ class GraphSwitch {
   CuptiBuffers& buffers_;
   RecordQueue& queue_;
   const schema::Settings& settings_;
+  std::mutex
+      turnstile_;  // held while waiting for the calls in progress, so that no more begin; before mutex_
   std::mutex mutex_;
   bool whole_ = false;
   bool recording_ = false;
+  std::optional<uint32_t> first_stored_call_;
   bool has_given_up_ = false;
   int calls_in_progress_ = 0;  // of those that depend on the switch
   std::unordered_map<CUgraphExec, int64_t> sampled_at_ns_;

@@ -47,10 +47,14 @@ void CallingThread::publish_python_state() {
 }
 
 bool CallingThread::skips_repeat() {
-  if (depth_ > 0 || sampling_.calls_to_take_in_full.load(kRelaxed) > 0) return false;
-  if (!sampler_.draws(kRepeatStride)) return true;
-  stands_for_ = kRepeatStride;
-  return false;
+  if (depth_ != 1 || sampling_.calls_to_take_in_full.load(kRelaxed) > 0) return false;
+  if (sampler_.draws(kRepeatStride)) {
+    stands_for_ = kRepeatStride;
+    return false;
+  }
+  depth_ = 0;
+  self_->in_cuda.store(false, kRelaxed);
+  return true;
 }
 
 void CallingThread::enter() {

@@ -139,10 +139,8 @@ __attribute__((noinline)) void StackRecorder::exit(uint32_t correlation_id, uint
   guarded([&] { this_thread->exit(correlation_id, start); });
 }
 
-void StackRecorder::polled(uint32_t correlation_id, uint32_t call, bool repeats) noexcept {
-  if (repeats && parts_->armed() && this_thread != nullptr && this_thread->skips_repeat()) return;
-  enter();
-  exit(correlation_id, call, nullptr);
+bool StackRecorder::skips_repeat() noexcept {
+  return parts_->armed() && this_thread != nullptr && this_thread->skips_repeat();
 }
 
 std::shared_ptr<Stack> StackRecorder::keep(const PythonStack& frames) {

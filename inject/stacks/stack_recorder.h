@@ -40,8 +40,8 @@ class StackRecorder {
   // null.
   void enter() noexcept;
   void exit(uint32_t correlation_id, uint32_t call, const void* kernel) noexcept;
-  // In place of both, after a poll. One that repeats the last is seldom looked at.
-  void polled(uint32_t correlation_id, uint32_t call, bool repeats) noexcept;
+  // Before the exit of a call that repeats the last, which is seldom looked at. If true, it has been left.
+  bool skips_repeat() noexcept;
 
   // Whether it wants those even while paused. The first stack through a library can take tens of
   // milliseconds, which should fall into the program's start-up and not into its first capture.

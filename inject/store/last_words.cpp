@@ -25,7 +25,9 @@ std::string describe_losses(schema::Database& database) {
 }  // namespace
 
 std::string describe_contents(schema::Database& database, const Totals& totals, bool complete) {
-  return fmt::format("{}, {}, {}; {}{}", counted(totals.kernels, "kernel", "kernels"),
+  const std::string graphs =
+      totals.graph_runs > 0 ? counted(totals.graph_runs, "whole graph, ", "whole graphs, ") : "";
+  return fmt::format("{}, {}{}, {}; {}{}", counted(totals.kernels, "kernel", "kernels"), graphs,
                      counted(totals.copies, "copy", "copies"), counted(totals.calls, "call", "calls"),
                      complete ? "" : "incomplete; ", describe_losses(database));
 }

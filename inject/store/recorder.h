@@ -20,6 +20,7 @@ namespace gpuinject::inject {
 struct Totals {
   int64_t kernels = 0;
   int64_t kernels_outside_graphs = 0;
+  int64_t graph_runs = 0;
   int64_t copies = 0;
   int64_t calls = 0;
   int64_t launches = 0;  // those that succeeded

@@ -2,7 +2,7 @@
 -- documentation. Dimension tables are joined with LEFT JOIN so that SQLite scans the large table once and
 -- skips the joins that a query does not need.
 
--- Each kernel that ran, also inside graphs.
+-- Each kernel that ran, also inside graphs, except in the launches that are in graph_runs.
 CREATE VIEW kernels AS
 SELECT
   n.name AS name, -- The kernel's name, demangled in full.

@@ -58,3 +58,34 @@ def test_the_switch_never_moves_while_another_thread_launches(bench, graphs):
     run = bench.run(MAKE, *loop, env={"GPUINJECT_GRAPHS": graphs, "GPUINJECT_SAMPLE": "40ms/80ms"})
     assert run.count("kernels") + run.count("graph_runs") > 0
     assert run.notes() == {}
+
+
+def test_each_capture_begins_with_a_sample(bench):
+    run = bench.run(
+        MAKE, "every us=50 ms=1500", *TOKEN, "end", env=SAMPLED | {"GPUINJECT_SAMPLE": "30ms/100ms"}
+    )
+    firsts = run.rows("""SELECT DISTINCT is_whole FROM (SELECT min(w.start_ns), is_whole FROM captures c JOIN (
+        SELECT start_ns, 0 AS is_whole FROM kernels UNION ALL SELECT start_ns, 1 FROM graph_runs) w
+        ON w.start_ns BETWEEN c.start_ns - 10e6 AND c.end_ns GROUP BY c.start_ns)""")
+    assert firsts == [(0,)]
+
+
+def test_threads_whose_launches_always_overlap_let_an_instantiation_in(bench):
+    launches = [
+        "threads count=6 detach=1",
+        "repeat count=600",
+        "graph kernels=2 call_ns=3000000",
+        "sync",
+        "end",
+        "end",
+    ]
+    run = bench.run(MAKE, *launches, "sleep ms=100", MAKE, "sleep ms=2500", env=SAMPLED)
+    assert "graphs_by_nodes" not in run.notes()
+
+
+def test_a_call_that_holds_the_switch_ends_the_sampling(bench):
+    slow = ["threads count=1 detach=1", f"{MAKE} ns=2000000000", "end", "sleep ms=300"]
+    run = bench.run(MAKE, *slow, *TOKEN, "sleep ms=1500", *tokens(50), env=SAMPLED)
+    assert run.value(LAUNCHES) == "w" + "n" * 50
+    assert "may be miscounted" in run.notes()["graphs_by_nodes"]
+    assert "50 kernels, 1 whole graph, " in run.stderr

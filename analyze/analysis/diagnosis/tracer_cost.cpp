@@ -168,7 +168,7 @@ TracerEffect estimate_tracer_effect(const ProcessAnalysis& analysis) {
     int32_t& discount = discounts.calls[wait != nullptr ? wait->call : index];
     discount = static_cast<int32_t>(std::min<double>(discount + cost, INT32_MAX));
     all += cost;
-    graphs += by_nodes && process.estimated_operations == 0 ? cost : 0;
+    graphs += by_nodes && !process.samples_graphs ? cost : 0;
     stacks += submits && !process.stack_samples.empty() ? costs.of_hooks(kind) : 0;
   });
 

@@ -55,8 +55,11 @@ void StepComparer::add(const Step& step, double weight, Profile& profile) const 
     profile[name].count += weight * items;
   };
   for (const Operation& operation : process_.operations_issued_in(step.host)) {
-    if (is_own(process_, step, operation))
-      count(trace_.name_of(operation).short_name, operation.duration(), 1);
+    if (!is_own(process_, step, operation)) continue;
+    // Which of its kernels made a whole launch slow is not known.
+    const bool is_pooled = operation.in_graph && process_.estimated_operations > 0;
+    count(is_pooled ? std::string_view("work in graphs") : trace_.name_of(operation).short_name,
+          operation.duration(), 1);
   }
   Time in_calls = 0;
   for (Index index = process_.first_call_from(step.host.start);

@@ -102,6 +102,8 @@ class TimeSplitter::OneInstance {
       gpus_.insert(process_.streams[operation.stream].gpu);
       device_ = process_.streams[operation.stream].device;
       ++breakdown_.operations;
+      if (process_.estimated_operations > 0 && operation.in_graph && !operation.is_estimated)
+        ++breakdown_.sampled_nodes;
       breakdown_.gpu_time += operation.duration();
       breakdown_.gpu_time_by_name[operation.name] += operation.duration();
       if (operation.copies_from_host())

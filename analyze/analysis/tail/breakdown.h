@@ -30,7 +30,8 @@ struct Breakdown {
   std::map<TimeUse, PlaceTally> places;
 
   int64_t operations = 0;
-  int64_t gpu_threads = 0;  // that its kernels started
+  int64_t sampled_nodes = 0;  // those of graph launches that were recorded by nodes, where others were not
+  int64_t gpu_threads = 0;    // that its kernels started
   int64_t uploaded_bytes = 0;
   Time gpu_time = 0;
   std::map<Index, Time> gpu_time_by_name;

@@ -60,6 +60,10 @@ class Explainer {
     // A tuner launches much that the input does not ask for.
     if (explains(more(Why::kTuning))) return by_use(Why::kTuning);
     if (has_more_work() && explains(from_size)) return by_work(most);
+    if (explains(more(&Breakdown::sampled_nodes) * kCostOfSampledNode)) {
+      const RootName tracing = root_name(InCuda::kTracer);
+      return {tracing.root, tracing.title, "--graphs sampled recorded each kernel of its graph"};
+    }
     if (circumstances_.shares_threads && grows(&Breakdown::operations) &&
         explains(more(InCuda::kOwnWork) + more(InCuda::kLaunching)))
       return with(kGpuContention,

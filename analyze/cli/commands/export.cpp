@@ -38,7 +38,9 @@ Option folded_time_option() {
 void write_folded(const Invocation& invocation, const TraceFiles& files, OutputFile& output) {
   const auto time =
       chosen<FoldedTime>(folded_time_option(), invocation, static_cast<size_t>(FoldedTime::kBoth));
-  render_folded(open_trace(files, invocation.filter), time, output.sink());
+  const Trace trace = open_trace(files, invocation.filter);
+  print_messages(check_completeness(trace).warnings);
+  render_folded(trace, time, output.sink());
 }
 
 void write_perfetto(const Invocation& invocation, const TraceFiles& files, OutputFile& output) {

@@ -61,6 +61,9 @@ SELECT process_id, CAST(value AS INTEGER) FROM raw_fact WHERE kind = 'exit' AND 
 -- name: exit_signals
 SELECT process_id, CAST(value AS INTEGER) FROM raw_fact WHERE kind = 'exit' AND name = 'signal';
 
+-- name: sampling_graphs
+SELECT process_id FROM raw_fact WHERE kind = 'variable' AND name = 'GPUINJECT_GRAPHS' AND value = 'sampled';
+
 -- name: losses
 SELECT process_id, kind, detail, count, start_ns, end_ns FROM raw_loss;
 

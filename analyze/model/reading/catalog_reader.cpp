@@ -244,6 +244,7 @@ void CatalogReader::read_facts() {
   }
   for (auto& [process, lost] : holes)
     process->holes = process->holes | IntervalSet::union_of(std::move(lost));
+  for (Statement row = query("sampling_graphs"); row.step();) process_in(row).samples_graphs = true;
   for (Statement row = query("exit_statuses"); row.step();) process_in(row).exit_status = row.integer(1);
   for (Statement row = query("exit_signals"); row.step();) process_in(row).exit_signal = row.integer(1);
   for (Statement row = query("notes"); row.step();)

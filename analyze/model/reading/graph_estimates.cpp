@@ -25,6 +25,8 @@ void estimate_graph_nodes(Process& process, std::vector<GraphLaunch> launches) {
     } else if (const auto last = last_sample_of_graph.find(launch.graph);
                last != last_sample_of_graph.end()) {
       sample_of_run[launch.correlation_id] = &samples[last->second];
+    } else if (process.samples_graphs) {
+      ++process.graph_runs_without_sample;
     }
   }
   if (samples.empty()) return;

@@ -18,7 +18,7 @@ CREATE TABLE raw_gap (
 CREATE TABLE raw_launched (
   thread_id INTEGER, issued INTEGER, position INTEGER, delay_ns INTEGER, duration_ns INTEGER, kind INTEGER,
   name_id INTEGER, correlation_id INTEGER, device INTEGER, stream INTEGER, in_graph INTEGER, carried INTEGER,
-  origin_id INTEGER, PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
+  origin_id INTEGER, estimated INTEGER, PRIMARY KEY (thread_id, issued, position)) WITHOUT ROWID;
 
 -- The totals of the few ranges that launched much, and the ends presumed for ranges that have none.
 CREATE TABLE raw_range_total (
@@ -103,7 +103,8 @@ SELECT
   r.start_ns + r.duration_ns AS range_end_ns, -- When it ended; NULL if it never did.
   t.tid AS tid, -- The thread's id in the operating system.
   p.pid AS pid, -- The process.
-  p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
+  p.id AS process_id, -- Joins processes; unlike pid, it is unique across hosts.
+  w.estimated AS estimated -- 1 if its times are estimates, as in estimated_kernels.
 FROM raw_range r
 CROSS JOIN raw_label l ON l.id = r.label_id AND l.kind <> 2
 CROSS JOIN raw_launched w
@@ -136,7 +137,8 @@ SELECT
   o.ranges AS ranges, -- In a graph, the NVTX ranges that were open at its capture, a line each.
   o.message_bytes AS message_bytes, -- As in origins.
   p.pid AS pid, -- The process.
-  p.id AS process_id -- Joins processes; unlike pid, it is unique across hosts.
+  p.id AS process_id, -- Joins processes; unlike pid, it is unique across hosts.
+  w.estimated AS estimated -- 1 if its times are estimates, as in estimated_kernels.
 FROM raw_launched w
 CROSS JOIN raw_known_origin o ON o.id = w.origin_id
 LEFT JOIN raw_thread t ON t.id = w.thread_id

@@ -71,7 +71,7 @@ class DerivedWriter {
     std::map<std::pair<int64_t, int64_t>, int64_t> thread_ids;
     for (schema::Statement row(database_, "SELECT process_id, tid, id FROM raw_thread"); row.step();)
       thread_ids.try_emplace({row.integer(0), row.integer(1)}, row.integer(2));
-    schema::BatchInserter rows(database_, "raw_launched", 13), ends(database_, "raw_range_end", 3),
+    schema::BatchInserter rows(database_, "raw_launched", 14), ends(database_, "raw_range_end", 3),
         totals(database_, "raw_range_total", 8);
     for (Index owner = 0; owner < trace_.processes.size(); ++owner) {
       const Process& process = trace_.processes[owner];
@@ -163,7 +163,7 @@ class DerivedWriter {
       rows.add(thread_id, work.issued, position, work.start - work.issued, work.duration(), work.kind,
                name(trace_.name_of(work).name), work.correlation_id, process.streams[work.stream].device,
                process.streams[work.stream].id, work.in_graph ? 1 : 0, work.is_carried ? 1 : 0,
-               work.origin == kNone ? kUnknown : int64_t{work.origin});
+               work.origin == kNone ? kUnknown : int64_t{work.origin}, work.is_estimated ? 1 : 0);
     }
   }
 

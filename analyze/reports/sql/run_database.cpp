@@ -18,7 +18,7 @@ schema::Database database_for(TraceFiles& files, const std::string& sql) {
   schema::create_trace(empty, 0);
   create_derived_tables(empty, Lifetime::kConnection);
   std::set<std::string> tables = UserQuery(empty, sql, "").tables();
-  tables.insert("raw_loss");
+  tables.insert({"raw_loss", "raw_fact"});
   schema::Database merged = write_scratch_database(std::make_shared<ScratchFile>());
   const auto damaged =
       merge_traces(files, merged, [&](const std::string& table) { return tables.contains(table); });
@@ -36,6 +36,11 @@ std::vector<std::string> warnings_about(const TraceFiles& files, schema::Databas
   if (database.query_integer("SELECT count(*) FROM raw_loss") > 0) {
     warnings.emplace_back("Some records are missing: see the view losses.");
   }
+  if (query.tables().contains("raw_kernel") &&
+      database.query_integer(
+          "SELECT count(*) FROM raw_fact WHERE name = 'GPUINJECT_GRAPHS' AND value = 'sampled'") > 0)
+    warnings.emplace_back(
+        "Graphs were sampled: most of their kernels are not in kernels, but in estimated_kernels.");
   for (const std::string& table : query.tables()) {
     const std::string_view remedy = schema::how_to_record(table);
     if (!remedy.empty() && database.query_integer("SELECT 1 FROM " + table) != 1)

@@ -47,6 +47,7 @@ constexpr std::pair<std::string_view, int64_t EventNumbers::*> kArguments[] = {
     {"sharedmemory", &Event::shared_bytes},
     {"graphid", &Event::graph},
     {"graphnodeid", &Event::graph_node},
+    {"estimated", &Event::estimated},
     {"fromdevice", &Event::from_device},
     {"todevice", &Event::to_device},
     {"eventid", &Event::event},

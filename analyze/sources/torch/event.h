@@ -47,6 +47,7 @@ struct EventNumbers {
   int64_t shared_bytes = schema::kUnknown;
   int64_t graph = schema::kUnknown;
   int64_t graph_node = schema::kUnknown;
+  int64_t estimated = schema::kUnknown;  // in our own exports
   int64_t from_device = schema::kUnknown;
   int64_t to_device = schema::kUnknown;
   int64_t event = schema::kUnknown;

@@ -57,6 +57,8 @@ class TorchImporter {
            "This file mixes the events of several processes and does not say whose each kernel is, so work "
            "may be matched with the wrong call. Give the folder of the original files instead.");
     }
+    if (has_estimates_)
+      note("estimates", "Graphs were sampled: the times of most operations inside them are estimates.");
     processes_.assign_ranks(file_.rank);
     for (torch::FileProcess& process : processes_.all()) store(process, cut_short);
     writer_.commit();
@@ -132,6 +134,7 @@ class TorchImporter {
       if (other_format_.empty()) other_format_ = json_format_with(event.given_name);
       has_foreign_events_ |= event.category == torch::Category::kOther && event.duration_ns != kUnknown &&
                              !event.name.starts_with("PyTorch Profiler");
+      has_estimates_ |= event.estimated == 1;
       records_.add(event);
     });
   }
@@ -195,6 +198,7 @@ class TorchImporter {
   int64_t base_time_ns_ = 0;
   bool has_event_list_ = false;
   bool has_foreign_events_ = false;
+  bool has_estimates_ = false;
   std::string_view other_format_;
 };
 
