@@ -48,6 +48,13 @@ def test_a_native_program_has_states_too(tmp_path, setting, found):
     assert (report(traced.path)["findings"][0]["root"] == "blocked") == found
 
 
+def test_a_thread_in_a_long_poll_is_inside_cuda(tmp_path):
+    poll = "call name=cudaStreamQuery ns=400000000 result=600"
+    traced = trace(tmp_path, BUILD / "standin/standin_app", "launch", poll, "launch", "sleep ms=200", "sync")
+    inside = "SELECT time_ns BETWEEN start_ns + 1e8 AND end_ns - 1e8 FROM thread_states, api_calls WHERE name = 'cudaStreamQuery'"
+    assert set(traced.rows(inside)) == {(0,)}
+
+
 def test_a_thread_without_a_core(tmp_path):
     if not os.path.exists("/proc/self/schedstat"):
         pytest.skip("/proc does not tell how long a thread waits for a core")
