@@ -1,7 +1,9 @@
 #include "schema/catalog_writer.h"
 
+#include <algorithm>
 #include <bit>
 #include <tuple>
+#include <utility>
 
 #include "schema/demangle.h"
 #include "schema/secrets.h"
@@ -60,15 +62,43 @@ CatalogWriter::Context& CatalogWriter::context(ProcessId process, int64_t contex
   return contexts_[key] = {.id = id};
 }
 
+StreamId CatalogWriter::stream_row(ProcessId process, const Context& owner, int64_t stream) {
+  // This reads the whole table, but a new stream has a higher number than those before it.
+  if (owner.highest_forgotten_stream && stream <= *owner.highest_forgotten_stream) {
+    Statement known(database_, "SELECT id FROM raw_stream WHERE context_id = ? AND stream IS ?");
+    known.bind(owner.id, stream);
+    if (known.step()) return StreamId{known.integer(0)};
+  }
+  Statement statement(database_, "INSERT INTO raw_stream (context_id, stream) VALUES (?, ?)");
+  const StreamId id{insert(statement, owner.id, stream)};
+  if (stream_processes_.empty() || stream_processes_.rbegin()->second != process)
+    stream_processes_[id] = process;
+  return id;
+}
+
+void CatalogWriter::forget_idle_streams() {
+  constexpr size_t kNewStreamsBetween = 4096;
+  if (streams_.size() < streams_kept_ + kNewStreamsBetween) return;
+  for (auto entry = streams_.begin(); entry != streams_.end();) {
+    if (!std::exchange(entry->second.is_idle, true)) {
+      ++entry;
+      continue;
+    }
+    std::optional<int64_t>& highest = entry->second.context->highest_forgotten_stream;
+    highest = std::max(highest, std::optional(entry->first[2]));
+    entry = streams_.erase(entry);
+  }
+  streams_kept_ = streams_.size();
+}
+
 StreamId CatalogWriter::stream(ProcessId process, int64_t device, int64_t context, int64_t stream) {
   const std::array key{static_cast<int64_t>(process), context, stream};
   auto found = streams_.find(key);
   if (found == streams_.end()) {
     Context& owner = this->context(process, context);
-    Statement statement(database_, "INSERT INTO raw_stream (context_id, stream) VALUES (?, ?)");
-    found = streams_.emplace(key, Stream{StreamId{insert(statement, owner.id, stream)}, &owner}).first;
-    stream_processes_[found->second.id] = process;
+    found = streams_.emplace(key, Stream{stream_row(process, owner, stream), &owner}).first;
   }
+  found->second.is_idle = false;
   Context& owner = *found->second.context;
   if (!owner.has_device && device != kUnknown) {
     Statement(database_, "UPDATE raw_context SET device = ? WHERE id = ?").run(device, owner.id);
@@ -131,10 +161,8 @@ void CatalogWriter::forget(const UnusedRows& unused) {
     unused.erase_values_from(threads_);
     unused.erase_keys_from(thread_processes_);
   }
-  if (unused.table == "raw_stream") {
+  if (unused.table == "raw_stream")
     std::erase_if(streams_, [&](const auto& entry) { return unused.has(entry.second.id); });
-    unused.erase_keys_from(stream_processes_);
-  }
 }
 
 }  // namespace gpuinject::schema

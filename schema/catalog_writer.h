@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -38,18 +40,24 @@ class CatalogWriter {
   int64_t label(const Range& range, std::string_view base_name);
 
   ProcessId process_of(ThreadId thread) const { return thread_processes_.at(thread); }
-  ProcessId process_of(StreamId stream) const { return stream_processes_.at(stream); }
+  ProcessId process_of(StreamId stream) const {
+    return std::prev(stream_processes_.upper_bound(stream))->second;
+  }
 
   void forget(const UnusedRows& unused);
+  // Frees their memory and keeps their rows. The driver makes a stream for each graph that is instantiated.
+  void forget_idle_streams();
 
  private:
   struct Context {
     int64_t id = 0;
     bool has_device = false;
+    std::optional<int64_t> highest_forgotten_stream;
   };
   struct Stream {
     StreamId id{};
     Context* context = nullptr;
+    bool is_idle = false;  // since idle streams were last forgotten
   };
 
   template <class... Values>
@@ -58,6 +66,7 @@ class CatalogWriter {
     return database_.last_row_id();
   }
   Context& context(ProcessId process, int64_t context);
+  StreamId stream_row(ProcessId process, const Context& owner, int64_t stream);
 
   Database& database_;
   Statement insert_string_;
@@ -72,7 +81,8 @@ class CatalogWriter {
   IntegersMap<2, Context> contexts_;
   IntegersMap<3, Stream> streams_;
   std::unordered_map<ThreadId, ProcessId> thread_processes_;
-  std::unordered_map<StreamId, ProcessId> stream_processes_;
+  std::map<StreamId, ProcessId> stream_processes_;  // each holds for the ids up to the next
+  size_t streams_kept_ = 0;
 };
 
 }  // namespace gpuinject::schema

@@ -23,6 +23,9 @@ schema::GpuWork Decoder::work(const Record& record) {
   if (work.end_ns != kUnknown) {
     first_end_in_buffer_ns_ = std::min(first_end_in_buffer_ns_, work.end_ns);
     last_end_in_buffer_ns_ = std::max(last_end_in_buffer_ns_, work.end_ns);
+    // Without its entry, a stream's unfinished work only seems to begin earlier.
+    constexpr size_t kMostStreams = 65'536;
+    if (last_end_in_stream_ns_.size() > kMostStreams) last_end_in_stream_ns_.clear();
     int64_t& last_end_ns = last_end_in_stream_ns_[work.stream];
     last_end_ns = std::max(last_end_ns, work.end_ns);
   } else if (buffer_->may_be_unfinished && record.end == 0) {

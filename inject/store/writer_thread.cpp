@@ -212,6 +212,7 @@ void WriterThread::commit(bool last) {
                                 destination_.wanted.string()));
   }
   if (!last) drop_old_rows();
+  recorder_->writer().catalog().forget_idle_streams();
   recorder_->commit();
   process_ = recorder_->process();
   committed_steady_ns_ = steady_ns();

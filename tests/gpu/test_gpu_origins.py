@@ -67,8 +67,10 @@ def test_no_setting_changes_a_loss(trace, needs):
     assert [run.value("SELECT count(*) > 0 FROM tensors") for run in runs] == [0, 0, 0, 1]
 
 
+@pytest.mark.long
 def test_memory_is_bounded_while_graphs_are_rebuilt(cuda_program, trace):
-    few, many = (int(trace([cuda_program("graphs"), rebuilds]).stdout) for rebuilds in (20_000, 200_000))
+    # The shorter run must outlast a few commits, since records wait in memory for the next.
+    few, many = (int(trace([cuda_program("graphs"), rebuilds]).stdout) for rebuilds in (150_000, 1_500_000))
     print("resident pages", few, many)
     assert many < 1.1 * few
 

@@ -40,6 +40,13 @@ void capture_graph(const Arguments& arguments) {
     tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, executable, &captured);
     // The nodes of a child graph get their ids only after they are cloned.
     *executable = graphs << 32;
+    // The driver makes a new stream for each executable graph.
+    constexpr uint32_t kFirstInnerStream = 1000;
+    const CUpti_ActivityStream stream{.kind = CUPTI_ACTIVITY_KIND_STREAM,
+                                      .contextId = kContext,
+                                      .streamId = kFirstInnerStream + static_cast<uint32_t>(graphs),
+                                      .flag = CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING};
+    if (tool() != nullptr && tool()->wants(stream.kind)) tool()->add_record(&stream, sizeof(stream));
     tell_of_node(CUPTI_CBID_RESOURCE_GRAPHEXEC_CREATED, nullptr);
   });
   tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, &captured);

@@ -70,3 +70,18 @@ def test_odd_tensors_do_no_harm_and_a_checkpoint_keeps_its_paths(bench, with_pyt
                GROUP BY 1, 2, 3"""
     counts = {("block.0", 0): 3, ("block.0", 1): 6, ("first", 0): 3, ("first", 1): 3}
     assert run.rows(query) == [(*site, "f32[4,8,8]", count) for site, count in counts.items()]
+
+
+def test_a_stream_that_was_idle_through_many_rebuilds_keeps_its_one_row(bench):
+    rebuilds = [
+        "repeat count=4",
+        "repeat count=5000",
+        "capture_graph destroy=1",
+        "end",
+        "sleep ms=450",
+        "end",
+    ]
+    run = bench.run("launch", "sync", *rebuilds, "launch", "sync")
+    assert run.rows("SELECT count(*), count(DISTINCT stream_id) FROM raw_kernel") == [(2, 1)]
+    assert run.value("SELECT count(*) FROM raw_stream WHERE stream > 1000") == 20_000
+    run.assert_whole()
