@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "inject/support/clock.h"
@@ -16,6 +17,8 @@ constexpr int64_t kSamplePeriodNs = 100 * kMillisecond;
 constexpr int64_t kLongestWaitNs = kSecond;
 // Where the GPU always has a graph in flight, every flush is in vain.
 constexpr int64_t kTimePerFlush = 100;
+// A flush that collects many queued launches is slow once, and must not hold up the next sample's.
+constexpr int64_t kLongestPauseAfterSuccessNs = 10 * kMillisecond;
 
 bool depends_on_switch(GraphRole role) {
   return role == GraphRole::kLaunches || role == GraphRole::kInstantiates || role == GraphRole::kUpdates;
@@ -137,9 +140,10 @@ void GraphSwitch::collect_nodes() {
   const int64_t start_ns = steady_ns();
   if (start_ns < next_flush_ns_) return;
   buffers_.flush(false);  // the flusher reports a CUPTI that refuses
-  next_flush_ns_ = start_ns + kTimePerFlush * (steady_ns() - start_ns);
+  const int64_t pause_ns = kTimePerFlush * (steady_ns() - start_ns);
   const std::lock_guard lock(mutex_);
-  has_uncollected_nodes();
+  next_flush_ns_ =
+      start_ns + (has_uncollected_nodes() ? pause_ns : std::min(pause_ns, kLongestPauseAfterSuccessNs));
 }
 
 void GraphSwitch::move(bool whole) {

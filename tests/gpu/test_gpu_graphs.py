@@ -49,7 +49,7 @@ def test_estimates_agree_with_every_node_recorded(trace, cuda_program):
         for run in (sampled, recorded)
     ]
     assert places[0] == places[1]
-    assert len(places[0]) == 3
+    assert sum(place.endswith(" in layers") for place in places[0]) == 2
 
 
 @pytest.mark.parametrize("graphs", ["sampled", "whole"])

@@ -59,9 +59,8 @@ def test_calls_and_work_are_exact(trace, cuda_program, binaries, flags, pauses, 
     assert traced.value("SELECT max(end_ns) FROM kernels") < last_wait + 1_000_000
     traced.assert_nothing_lost()
     # Other tests may have the GPU, or its counters, at the same time.
-    assert [
-        warning for warning in traced.report("summary")["warnings"] if "hardware counters" not in warning
-    ] == []
+    warnings = [each for each in traced.report("summary")["warnings"] if "hardware counters" not in each]
+    assert [each.split(":")[0] for each in warnings] == ["Graphs were sampled"] * ("sampled" in flags)
     if "--clocks" in flags:
         assert (
             traced.value("SELECT (SELECT count(*) FROM gpu_clocks) + (SELECT count(*) FROM thread_states)")

@@ -126,6 +126,7 @@ CUptiResult Activity::flush(bool forced) {
   require_access();
   if (pid_ == 0) return CUPTI_ERROR_INVALID_OPERATION;
   while (flush_hangs_ || pid_ != getpid()) sleep(1);
+  if (flush_us_ > 0) usleep(flush_us_);
   deliver_finished(forced);
   return CUPTI_SUCCESS;
 }
@@ -136,6 +137,7 @@ void Activity::call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
 
 void Activity::cause_fault(std::string_view name, int64_t value) {
   if (name == "flush_hangs") flush_hangs_ = true;
+  if (name == "flush_us") flush_us_ = value;
   if (name == "dropped") dropped += value;
   if (name == "refuse_kind") refused_kind_ = value;
   if (name == "silence_kind") silent_kind_ = value;

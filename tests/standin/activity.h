@@ -72,6 +72,7 @@ class Activity : public Tool {
   std::atomic<bool> off_limits_ = false;
   std::atomic<bool> shut_down_ = false;
   std::atomic<bool> flush_hangs_ = false;
+  std::atomic<int64_t> flush_us_ = 0;  // a real flush of 19,000 kernels takes about 2 ms
   std::atomic<int64_t> refused_kind_ = 0;
   std::atomic<int64_t> silent_kind_ = 0;
 };

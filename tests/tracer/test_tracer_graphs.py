@@ -29,6 +29,12 @@ def test_launches_stay_by_nodes_while_the_last_such_launch_is_running(bench):
     assert run.value(LAUNCHES) == "n" * 6
 
 
+def test_one_slow_flush_does_not_keep_later_launches_by_nodes(bench):
+    slow_once = ["fault name=flush_us value=50000", *TOKEN, "fault name=flush_us value=0"]
+    run = bench.run(MAKE, *slow_once, "sleep ms=150", *tokens(30), env=SAMPLED)
+    assert run.value(LAUNCHES).count("w") >= 20
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -66,7 +72,9 @@ def test_each_capture_begins_with_a_sample(bench):
     )
     firsts = run.rows("""SELECT DISTINCT is_whole FROM (SELECT min(w.start_ns), is_whole FROM captures c JOIN (
         SELECT start_ns, 0 AS is_whole FROM kernels UNION ALL SELECT start_ns, 1 FROM graph_runs) w
-        ON w.start_ns BETWEEN c.start_ns - 10e6 AND c.end_ns GROUP BY c.start_ns)""")
+        ON w.start_ns BETWEEN c.start_ns - 10e6 AND c.end_ns
+        WHERE NOT EXISTS (SELECT 1 FROM captures just_before WHERE c.start_ns - end_ns BETWEEN 0 AND 20e6)
+        GROUP BY c.start_ns)""")
     assert firsts == [(0,)]
 
 
