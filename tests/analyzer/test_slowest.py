@@ -107,6 +107,32 @@ def test_the_summary_of_a_server_leads_with_the_median_and_the_tail(save):
     )
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["chat_request"] * 10 + ["embed_request"] * 20,
+        ["chatRequest", "embedRequest", "rankRequest"] * 10,
+        [f"request {number:x}-ab" for number in range(30)],
+    ],
+    ids=["in turn", "mixed", "by id"],
+)
+def test_requests_of_several_names_all_count_once(save, names):
+    program = Program()
+    for name in names:
+        with program.range("parse_request"):
+            program.work(100 * US)
+        with program.range(name):
+            with program.range("run_request"):
+                program.launch("layer", 2 * MS)
+            program.sync()
+        program.launch("layer", 100 * US)
+        program.work(5 * MS)
+    summary = report(save(program))
+    assert summary["gpu_work"][0]["calls_per_step"] == 1
+    assert summary["latency"]["count"] == 30
+    assert summary["steady"]["wall_ns"] == pytest.approx(30 * 2 * MS, rel=0.05)
+
+
 def test_a_call_between_two_waits_for_work_begins_no_request(save):
     server = Server("asyncio")
     server.serve(10)

@@ -96,6 +96,38 @@ class Computing {
   BigVector<Time> before_;
 };
 
+// A server may name each request by its kind or its id. Ranges that compute nothing, or that nearly always
+// lie in those of another name, are only parts of a request. Empty unless several names remain.
+BigVector<Step> requests_of_all_kinds(const std::map<std::string, BigVector<Step>>& by_name,
+                                      const Computing& computing) {
+  std::vector<const BigVector<Step>*> kinds;
+  std::vector<std::pair<Interval, size_t>> occurrences;
+  for (const auto& [name, ranges] : by_name) {
+    const auto computes = [&](const Step& range) { return computing.in(range.host) > 0; };
+    if (!has_any(name, {"request"}) || naming_of(name) != Naming::kUnitOfWork ||
+        std::ranges::none_of(ranges, computes))
+      continue;
+    for (const Step& range : ranges) occurrences.emplace_back(range.host, kinds.size());
+    kinds.push_back(&ranges);
+  }
+  std::ranges::sort(occurrences, {},
+                    [](const auto& each) { return std::pair(each.first.start, -each.first.end); });
+  std::vector<size_t> enclosed(kinds.size());
+  std::pair<Time, size_t> last_to_end{-kForever, 0};
+  for (const auto& [time, kind] : occurrences) {
+    if (time.end > last_to_end.first) last_to_end = {time.end, kind};
+    enclosed[kind] += last_to_end.second != kind ? 1 : 0;
+  }
+  BigVector<Step> requests;
+  size_t joined = 0;
+  for (size_t kind = 0; kind < kinds.size(); ++kind) {
+    if (10 * enclosed[kind] >= 9 * kinds[kind]->size()) continue;
+    for (const Step& range : *kinds[kind]) requests.push_back(range);
+    ++joined;
+  }
+  return joined > 1 ? std::move(requests) : BigVector<Step>();
+}
+
 }  // namespace
 
 // A range that holds nearly all of the computing, time after time, is a step. One that is called a step needs
@@ -108,6 +140,8 @@ MarkedSteps marked_steps(const Trace& trace, const Process& process, const Inter
   for (const Interval part : set_up) in_set_up += process.operations_issued_in(part).size();
   const Computing computing(process, 10 * in_set_up > 9 * process.operations.size() ? IntervalSet() : set_up);
   const Time all = computing.in({-kForever, kForever});
+  if (BigVector<Step> requests = requests_of_all_kinds(by_name, computing); !requests.empty())
+    by_name["*request*"] = std::move(requests);
   MarkedSteps best;
   std::tuple<Naming, Time, bool, size_t> best_rank;
   for (auto& [name, ranges] : by_name) {
