@@ -124,6 +124,8 @@ inline constexpr Time kLongestUnsampledPause = 10 * kMillisecond;
 inline constexpr double kShareThatExplains = 0.5;
 // Recording a graph's nodes was measured to cost from half of this to all of it, for each.
 inline constexpr Time kCostOfSampledNode = 850;
+// Switching to nodes and collecting their records, which a lone sample pays besides.
+inline constexpr Time kCostOfSample = 100 * kMicrosecond;
 // From this many times the typical bytes, threads or launches on, an input is larger.
 inline constexpr double kLargerInput = 1.5;
 // So many instances stand for the typical one, and at most the next number of slow ones are explained.

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
+#include "analyze/base/safe_text.h"
 #include "analyze/base/units.h"
 #include "analyze/model/errors.h"
 #include "analyze/model/failure.h"
 #include "analyze/model/launch_counts.h"
+#include "analyze/model/select.h"
 #include "analyze/sources/note_codes.h"
 
 namespace gpuinject::analyze {
@@ -98,7 +101,42 @@ std::string describe_sampled_graphs(const Trace& trace) {
       counted(without_sample, "launch", "launches"));
 }
 
+// A range selects by the time of the launch, which surprises where it marks a part of a graph.
+std::string describe_replays_outside_range(const Trace& trace) {
+  if (trace.filter.range.empty() || trace.filter.start_ns || trace.filter.end_ns) return "";
+  const RangeChoice choice = choose_range(trace);
+  std::set<std::string_view> names;
+  for (Index name = 0; name < choice.names.size() && choice.occurrence == 0; ++name) {
+    if (choice.names[name]) names.insert(trace.range_names[name].name);
+  }
+  std::vector<bool> is_captured_in_range;
+  for (const Origin& origin : trace.origins) {
+    is_captured_in_range.push_back(std::ranges::any_of(
+        parts_of(origin.ranges, '\n'), [&](std::string_view name) { return names.contains(name); }));
+  }
+  int64_t outside = 0;
+  for (const Process& process : trace.processes) {
+    outside += std::ranges::count_if(process.operations, [&](const Operation& operation) {
+      return operation.origin != kNone && is_captured_in_range[operation.origin] &&
+             !process.selection.contains(operation.issued);
+    });
+  }
+  if (outside == 0) return "";
+  return fmt::format(
+      "--range leaves out {} that graphs captured in the range and replayed outside it. "
+      "'ranges' without --range counts them.",
+      counted(outside, "operation"));
+}
+
 }  // namespace
+
+bool has_whole_graphs(const Trace& trace) {
+  return std::ranges::any_of(trace.processes, [](const Process& process) {
+    return std::ranges::any_of(process.operations, [](const Operation& operation) {
+      return operation.selected && operation.kind == OperationKind::kGraph;
+    });
+  });
+}
 
 Completeness check_completeness(const Trace& trace) {
   Completeness state{.complete = trace.unreadable.empty()};
@@ -130,8 +168,9 @@ Completeness check_completeness(const Trace& trace) {
     for (const Note& note : process.notes) sentences.add(process, note.message);
   }
   sentences.move_to(state.warnings);
-  if (std::string warning = describe_sampled_graphs(trace); !warning.empty())
-    state.warnings.push_back(std::move(warning));
+  for (const std::string& warning : {describe_sampled_graphs(trace), describe_replays_outside_range(trace)}) {
+    if (!warning.empty()) state.warnings.push_back(warning);
+  }
   return state;
 }
 
@@ -157,7 +196,7 @@ std::string why_no_kernels(const Trace& trace) {
     any_call |= !process.calls.empty();
   }
   if (any_graph)
-    return "No kernel is listed, since graphs were traced as a whole; trace their nodes to see the kernels.";
+    return fmt::format("No kernel is listed, since graphs were traced as a whole; {}.", kHowToSeeInGraphs);
   if (launches.failed > 0) {
     return fmt::format("No kernel ran: {} of {} failed ({}).", format_count(launches.failed),
                        counted(launches.all, "launch", "launches"), failure);

@@ -17,6 +17,10 @@ struct Completeness {
 
 Completeness check_completeness(const Trace& trace);
 
+inline constexpr std::string_view kHowToSeeInGraphs = "trace their nodes, as 'run --graphs sampled' does";
+// Whether the selection has launches of graphs whose kernels are not known.
+bool has_whole_graphs(const Trace& trace);
+
 // For a selection with no kernel in it, a sentence that says why. Otherwise empty.
 std::string why_no_kernels(const Trace& trace);
 

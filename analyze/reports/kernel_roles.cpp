@@ -27,6 +27,8 @@ std::vector<RoleSum> sum_by_role(const Trace& trace, const std::vector<Totals>& 
   Time all = 0;
   for (const Totals& totals : operations) {
     const OperationName& name = trace.operation_names[totals.name];
+    // A whole graph's kernels have roles that nobody knows.
+    all += is_transfer(name.kind) ? 0 : totals.total;
     if (name.kind != OperationKind::kKernel) continue;
     const KernelFacts facts = facts_of(name);
     auto sum = std::ranges::find(sums, facts.role, &RoleSum::role);
@@ -34,7 +36,6 @@ std::vector<RoleSum> sum_by_role(const Trace& trace, const std::vector<Totals>& 
     sum->calls += totals.count;
     sum->total += totals.total;
     sum->on_tensor_cores += facts.uses_tensor_cores == true ? totals.total : 0;
-    all += totals.total;
   }
   for (RoleSum& sum : sums) sum.share = share_of(sum.total, all);
   std::ranges::stable_sort(sums, std::greater(), &RoleSum::total);

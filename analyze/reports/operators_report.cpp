@@ -181,6 +181,8 @@ Interval leave_out_start_up(const Run& run, Report& report) {
 }
 
 std::string how_to_name_more(const Trace& trace) {
+  if (has_whole_graphs(trace))
+    return fmt::format("Whole graphs have no operators. To see those, {}.", kHowToSeeInGraphs);
   const auto is_ours = [](const Process& process) { return process.info.source == "gpuinject"; };
   if (!std::ranges::any_of(trace.processes, is_ours))
     return "torch.profiler gives operators, with record_shapes=True their shapes, and with with_stack=True "

@@ -195,7 +195,7 @@ std::vector<double> operations_per_step(const Run& run) {
     for (Index operation = process.first_operation_issued_from(steps.front().host.start); operation < last;
          ++operation) {
       if (process.operations[operation].selected &&
-          (process.captures.size() < 2 ||
+          ((process.captures.size() < 2 && !run.steps()[index].are_requests()) ||
            run.steps()[index].main_part.contains(process.operations[operation].issued)))
         counts[process.operations[operation].name] += 1.0 / static_cast<double>(steps.size());
     }

@@ -43,6 +43,7 @@ def test_the_reports_equal_the_views(trace, tmp_path):
     beside_hidden = {call for row in hidden for call in row["name"].split(" → ")}
     plain = {row["name"]: row for row in query(path, "SELECT * FROM sync_stalls")}
     has_host_functions = query(path, "SELECT 1 FROM api_calls WHERE name LIKE '%HostFunc%' LIMIT 1")
+    has_estimates = query(path, "SELECT 1 FROM estimated_kernels LIMIT 1")
     if not hidden:
         assert plain.keys() == {row["name"] for row in stalls}
     for row in stalls:
@@ -54,8 +55,8 @@ def test_the_reports_equal_the_views(trace, tmp_path):
             assert plain[row["name"]]["waited_ns"] == pytest.approx(
                 row["waited_ns"], rel=0.02 if "Event" in row["name"] else 0
             )
-        # It cannot give idle time to a wait that it does not see.
-        if not hidden and not has_host_functions and not any("Event" in name for name in plain):
+        # It cannot give idle time to a wait that it does not see, nor see the gaps in a whole launch.
+        if not (hidden or has_host_functions or has_estimates or any("Event" in name for name in plain)):
             assert plain[row["name"]]["idle_ns"] == row["idle_ns"]
 
 

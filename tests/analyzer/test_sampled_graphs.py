@@ -1,7 +1,7 @@
 """Traces of --graphs sampled: whole launches get the kernels of the last sample, and these are marked as estimates."""
 
 import pytest
-from support.analyzer import report, run, text
+from support.analyzer import ROOT, report, run, text
 from support.simulator import LEGACY_STREAM, US, Program
 
 NODES = [("brief", 1 * US), ("lengthy", 3 * US)] * 20
@@ -86,6 +86,33 @@ def test_slowest_blames_neither_a_kernel_for_an_estimate_nor_the_program_for_a_s
     assert "lengthy" not in text(path, "slowest", "--range", "request")
 
 
+def test_a_lone_sample_of_a_small_graph_is_put_down_to_tracing(tmp_path):
+    server = Server()
+    server.request()
+    server.requests(50)
+    server.request(nodes=[(name, 3 * ns) for name, ns in NODES])
+    server.requests(50, SAMPLE_NS)
+    rows = report(server.save(tmp_path / "trace.db"), "slowest", "--range", "request")["rows"]
+    assert [row["root"] for row in rows] == ["tracing"]
+
+
+def test_reports_say_what_whole_graphs_hide(changed, tmp_path):
+    program = Program(pid=200)
+    for _ in range(20):
+        program.enqueue("raw_graph_run", 2000 * US, LEGACY_STREAM, 0, program.now + 8 * US, graph=1)
+        program.call("cudaGraphLaunch", 8 * US)
+        program.sync()
+    whole = program.save(tmp_path / "whole.db")
+    for words in ([whole], [whole, "operators"], [changed, "diff", whole]):
+        assert "--graphs sampled" in " ".join(text(*words).split()), words
+
+
+def test_a_range_inside_a_graph_warns_of_its_replays():
+    trace = ROOT / "tests/recordings/origins/decoder.db.gz"
+    assert "replayed outside it" in report(trace, "kernels", "--range", "choose")["warnings"][0]
+    assert report(trace, "kernels", "--range", "run")["warnings"] == []
+
+
 def test_the_setting_is_not_advised_where_it_is_in_use(tmp_path):
     def advice(program):
         for _ in range(200):
@@ -95,3 +122,24 @@ def test_the_setting_is_not_advised_where_it_is_in_use(tmp_path):
 
     assert "--graphs sampled" in advice(Program())
     assert "--graphs sampled" not in advice(Server())
+
+
+def test_the_few_kernels_beside_whole_graphs_do_not_give_the_roles(tmp_path):
+    server = Server()
+    server.requests(20)
+    server.launch(
+        "void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<long> >()", 2 * US
+    )
+    server.requests(20)
+    (role,) = report(server.save(tmp_path / "trace.db"))["roles"]
+    assert (role["role"], role["share"]) == (
+        "elementwise",
+        pytest.approx(2 * US / (40 * SAMPLE_NS), rel=0.01),
+    )
+
+
+def test_a_recording_has_the_counts_that_its_kernels_made_themselves():
+    trace = ROOT / "tests/recordings/graphs/edits.db.gz"
+    counts = {"brief()": 20620, "lengthy()": 20240}
+    assert {row["name"]: row["calls"] for row in report(trace, "kernels")["rows"]} == counts
+    assert dict(query(trace, "SELECT name, calls FROM kernel_summary")) == counts

@@ -4,6 +4,7 @@
 
 #include "analyze/base/safe_text.h"
 #include "analyze/base/units.h"
+#include "analyze/model/completeness.h"
 
 namespace gpuinject::analyze {
 namespace {
@@ -67,7 +68,9 @@ void add_outlook(const ProcessAnalysis& analysis, Diagnosis& diagnosis) {
   if (communication >= kDominantShare)
     diagnosis.checked += fmt::format(" Collectives run {} of the time: see ranks.",
                                      format_share(std::min(communication, 1.0)));
-  if (has_known_kernels && unknown >= kDominantShare)
+  if (unknown >= kDominantShare && has_whole_graphs(analysis.trace))
+    diagnosis.checked += fmt::format(" But the kernels in whole graphs were not: {}.", kHowToSeeInGraphs);
+  else if (has_known_kernels && unknown >= kDominantShare)
     diagnosis.checked += fmt::format(" But {} of the time is in work whose name tells nothing.",
                                      format_share(std::min(unknown, 1.0)));
 }

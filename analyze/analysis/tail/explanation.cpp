@@ -60,7 +60,8 @@ class Explainer {
     // A tuner launches much that the input does not ask for.
     if (explains(more(Why::kTuning))) return by_use(Why::kTuning);
     if (has_more_work() && explains(from_size)) return by_work(most);
-    if (explains(more(&Breakdown::sampled_nodes) * kCostOfSampledNode)) {
+    if (const int64_t nodes = more(&Breakdown::sampled_nodes);
+        nodes > 0 && explains(kCostOfSample + nodes * kCostOfSampledNode)) {
       const RootName tracing = root_name(InCuda::kTracer);
       return {tracing.root, tracing.title, "--graphs sampled recorded each kernel of its graph"};
     }

@@ -179,6 +179,13 @@ Report diff_report(const Comparison& comparison) {
         fmt::format("The runs use {} and {} GPUs, so their steps may not do the same work.",
                     comparison.before->gpus, comparison.after->gpus));
   }
+  if (comparison.before->has_whole_graphs != comparison.after->has_whole_graphs) {
+    report.warnings.push_back(
+        fmt::format("Only the run {} has whole graphs, whose kernels were not recorded, so kernels, "
+                    "operators and findings "
+                    "may only seem to come or go. To compare those, {}.",
+                    comparison.before->has_whole_graphs ? "before" : "after", kHowToSeeInGraphs));
+  }
   add_answer(report, comparison);
   report.add(all_items(comparison));
   Table& said = report.add(

@@ -239,12 +239,6 @@ void add_stall_times(const Trace& trace, const Timeline& timeline, RunProfile& r
   }
 }
 
-bool ran_graph(const Process& process) {
-  return std::any_of(process.operations.begin(), process.operations.end(), [](const Operation& operation) {
-    return operation.selected && operation.kind == OperationKind::kGraph;
-  });
-}
-
 }  // namespace
 
 void widen(Extent& extent, const Extent& other) {
@@ -267,18 +261,18 @@ RunProfile profile_run(const Trace& trace) {
   const Timeline& timeline = analysed.timeline();
   const Diagnosis& diagnosis = analysed.diagnosis();
   const auto uses_gpu = [](const Process& process) { return !process.operations.empty(); };
-  RunProfile run{
-      .path = trace.path,
-      .completeness = check_completeness(trace),
-      .why_empty =
-          std::any_of(trace.processes.begin(), trace.processes.end(), ran_graph) ? "" : why_no_kernels(trace),
-      .processes =
-          static_cast<size_t>(std::count_if(trace.processes.begin(), trace.processes.end(), uses_gpu)),
-      .gpus = timeline.used_gpus.size(),
-      .wall = trace.wall(),
-      .verdict = diagnosis.verdict,
-      .findings = diagnosis.findings,
-      .steady = diagnosis.steady};
+  const bool whole_graphs = has_whole_graphs(trace);
+  RunProfile run{.path = trace.path,
+                 .completeness = check_completeness(trace),
+                 .why_empty = whole_graphs ? "" : why_no_kernels(trace),
+                 .has_whole_graphs = whole_graphs,
+                 .processes = static_cast<size_t>(
+                     std::count_if(trace.processes.begin(), trace.processes.end(), uses_gpu)),
+                 .gpus = timeline.used_gpus.size(),
+                 .wall = trace.wall(),
+                 .verdict = diagnosis.verdict,
+                 .findings = diagnosis.findings,
+                 .steady = diagnosis.steady};
   if (trace.processes.empty()) return run;
   run.is_one_range =
       !trace.filter.range.empty() && trace.processes[analysed.main_process()].selection.size() == 1;

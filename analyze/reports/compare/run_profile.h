@@ -50,7 +50,8 @@ struct Profile {
 struct RunProfile {
   std::string path;
   Completeness completeness;
-  std::string why_empty;      // empty if a kernel ran
+  std::string why_empty;  // empty if a kernel ran
+  bool has_whole_graphs = false;
   bool is_one_range = false;  // the filter chose a range that occurs once
   size_t processes = 0;
   size_t gpus = 0;
