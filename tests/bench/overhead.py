@@ -60,9 +60,15 @@ def time_torch(name: str, settings: Settings, variants: Sequence[str], processes
 
 
 def eager_row(settings: Settings) -> None:
-    turns = time_torch("eager-step", settings, (*VARIANTS, NO_OPERATORS), 6)
+    turns = time_torch("eager-step", settings, VARIANTS, 6)
     show_against_peer("An eager PyTorch training step", turns, 0.4)
-    figures.surely_at_most("time over that without operators", turns.ratio(OURS, NO_OPERATORS), 1.02)
+
+
+def operators_row(settings: Settings) -> None:
+    """Telling 2% takes many more processes than the other rows have."""
+    turns = time_torch("eager-step", settings, (OURS, NO_OPERATORS), 16)
+    print(f"\nAn eager step without operators takes {turns.time(NO_OPERATORS).text(figures.duration)}")
+    figures.surely_at_most("time with them over that", turns.ratio(OURS, NO_OPERATORS), 1.02)
 
 
 def gpu_bound_row(settings: Settings) -> None:

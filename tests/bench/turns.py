@@ -21,7 +21,7 @@ from bench.processes import PEER, SWITCHED, Process, Settings, Variant, require_
 # The turns of a SWITCHED process while it does not record.
 SWITCHED_OFF = "gpuinject, switched off"
 # For a 95% interval, by the number of processes of each variant.
-STUDENT_T = {4: 3.182, 6: 2.571}
+STUDENT_T = {4: 3.182, 6: 2.571, 16: 2.131}
 ROUNDS = 10
 TIMED_CORES = 6
 ANSWER_TIMEOUT_SECONDS = 300

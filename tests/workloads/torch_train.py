@@ -84,7 +84,11 @@ def serve(trainer: Trainer, folder: Path) -> None:
         while (request := requests.readline().strip()) not in ("", "quit"):
             name = request.removeprefix("recorded ")
             with torch.cuda.profiler.profile() if name != request else nullcontext():
-                nanoseconds = time_step(name, *measurements[name])
+                step, steps = measurements[name]
+                # Other processes have had the cores and the GPU since the last turn.
+                step()
+                step()
+                nanoseconds = time_step(name, step, steps)
             if name == "gpu-bound-step":
                 torch.cuda.empty_cache()  # many of these processes share the GPU's memory
             print(nanoseconds, file=answers, flush=True)
