@@ -143,3 +143,4 @@ def test_a_recording_has_the_counts_that_its_kernels_made_themselves():
     counts = {"brief()": 20620, "lengthy()": 20240}
     assert {row["name"]: row["calls"] for row in report(trace, "kernels")["rows"]} == counts
     assert dict(query(trace, "SELECT name, calls FROM kernel_summary")) == counts
+    assert report(trace, "steps")["steps"] >= 999

@@ -1,6 +1,7 @@
 """Steps are found with and without annotations, and idle time is split by what the host did."""
 
 import contextlib
+import random
 
 import pytest
 from support.analyzer import report, text
@@ -97,6 +98,22 @@ def test_the_loop_with_most_of_the_kernels_wins_over_the_one_with_most_calls(tmp
     for _ in range(20):
         program.launch_graph([("scale", 2 * US)] * 150)
     assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 20
+
+
+def test_a_graph_is_the_same_step_whichever_of_its_branches_starts_first(tmp_path):
+    program, order = Program(), random.Random(0)
+    for _ in range(60):
+        program.launch_graph([(name, 90 * US) for name in order.sample(["left", "middle", "right"], 3)])
+        program.launch("update", 90 * US)
+    assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 60
+
+
+def test_two_graphs_that_begin_alike_are_parts_of_one_step(tmp_path):
+    program = Program()
+    for _ in range(30):
+        for direction in ("forward", "backward"):
+            program.launch_graph([("zero", 5 * US), (direction, 200 * US), ("add", 5 * US)] * 10)
+    assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 30
 
 
 @pytest.mark.parametrize("waiting_half", [0, 1])

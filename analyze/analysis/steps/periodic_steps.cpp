@@ -85,6 +85,19 @@ class LoopFinder {
     return operation.name + (symbols == Symbols::kAfterHostWork && after_host_work ? wait_symbol() + 1 : 0);
   }
 
+  // A graph's branches start in any order, so its first operation cannot stand for a launch. Its rarest is the
+  // least likely to be in another graph too.
+  const Operation& telling_part(std::span<const Operation> work) const {
+    if (work.size() == 1) return work.front();
+    if (runs_by_name_.empty()) {
+      runs_by_name_.resize(trace_.operation_names.size());
+      for (const Operation& operation : process_.operations) ++runs_by_name_[operation.name];
+    }
+    return *std::ranges::min_element(work, {}, [&](const Operation& one) {
+      return std::tuple(runs_by_name_[one.name], one.name, one.config);
+    });
+  }
+
   BigVector<Token> tokens_of(const IntervalSet& set_up, Symbols symbols) const {
     BigVector<Token> tokens;
     OverlapCursor setting_up(set_up);
@@ -104,11 +117,12 @@ class LoopFinder {
       Token token{call.end, wait_symbol(), 1, waits ? place_of_exchange(call) : Exchange::kNone,
                   setting_up.overlap({call.start, call.start + 1}) > 0};
       if (call.first_operation != kNone) {
-        const Operation& first = process_.operations[call.first_operation];
-        token.symbol = symbol_of(first, symbols,
+        const std::span<const Operation> work = process_.operations_of(call);
+        const Operation& first = work.front();
+        token.symbol = symbol_of(telling_part(work), symbols,
                                  tokens.empty() || call.start - tokens.back().end >= kShortestLikelyStep);
         token.stream = first.stream;
-        token.weight = process_.operations_of(call).size();
+        token.weight = work.size();
         if (first.crosses_bus()) token.exchange = place_of_exchange(call);
       }
       tokens.push_back(token);
@@ -121,6 +135,7 @@ class LoopFinder {
   const Waits& waits_;
   Interval part_;
   std::vector<bool> in_forward_;
+  mutable std::vector<int64_t> runs_by_name_;  // counted only where there are graphs
 };
 
 }  // namespace
