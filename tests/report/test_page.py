@@ -293,3 +293,9 @@ def test_a_kernel_of_a_graph_shows_its_module_and_stack(open_report):
     assert re.search(r"origins.py:\d+ in forward ← .* in decoder ←", page.text("#selection"))
     page.click("#tables [role=tab]", "Modules")
     assert {"transformer", "h.*", "mlp", "c_fc"} <= {cell.strip() for cell in page.texts("#tables td.text")}
+
+
+def test_a_kernel_of_a_sampled_graph_is_marked_as_an_estimate(open_report):
+    page = open_report(ROOT / "tests" / "recordings" / "graphs" / "edits.db.gz")
+    find(page, "lengthy (est")
+    assert page.text("#selection strong") == "lengthy (estimated)"

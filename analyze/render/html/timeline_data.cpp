@@ -32,6 +32,8 @@ std::string describe_launch(const KernelConfig& config) {
   return joined(parts, " · ");
 }
 
+bool is_estimated(const Span& span) { return span.operation != nullptr && span.operation->is_estimated; }
+
 // Numbers the distinct things that spans refer to, in the order of first use.
 template <class Key>
 class Dictionary {
@@ -81,7 +83,7 @@ class Encoder {
   Json row(const Process& process, const Piece& piece, Time since) {
     const Span& span = piece.span;
     std::string text = fmt::format("[{},{},{}", since, span.time.length(),
-                                   names_.number({span.tone, span.name}, [&] { return name_of(span); }));
+                                   name_number(span));
     if (piece.count > 1) {
       text += fmt::format(",{},{}", -piece.count, piece.busy);
     } else if (const Operation* operation = span.operation) {
@@ -95,6 +97,10 @@ class Encoder {
       text += fmt::format(",{}", span.amount);
     }
     return {text + "]"};
+  }
+
+  int64_t name_number(const Span& span) {
+    return names_.number({span.tone, span.name, is_estimated(span)}, [&] { return name_of(span); });
   }
 
   int64_t launch_of(const Operation& operation) {
@@ -148,9 +154,10 @@ class Encoder {
       }
       case Tone::kState:
         return tuple(tone, analyze::name_of(static_cast<Why>(span.name)).title);
-      default:
-        return tuple(tone, trace_.operation_names[span.name].short_name,
-                     trace_.operation_names[span.name].name);
+      default: {
+        const OperationName& name = trace_.operation_names[span.name];
+        return tuple(tone, is_estimated(span) ? name.short_name + " (estimated)" : name.short_name, name.name);
+      }
     }
   }
 
@@ -191,7 +198,7 @@ class Encoder {
 
   const Trace& trace_;
   const Places& places_;
-  Dictionary<std::pair<Tone, Index>> names_;
+  Dictionary<std::tuple<Tone, Index, bool>> names_;
   Dictionary<std::pair<Index, Index>> launches_;  // by configuration and origin
   Dictionary<Index> stacks_;
 };
