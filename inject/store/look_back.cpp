@@ -32,15 +32,16 @@ std::string drop_freed_blocks(const std::string& table, std::string_view is_free
                      table, is_free, kBetweenMarks);
 }
 
-// A node's last row stays until its graph is destroyed.
+// A node's last row stays until its graph is destroyed, and the row that says so until no other is left.
 std::string drop_dead_nodes() {
   return fmt::format(R"(
     DELETE FROM raw_graph_node WHERE rowid IN (
       SELECT id FROM (
-        SELECT rowid AS id, lead(1) OVER (PARTITION BY graph, graph_node ORDER BY rowid) AS updated,
+        SELECT rowid AS id, graph, graph_node, lead(1) OVER (PARTITION BY graph, graph_node ORDER BY rowid) AS updated,
           max(graph_node IS NULL) OVER (PARTITION BY graph) AS destroyed
         FROM raw_graph_node WHERE {} AND time_ns < ?2)
-      WHERE updated OR destroyed))",
+      WHERE (updated OR destroyed)
+        AND (graph_node NOT NULL OR graph NOT IN (SELECT graph FROM raw_graph_node WHERE rowid <= ?3))))",
                      kBetweenMarks);
 }
 
@@ -137,13 +138,16 @@ std::optional<std::string> LookBack::drop_old(int64_t stored_until_ns, int64_t h
   const int64_t end_ns = last_capture.step() ? last_capture.integer(0) : 0;
   sqlite3_reset(last_capture.handle());
   const int64_t now_ns = end_ns == schema::kUnknown ? stored_until_ns : std::min(stored_until_ns, end_ns);
-  if (now_ns < marks_.back().time_ns + slice_ns) return std::nullopt;
-  marks_.push_back({now_ns, highest_correlation, last_rows()});
+  if (stored_until_ns < marks_.back().time_ns + slice_ns) return std::nullopt;
+  marks_.push_back({stored_until_ns, highest_correlation, last_rows()});
 
   bool has_cut = false;
-  for (size_t index = 1; marks_[index].time_ns <= now_ns - keep_ns_; ++index) {
-    if (marks_[index].dropped || is_near_slow_range(marks_[index - 1].time_ns, marks_[index].time_ns))
-      continue;
+  for (size_t index = 1; index + 1 < marks_.size(); ++index) {
+    const int64_t from_ns = marks_[index - 1].time_ns, to_ns = marks_[index].time_ns;
+    const bool is_old = to_ns <= now_ns - keep_ns_ && !is_near_slow_range(from_ns, to_ns);
+    // A dormant tracer still notes graphs and its own costs, which no report will ask for.
+    const bool is_dormant = end_ns != schema::kUnknown && from_ns >= end_ns;
+    if (marks_[index].dropped || !(is_old || is_dormant)) continue;
     index = drop_slice(index);
     has_cut = true;
   }

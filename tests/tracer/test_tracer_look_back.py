@@ -51,6 +51,20 @@ def test_names_threads_and_graphs_go_with_their_records_but_live_ones_stay(bench
     assert_last_stretch_is_whole(run.path, KEEP_NS)
 
 
+def test_graphs_that_come_and_go_while_dormant_are_dropped_and_the_last_capture_stays(bench):
+    rebuilds = 3000
+    captured = ("call name=cudaProfilerStart", *REQUEST, "call name=cudaProfilerStop")
+    dormant = (f"every us=1000 ms={rebuilds}", "capture_graph destroy=1", "end")
+    lasting = ("push name=model", "capture_graph", "pop", "sleep ms=1500")
+    variables = KEEP | {"GPUINJECT_CAPTURE": "profiler-api"}
+    run = bench.run("init", *captured, *dormant, *lasting, env=variables)
+    # The rebuilds that share a slice with the end of the capture stay with it.
+    assert run.count("graph_nodes") < rebuilds / 2
+    assert run.count("graph_nodes JOIN origins USING (origin_id) WHERE ranges = 'model'") == 1
+    assert run.count("kernels") == KERNELS_PER_REQUEST
+    assert run.value(DROPPED) == 0
+
+
 def test_dropping_is_stated_and_is_no_loss_also_behind_a_queue(bench):
     backlog = ("launch count=150 ns=1000000", "every us=1000 ms=700", "launch ns=1000000", "end", "sync")
     run = bench.run(*backlog, env=KEEP)

@@ -85,8 +85,8 @@ class LoopFinder {
     return operation.name + (symbols == Symbols::kAfterHostWork && after_host_work ? wait_symbol() + 1 : 0);
   }
 
-  // A graph's branches start in any order, so its first operation cannot stand for a launch. Its rarest is the
-  // least likely to be in another graph too.
+  // A graph's branches start in any order, so its first operation cannot stand for a launch. Its rarest is
+  // the least likely to be in another graph too.
   const Operation& telling_part(std::span<const Operation> work) const {
     if (work.size() == 1) return work.front();
     if (runs_by_name_.empty()) {

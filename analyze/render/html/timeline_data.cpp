@@ -82,8 +82,7 @@ class Encoder {
   //   others: their amount, if any.
   Json row(const Process& process, const Piece& piece, Time since) {
     const Span& span = piece.span;
-    std::string text = fmt::format("[{},{},{}", since, span.time.length(),
-                                   name_number(span));
+    std::string text = fmt::format("[{},{},{}", since, span.time.length(), name_number(span));
     if (piece.count > 1) {
       text += fmt::format(",{},{}", -piece.count, piece.busy);
     } else if (const Operation* operation = span.operation) {
@@ -156,7 +155,8 @@ class Encoder {
         return tuple(tone, analyze::name_of(static_cast<Why>(span.name)).title);
       default: {
         const OperationName& name = trace_.operation_names[span.name];
-        return tuple(tone, is_estimated(span) ? name.short_name + " (estimated)" : name.short_name, name.name);
+        return tuple(tone, is_estimated(span) ? name.short_name + " (estimated)" : name.short_name,
+                     name.name);
       }
     }
   }
