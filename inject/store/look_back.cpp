@@ -15,6 +15,8 @@ namespace {
 using schema::Statement;
 
 constexpr int64_t kAroundSlowRangeNs = 2 * kSecond;
+// CUPTI withholds records behind a kernel that never ends, which must not keep the others from growing old.
+constexpr int64_t kLongestWaitForRecordsNs = 10 * kSecond;
 
 // In these statements ?1 and ?2 are the times of two marks, ?3 and ?4 their rows, and the calls to drop have
 // ids between ?5 and ?6.
@@ -130,23 +132,28 @@ std::vector<int64_t> LookBack::last_rows() {
   return rows;
 }
 
-std::optional<std::string> LookBack::drop_old(int64_t stored_until_ns, int64_t highest_correlation) {
+std::optional<std::string> LookBack::drop_old(int64_t stored_until_ns, int64_t present_ns,
+                                              int64_t highest_correlation) {
   // Short slices keep the writer's pauses short, and long ones the marks few.
   const int64_t slice_ns = std::max(std::min(keep_ns_ / 20, kSecond / 2), keep_ns_ / 2000);
-  // Records do not age while nothing is recorded, so that `control stop` freezes the trace.
+  // Age is counted up to the end of the last capture, so that `control stop` freezes the trace.
   Statement last_capture(database_, "SELECT end_ns FROM raw_capture ORDER BY start_ns DESC LIMIT 1");
   const int64_t end_ns = last_capture.step() ? last_capture.integer(0) : 0;
   sqlite3_reset(last_capture.handle());
-  const int64_t now_ns = end_ns == schema::kUnknown ? stored_until_ns : std::min(stored_until_ns, end_ns);
-  if (stored_until_ns < marks_.back().time_ns + slice_ns) return std::nullopt;
-  marks_.push_back({stored_until_ns, highest_correlation, last_rows()});
+  const int64_t waited_until_ns = std::max(stored_until_ns, present_ns - kLongestWaitForRecordsNs);
+  const int64_t now_ns = end_ns == schema::kUnknown ? waited_until_ns : std::min(waited_until_ns, end_ns);
+  // A mark after that end needs every record, or the capture's last work would seem to be of the dormant
+  // time.
+  const int64_t mark_ns = std::max(now_ns, stored_until_ns);
+  if (mark_ns < marks_.back().time_ns + slice_ns) return std::nullopt;
+  marks_.push_back({mark_ns, highest_correlation, last_rows()});
 
   bool has_cut = false;
   for (size_t index = 1; index + 1 < marks_.size(); ++index) {
     const int64_t from_ns = marks_[index - 1].time_ns, to_ns = marks_[index].time_ns;
     const bool is_old = to_ns <= now_ns - keep_ns_ && !is_near_slow_range(from_ns, to_ns);
     // A dormant tracer still notes graphs and its own costs, which no report will ask for.
-    const bool is_dormant = end_ns != schema::kUnknown && from_ns >= end_ns;
+    const bool is_dormant = end_ns != schema::kUnknown && from_ns > end_ns;
     if (marks_[index].dropped || !(is_old || is_dormant)) continue;
     index = drop_slice(index);
     has_cut = true;

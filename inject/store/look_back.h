@@ -21,7 +21,8 @@ class LookBack {
   void range_ended(std::string_view name, int64_t start_ns, int64_t end_ns);
   // With every record in the database, and all that precede `stored_until_ns` among them. Returns a sentence
   // that says what is kept now, if it has dropped anything.
-  std::optional<std::string> drop_old(int64_t stored_until_ns, int64_t highest_correlation);
+  std::optional<std::string> drop_old(int64_t stored_until_ns, int64_t present_ns,
+                                      int64_t highest_correlation);
 
  private:
   struct Table {

@@ -26,8 +26,6 @@ constexpr size_t kMostNotes = 100;
 // Records come within seconds of their capture, and ranges are stored while they are open.
 constexpr size_t kMostCapturesRemembered = 100'000;
 constexpr size_t kMostEdgesRemembered = 256;
-// CUPTI withholds records behind a kernel that never ends, which must not keep the others from growing old.
-constexpr int64_t kLongestWaitForRecordsNs = 10 * kSecond;
 
 }  // namespace
 
@@ -191,9 +189,8 @@ void Recorder::range_ended(std::string_view name, int64_t start_ns, int64_t end_
 void Recorder::drop_old_records() {
   writer_.flush();
   if (!look_back_) return;
-  const int64_t stored_until_ns =
-      std::max(process_.end_ns, unix_ns() - origin_unix_ns_ - kLongestWaitForRecordsNs);
-  if (const auto kept = look_back_->drop_old(stored_until_ns, highest_correlation_)) {
+  if (const auto kept =
+          look_back_->drop_old(process_.end_ns, unix_ns() - origin_unix_ns_, highest_correlation_)) {
     state("kept_last", *kept);
     has_dropped_old_records_ = true;
   }

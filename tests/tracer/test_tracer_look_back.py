@@ -65,6 +65,12 @@ def test_graphs_that_come_and_go_while_dormant_are_dropped_and_the_last_capture_
     assert run.value(DROPPED) == 0
 
 
+def test_work_that_runs_long_after_its_capture_has_ended_is_kept(bench):
+    captured = ("call name=cudaProfilerStart", "launch count=125 ns=100000000", "call name=cudaProfilerStop")
+    variables = {"GPUINJECT_KEEP_LAST": "5s", "GPUINJECT_CAPTURE": "profiler-api"}
+    assert bench.run("init", *captured, "sleep ms=14000", env=variables).count("kernels") == 125
+
+
 def test_dropping_is_stated_and_is_no_loss_also_behind_a_queue(bench):
     backlog = ("launch count=150 ns=1000000", "every us=1000 ms=700", "launch ns=1000000", "end", "sync")
     run = bench.run(*backlog, env=KEEP)
