@@ -78,14 +78,16 @@ void add_slow_steps(Report& report, const Trace& trace, const Process& process,
   std::stable_sort(slow.begin(), slow.end(), [&](size_t left, size_t right) {
     return steps.all[left].time.length() > steps.all[right].time.length();
   });
-  Table& table = report.add(Table{
-      .key = "slow",
-      .sentence = fmt::format("{} took over a quarter longer than the median:", counted(slow.size(), "step")),
-      .columns = {{"step", "step", Unit::kCount},
-                  {"warm_up", ""},
-                  {"duration_ns", "time", Unit::kNanoseconds},
-                  {"difference", "what differs"}},
-      .text_rows = 6});
+  Table& table = report.add(
+      Table{.key = "slow",
+            .sentence = fmt::format(
+                "{} took over a quarter longer than the median{}:", counted(slow.size(), "step"),
+                slow.size() > kMostCompared ? fmt::format("; of these, the slowest {}", kMostCompared) : ""),
+            .columns = {{"step", "step", Unit::kCount},
+                        {"warm_up", ""},
+                        {"duration_ns", "time", Unit::kNanoseconds},
+                        {"difference", "what differs"}},
+            .text_rows = 6});
   const StepComparer comparer(trace, process, timeline, usual);
   for (const size_t index : std::span(slow).first(std::min(slow.size(), kMostCompared))) {
     table.rows.push_back({index + 1, index < steps.warm_up, steps.all[index].time.length(),

@@ -108,11 +108,11 @@ def test_a_graph_is_the_same_step_whichever_of_its_branches_starts_first(tmp_pat
     assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 60
 
 
-def test_two_graphs_that_begin_alike_are_parts_of_one_step(tmp_path):
+def test_two_graphs_that_begin_and_end_alike_are_parts_of_one_step(tmp_path):
     program = Program()
     for _ in range(30):
         for direction in ("forward", "backward"):
-            program.launch_graph([("zero", 5 * US), (direction, 200 * US), ("add", 5 * US)] * 10)
+            program.launch_graph([("zero", 5 * US), *[(direction, 200 * US)] * 28, ("add", 5 * US)])
     assert report(program.save(tmp_path / "trace.db"), "steps")["steps"] == 30
 
 

@@ -85,16 +85,22 @@ class LoopFinder {
     return operation.name + (symbols == Symbols::kAfterHostWork && after_host_work ? wait_symbol() + 1 : 0);
   }
 
-  // A graph's branches start in any order, so its first operation cannot stand for a launch. Its rarest is
-  // the least likely to be in another graph too.
+  std::vector<int64_t> count_launches_by_name() const {
+    std::vector<int64_t> launches(trace_.operation_names.size());
+    std::vector<Index> last_calls(launches.size(), kNone);
+    for (const Operation& operation : process_.operations)
+      launches[operation.name] +=
+          std::exchange(last_calls[operation.name], operation.call) != operation.call ? 1 : 0;
+    return launches;
+  }
+
+  // A graph's branches start in any order, so its first operation cannot stand for a launch. The one that is
+  // in the fewest launches is the least likely to be in another graph too.
   const Operation& telling_part(std::span<const Operation> work) const {
     if (work.size() == 1) return work.front();
-    if (runs_by_name_.empty()) {
-      runs_by_name_.resize(trace_.operation_names.size());
-      for (const Operation& operation : process_.operations) ++runs_by_name_[operation.name];
-    }
+    if (launches_by_name_.empty()) launches_by_name_ = count_launches_by_name();
     return *std::ranges::min_element(work, {}, [&](const Operation& one) {
-      return std::tuple(runs_by_name_[one.name], one.name, one.config);
+      return std::tuple(launches_by_name_[one.name], one.name, one.config);
     });
   }
 
@@ -135,7 +141,7 @@ class LoopFinder {
   const Waits& waits_;
   Interval part_;
   std::vector<bool> in_forward_;
-  mutable std::vector<int64_t> runs_by_name_;  // counted only where there are graphs
+  mutable std::vector<int64_t> launches_by_name_;  // counted only where there are graphs
 };
 
 }  // namespace
