@@ -127,19 +127,18 @@ void add_phases(Report& report, const Diagnosis& diagnosis, const Steps& steps) 
                            : names_steps        ? fmt::format("{} of {}:", counted(count, "step"),
                                                               format_duration(in_steps / std::ssize(steps.steady())))
                                                 : "main part";
-  report.add(
-      {describe_budget({{"start-up", diagnosis.start_up},
-                        {loop, names_steps ? in_steps : main_part},
-                        {"other work", names_steps ? main_part - in_steps : 0},
-                        {"paused by the profiler", steps.profiler_pauses},
-                        {steps.are_requests()                                      ? "no request"
-                         : 2 * diagnosis.budgets.gpu_unrecorded > wall - main_part ? "not recorded"
-                                                                                   : "not judged",
-                         wall - main_part - diagnosis.start_up - diagnosis.shut_down - steps.profiler_pauses},
-                        {"shut-down", diagnosis.shut_down}},
-                       wall),
-       {},
-       "Time   "});
+  const Time rest = wall - main_part - diagnosis.start_up - diagnosis.shut_down - steps.profiler_pauses -
+                    diagnosis.unrecorded;
+  report.add({describe_budget({{"start-up", diagnosis.start_up},
+                               {loop, names_steps ? in_steps : main_part},
+                               {"other work", names_steps ? main_part - in_steps : 0},
+                               {"paused by the profiler", steps.profiler_pauses},
+                               {steps.are_requests() ? "no request" : "not judged", rest},
+                               {"not recorded", diagnosis.unrecorded},
+                               {"shut-down", diagnosis.shut_down}},
+                              wall),
+              {},
+              "Time   "});
 }
 
 void add_tracer_cost(Report& report, const Diagnosis& diagnosis) {

@@ -1,5 +1,7 @@
 """Slow requests, servers that wait for work, and traces with several capture windows."""
 
+import re
+
 import pytest
 from support.analyzer import ROOT, error, report, shared_file, text
 from support.samples import sampled
@@ -350,6 +352,17 @@ def test_a_range_from_before_the_oldest_record_is_left_out(save):
     server.file.add("raw_capture", process_id=server.process, start_ns=90 * MS)
     result = report(save(server), "slowest")
     assert (result["count"], result["rows"]) == (10, [])
+
+
+def test_the_time_between_captures_is_not_taken_for_a_lack_of_requests(save):
+    server = Server(mark="request")
+    for _ in range(2):
+        start = server.now
+        server.serve(10)
+        server.file.add("raw_capture", process_id=server.process, start_ns=start, end_ns=server.now + MS)
+        server.now += 5001 * MS
+    summary = " ".join(text(save(server)).split())
+    assert re.search(r"no request \d+ ms \S+ not recorded 5\.0\d s", summary)
 
 
 def test_diff_of_servers_leaves_out_the_wait_for_requests(tmp_path):

@@ -160,6 +160,7 @@ Diagnosis diagnose(const Run& run) {
       trace.processes.empty() ? trace.window : trace.window - trace.processes[main_process].holes;
   diagnosis.start_up = recorded.overlap({-kForever, steady.start});
   diagnosis.shut_down = recorded.overlap({steady.end, kForever});
+  diagnosis.unrecorded = (trace.window - recorded - job.main_part()).length();
   in_parallel({[&] { diagnosis.findings = find_all(job, candidates); },
                [&] {
                  diagnosis.budgets = measure_budgets(trace, timeline, timeline.used_gpus, trace.window);

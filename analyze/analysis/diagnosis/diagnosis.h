@@ -106,6 +106,7 @@ struct Diagnosis {
   bool is_server = false;  // then the main part is the time in which it has work
   Time start_up = 0;
   Time shut_down = 0;
+  Time unrecorded = 0;   // outside the main part
   Time tracer_cost = 0;  // an estimate of how much tracing lengthened the steady part
   std::string cheaper_setting;
   // Sentences for a busy GPU, each of which may be empty: what limits its longest kernel or how to find out,
