@@ -25,7 +25,7 @@ class Row(NamedTuple):
 ROWS = {
     "calls": Row(overhead.calls_row, True, "overhead on launches, waits, graphs, polls and NVTX ranges"),
     "eager": Row(overhead.eager_row, True, "overhead on an eager PyTorch step"),
-    "operators": Row(overhead.operators_row, True, "what operators add to that step, outside their windows"),
+    "operators": Row(overhead.operators_row, True, "what operators add to that step"),
     "gpu-bound": Row(overhead.gpu_bound_row, True, "overhead on a GPU-bound training step"),
     "decoder": Row(overhead.decoder_row, True, "overhead on a graphed decoder, with each value of --graphs"),
     "op-windows": Row(
