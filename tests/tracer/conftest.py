@@ -111,7 +111,8 @@ class Bench:
         }
         sanitizers = {
             "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0:verify_asan_link_order=0",
-            "TSAN_OPTIONS": "die_after_fork=0:handle_segv=0:atexit_sleep_ms=0:report_signal_unsafe=0",
+            "TSAN_OPTIONS": "die_after_fork=0:handle_segv=0:atexit_sleep_ms=0:report_signal_unsafe=0:"
+            f"suppressions='{ROOT}/tests/tracer/tsan.supp'",
         }
         loading = {
             "injection": {"CUDA_INJECTION64_PATH": self.library},
