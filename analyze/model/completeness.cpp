@@ -105,8 +105,9 @@ std::string describe_sampled_graphs(const Trace& trace) {
 std::string describe_replays_outside_range(const Trace& trace) {
   if (trace.filter.range.empty() || trace.filter.start_ns || trace.filter.end_ns) return "";
   const RangeChoice choice = choose_range(trace);
+  if (choice.occurrence > 0) return "";
   std::set<std::string_view> names;
-  for (Index name = 0; name < choice.names.size() && choice.occurrence == 0; ++name) {
+  for (Index name = 0; name < choice.names.size(); ++name) {
     if (choice.names[name]) names.insert(trace.range_names[name].name);
   }
   std::vector<bool> is_captured_in_range;
