@@ -9,11 +9,6 @@
 
 namespace standin {
 
-void broken_rule(const char* rule) {
-  std::fprintf(stderr, "stand-in: the client broke a rule: %s\n", rule);
-  std::abort();
-}
-
 void Activity::require_access() const {
   if (off_limits_) broken_rule("no call may follow a refused subscription");
 }

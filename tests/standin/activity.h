@@ -15,8 +15,6 @@
 
 namespace standin {
 
-[[noreturn]] void broken_rule(const char* rule);
-
 // Each record follows its size, so a client that strides by sizeof goes wrong at once.
 using RecordSize = uint64_t;
 

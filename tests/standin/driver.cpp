@@ -35,11 +35,6 @@ std::atomic<bool> has_unprepared_graph{false};
 std::atomic<bool> has_uncollected_graph{false};
 std::atomic<uint64_t> nodes_end{0};
 
-[[noreturn]] void fail(const char* why) {
-  std::fprintf(stderr, "stand-in: %s\n", why);
-  std::abort();
-}
-
 bool traces_whole_graphs() { return tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_GRAPH_TRACE); }
 
 template <class Record>
@@ -205,17 +200,18 @@ void launch_graph(int kernels, int64_t duration_ns, int64_t call_ns) {
        [&](uint32_t id) {
          const bool is_whole = traces_whole_graphs();
          sleep_until(now() + call_ns);
-         if (is_whole != traces_whole_graphs()) fail("the switch for whole graphs moved during a launch");
+         if (is_whole != traces_whole_graphs())
+           broken_rule("the switch for whole graphs moved during a launch");
          if (is_whole) {
-           if (has_unprepared_graph) fail("a graph that was made for nodes was launched whole");
-           if (has_uncollected_graph) fail("a whole launch spoilt the times of a traced one");
+           if (has_unprepared_graph) broken_rule("a graph that was made for nodes was launched whole");
+           if (has_uncollected_graph) broken_rule("a whole launch spoilt the times of a traced one");
            return enqueue(CUpti_ActivityGraphTrace2{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .graphId = 1},
                           id, kernels * duration_ns);
          }
          const bool is_traced = tool() != nullptr && tool()->wants(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
          if (has_uncollected_graph.exchange(is_traced) && !is_traced &&
              std::getenv("STANDIN_BUSY_EDGES") == nullptr)
-           fail("an untraced launch spoilt the times of a traced one");
+           broken_rule("an untraced launch spoilt the times of a traced one");
          CUpti_ActivityKernel10 kernel = kernel_record("node");
          kernel.graphId = 1;
          for (int node = 0; node < kernels; ++node) {

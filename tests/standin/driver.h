@@ -5,11 +5,18 @@
 #include <cupti_callbacks.h>
 
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <span>
 #include <string_view>
 
 namespace standin {
+
+[[noreturn]] inline void broken_rule(const char* rule) {
+  std::fprintf(stderr, "stand-in: the client broke a rule: %s\n", rule);
+  std::abort();
+}
 
 inline constexpr uint32_t kContext = 1;
 inline constexpr uint32_t kLegacyStream = 7;
