@@ -3,7 +3,7 @@
 import pytest
 
 SAMPLED = {"GPUINJECT_GRAPHS": "sampled"}
-WINDOWS = {"GPUINJECT_SAMPLE": "30ms/100ms", "STANDIN_BUSY_EDGES": "1"}
+BUSY_EDGES = {"STANDIN_BUSY_EDGES": "1"}
 MAKE = "call name=cudaGraphInstantiate"
 TOKEN = ["graph kernels=5", "sync"]
 # In their order, n for each launch recorded by nodes, and w for each recorded whole.
@@ -62,13 +62,21 @@ def test_a_conditional_node_ends_the_sampling(bench):
 @pytest.mark.parametrize("graphs", ["sampled", "whole"])
 def test_the_switch_never_moves_while_another_thread_launches(bench, graphs):
     loop = ["threads count=3", "every us=700 ms=600", "graph kernels=5 call_ns=200000", "sync", "end", "end"]
-    run = bench.run(MAKE, *loop, env={"GPUINJECT_GRAPHS": graphs} | WINDOWS)
+    run = bench.run(
+        MAKE, *loop, env={"GPUINJECT_GRAPHS": graphs, "GPUINJECT_SAMPLE": "40ms/80ms"} | BUSY_EDGES
+    )
     assert run.count("kernels") + run.count("graph_runs") > 0
     assert run.notes() == {}
 
 
 def test_each_capture_begins_with_a_sample(bench):
-    run = bench.run(MAKE, "every us=50 ms=1500", *TOKEN, "end", env=SAMPLED | WINDOWS)
+    run = bench.run(
+        MAKE,
+        "every us=50 ms=1500",
+        *TOKEN,
+        "end",
+        env=SAMPLED | {"GPUINJECT_SAMPLE": "30ms/100ms"} | BUSY_EDGES,
+    )
     firsts = run.rows("""SELECT DISTINCT is_whole FROM (SELECT min(w.start_ns), is_whole FROM captures c JOIN (
         SELECT start_ns, 0 AS is_whole FROM kernels UNION ALL SELECT start_ns, 1 FROM graph_runs) w
         ON w.start_ns BETWEEN c.start_ns - 10e6 AND c.end_ns
