@@ -78,9 +78,8 @@ def gpu_bound_row(settings: Settings) -> None:
 
 
 def decoder_row(settings: Settings) -> None:
-    turns = time_torch(
-        "graphed-decoder", settings, (NONE, OURS, NO_OPERATORS, SAMPLED_GRAPHS, WHOLE_GRAPHS, PEER), 4
-    )
+    variants = (NONE, FLOOR, OURS, NO_OPERATORS, SAMPLED_GRAPHS, WHOLE_GRAPHS, PEER)
+    turns = time_torch("graphed-decoder", settings, variants, 4)
     show_against_peer("A token of a graphed decoder", turns, 1)
     figures.surely_at_most("time over that without operators", turns.ratio(OURS, NO_OPERATORS), 1.02)
     figures.surely_at_most("sampled graphs over the untraced token", turns.ratio(SAMPLED_GRAPHS, NONE), 1.2)

@@ -85,10 +85,10 @@ def serve(trainer: Trainer, folder: Path) -> None:
             name = request.removeprefix("recorded ")
             with torch.cuda.profiler.profile() if name != request else nullcontext():
                 step, steps = measurements[name]
-                # Other processes have had the cores and the GPU since the last turn.
-                step()
-                step()
-                nanoseconds = time_step(name, step, steps)
+                # Other processes have had the cores and the GPU since the last turn. Both parts run from one
+                # line, as a real loop does: the tracer observes operators for longer where stacks are new.
+                for label, count in (("warm-up", min(steps, 4)), (name, steps)):
+                    nanoseconds = time_step(label, step, count)
             if name == "gpu-bound-step":
                 torch.cuda.empty_cache()  # many of these processes share the GPU's memory
             print(nanoseconds, file=answers, flush=True)
