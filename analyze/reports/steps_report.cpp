@@ -2,6 +2,7 @@
 
 #include "analyze/analysis/steps/sequences.h"
 #include "analyze/analysis/steps/step_contents.h"
+#include "analyze/analysis/steps/typical.h"
 #include "analyze/base/units.h"
 #include "analyze/reports/reports.h"
 
@@ -66,13 +67,9 @@ void add_mean_steps(Report& report, const Process& process, const ProcessTimelin
 void add_slow_steps(Report& report, const Trace& trace, const Process& process,
                     const ProcessTimeline& timeline, const Steps& steps) {
   const Time slow_from = steps.median + steps.median / 4;
-  std::vector<Step> usual;
   std::vector<size_t> slow;
   for (size_t index = 0; index < steps.all.size(); ++index) {
-    const Step& step = steps.all[index];
-    if (step.time.length() > slow_from) slow.push_back(index);
-    if (step.time.length() <= slow_from && index >= steps.warm_up && usual.size() < kMostCompared)
-      usual.push_back(step);
+    if (steps.all[index].time.length() > slow_from) slow.push_back(index);
   }
   report.set("slow_steps", slow.size());
   std::stable_sort(slow.begin(), slow.end(), [&](size_t left, size_t right) {
@@ -88,7 +85,7 @@ void add_slow_steps(Report& report, const Trace& trace, const Process& process,
                         {"duration_ns", "time", Unit::kNanoseconds},
                         {"difference", "what differs"}},
             .text_rows = 6});
-  const StepComparer comparer(trace, process, timeline, usual);
+  const StepComparer comparer(trace, process, timeline, typical_of(steps.steady()));
   for (const size_t index : std::span(slow).first(std::min(slow.size(), kMostCompared))) {
     table.rows.push_back({index + 1, index < steps.warm_up, steps.all[index].time.length(),
                           comparer.difference(steps.all[index])});

@@ -3,42 +3,11 @@
 #include <fmt/core.h>
 
 #include "analyze/analysis/steps/step_contents.h"
-#include "analyze/base/statistics.h"
+#include "analyze/analysis/steps/typical.h"
 #include "analyze/base/units.h"
 
 namespace gpuinject::analyze {
 namespace {
-
-struct Quartiles {
-  Time lower = 0;
-  Time median = 0;
-  Time upper = 0;
-  Time longest = 0;
-};
-
-// There must be an instance.
-Quartiles quartiles_of(std::span<const Step> instances) {
-  BigVector<Time> times;
-  for (const Step& instance : instances) times.push_back(instance.time.length());
-  const size_t last = times.size() - 1;
-  return {nth_smallest(times, (last + 3) / 4), median(times, Middle::kLower),
-          nth_smallest(times, last * 3 / 4), nth_smallest(times, last)};
-}
-
-// Some of those just up to the median, spread over the run.
-std::vector<Step> typical_of(std::span<const Step> instances) {
-  const Quartiles quartiles = quartiles_of(instances);
-  std::vector<const Step*> middle;
-  for (const Step& instance : instances) {
-    const Time time = instance.time.length();
-    if (time >= std::min(quartiles.lower, quartiles.median) && time <= quartiles.median)
-      middle.push_back(&instance);
-  }
-  std::vector<Step> typical;
-  const size_t count = std::min(middle.size(), kTypicalInstances);
-  for (size_t index = 0; index < count; ++index) typical.push_back(*middle[index * middle.size() / count]);
-  return typical;
-}
 
 // For each instance, whether another overlaps it that may launch on the same threads.
 std::vector<bool> share_threads(const BigVector<Step>& instances) {
