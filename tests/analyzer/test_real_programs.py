@@ -91,6 +91,18 @@ def test_a_graphed_decoder_is_told_what_tracing_costs():
     assert "--graphs sampled" in text(program("decode-graph"))
 
 
+def test_steps_and_slowest_compare_with_the_same_usual_steps():
+    (in_steps,) = report(program("decode-graph"), "steps")["slow"]
+    (in_slowest,) = report(program("decode-graph"), "slowest")["rows"]
+    assert in_steps["difference"] == in_slowest["difference"] == "cudaGraphLaunch +1.03 ms"
+
+
+def test_findings_say_what_their_figures_cover():
+    host_work, launches = report(program("server"))["findings"][:2]
+    assert host_work["evidence"].startswith("2.94 ms at the first place, ")
+    assert launches["title"].startswith("15,542 launches, copies or memsets ")
+
+
 def test_marked_steps_win_among_whole_graphs():
     result = report(program("decode-whole-graphs"))
     assert (result["steps"], busy_share(result)) == (150, pytest.approx(0.87, abs=0.01))

@@ -49,6 +49,7 @@ class GraphMaker {
   PlaceTally places;
   Instances chains;
   int64_t launches = 0;
+  int64_t kernels = 0;
   Time gpu_time = 0;
   Time host_excess = 0;
 
@@ -82,6 +83,7 @@ class GraphMaker {
       if (call.first_operation == kNone) continue;
       if (position > 0) fix.edit_operation(call.first_operation, Edits::kInGraph);
       all += since_launch;
+      kernels += process.operations[call.first_operation].is_kernel() ? 1 : 0;
       add_launch(index, std::exchange(since_launch, 0), process.operations[call.first_operation].duration());
     }
     launches += static_cast<int64_t>(chain.launches);
@@ -110,8 +112,11 @@ std::optional<Candidate> find_tiny_launches(const ProcessAnalysis& analysis) {
 
   Finding finding = graphs.chains.finding(analysis);
   finding.count = graphs.launches;
-  finding.title = fmt::format("{} issued one by one{}", counted(graphs.launches, "launch", "launches"),
-                              analysis.per_step(graphs.launches));
+  // The summary counts only kernels as launches, and would seem to contradict this.
+  const bool has_many_others = 10 * graphs.kernels < 9 * graphs.launches;
+  finding.title =
+      fmt::format("{}{} issued one by one{}", counted(graphs.launches, "launch", "launches"),
+                  has_many_others ? ", copies or memsets" : "", analysis.per_step(graphs.launches));
   finding.places = graphs.places.places();
   const auto [on_host, on_gpu, share] = graphs.places.typical(finding.places).values;
   const bool host_is_slower = analysis.matters(graphs.host_excess) && share > 0;

@@ -25,12 +25,11 @@ Candidate LostHostTime::candidate() const {
   Finding& finding = candidate.finding;
   finding.places = places_.places();
   const Figures each = places_.typical(finding.places);
-  const bool uneven = finding.places.size() <= 1 && finding.instance.length() > 2 * each.time(0);
+  std::string which = finding.places.size() > 1 ? " at the first place" : "";
+  if (which.empty() && finding.instance.length() > 2 * each.time(0))
+    which = fmt::format(" on average (the costly ones about {})", format_duration(finding.instance.length()));
   finding.evidence = fmt::format("{}{}, with the GPU idle for {} of that time", format_duration(each.time(0)),
-                                 uneven ? fmt::format(" on average (the costly ones about {})",
-                                                      format_duration(finding.instance.length()))
-                                        : "",
-                                 format_share(share_of(each.time(1), each.time(0))));
+                                 which, format_share(share_of(each.time(1), each.time(0))));
   finding.verdict = Verdict::kHostBound;
   return candidate;
 }
