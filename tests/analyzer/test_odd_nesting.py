@@ -4,7 +4,7 @@ import random
 from contextlib import ExitStack
 
 import pytest
-from support.analyzer import report, text
+from support.analyzer import report, run, text
 from support.file_commands import rows
 from support.simulator import US, Program
 
@@ -40,6 +40,57 @@ def test_a_loop_that_forgets_its_pop_keeps_its_rounds_apart(tmp_path, name, row,
         (1, None)
     ]
     assert rows(path, "SELECT count(*) FROM work_ranges") == [(100,)]
+
+
+def leave_open(program, count=1):
+    for row in program.file.rows["raw_range"][-count:]:
+        row["duration_ns"] = None
+
+
+@pytest.mark.parametrize(("kind", "own_threads"), [(1, False), (0, True), (1, True)])
+def test_rounds_that_never_end_have_their_own_time(tmp_path, kind, own_threads):
+    program = Program()
+    for number in range(50):
+        with program.thread(1000 + number * own_threads), program.range("step", kind):
+            program.launch("scale", 2000 * US)
+            program.sync()
+        leave_open(program)
+    path = program.save(tmp_path / "trace.db")
+    assert outline(report(path, "ranges")) == [(0, "step", 50, 50)]
+    assert rows(path, "SELECT DISTINCT kernels FROM range_gpu_work") == [(1,)]
+    assert report(path)["step_ns"] == pytest.approx(2000 * US, rel=0.03)
+
+
+def test_requests_under_way_at_the_end_last_until_then(tmp_path):
+    program = Program()
+    for _ in range(50):
+        with program.range("request", kind=1):
+            step(program)
+    leave_open(program, 10)
+    path = program.save(tmp_path / "trace.db")
+    assert rows(path, "SELECT max(kernels) FROM range_gpu_work") == [(10,)]
+
+
+def test_a_loop_that_forgets_two_pops_keeps_one_inside_the_other(tmp_path):
+    program = Program()
+    for _ in range(50):
+        with program.range("step"):
+            program.work(1 * US)
+            with program.range("forward"):
+                step(program)
+        leave_open(program, 2)
+    path = program.save(tmp_path / "trace.db")
+    assert outline(report(path, "ranges")) == [(0, "step", 50, 50), (1, "forward", 50, 50)]
+
+
+def test_steps_inside_the_first_pass_no_limit(tmp_path):
+    program = Program(complete=0)
+    for _ in range(50):
+        with program.range("step", kind=1):
+            step(program)
+    leave_open(program, 50)
+    result = run(program.save(tmp_path / "trace.db"), "check", "--max-step-time", "1us", status=1)
+    assert "Step time cannot be measured" in " ".join(result.stdout.split())
 
 
 def test_a_few_open_namesakes_are_a_recursion(tmp_path):

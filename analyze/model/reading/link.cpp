@@ -5,6 +5,7 @@
 #include "analyze/base/parallel.h"
 #include "analyze/model/reading/losses.h"
 #include "analyze/model/reading/nest_ranges.h"
+#include "analyze/model/reading/open_ranges.h"
 #include "schema/call_run.h"
 
 namespace gpuinject::analyze {

@@ -1,15 +1,9 @@
 #include "analyze/model/reading/nest_ranges.h"
 
-#include <map>
 #include <tuple>
-
-#include "analyze/model/name_matching.h"
 
 namespace gpuinject::analyze {
 namespace {
-
-// Fewer open ranges of one name may be a recursion that the program's end cut short.
-constexpr size_t kFewestForgotten = 8;
 
 // Myers' skew-binary jumps, with which any enclosing range is a logarithmic number of steps away.
 void add_shortcuts(Thread& thread) {
@@ -44,34 +38,6 @@ void nest_ranges(Thread& thread) {
   }
   thread.shortcuts = {};
   if (deepest > kDeepestRange) add_shortcuts(thread);
-}
-
-void close_open_ranges(const Trace& trace, Process& process) {
-  for (Thread& thread : process.threads) {
-    std::vector<Range*> open;
-    std::map<std::string, std::vector<Range*>> pushed;
-    for (Range& range : thread.ranges) {
-      if (range.end != kForever) continue;
-      open.push_back(&range);
-      const RangeName& name = trace.range_names[range.name];
-      // A library that closes its ranges in a way that was not recorded would seem to own all that follows.
-      const bool holds_nothing = process.info.complete && !name.domain.empty();
-      range.end = holds_nothing ? range.start : process.span.end;
-      if (process.info.complete) process.never_closed.insert(range.name);
-      if (!holds_nothing && name.kind == schema::RangeKind::kPushPop)
-        pushed[without_counter(name.name)].push_back(&range);
-    }
-    // A loop that forgets its pop would have each round inside the one before.
-    for (const auto& [name, namesakes] : pushed) {
-      for (size_t index = 1; namesakes.size() >= kFewestForgotten && index < namesakes.size(); ++index) {
-        namesakes[index - 1]->end = namesakes[index]->start;
-        process.never_closed.insert(namesakes[index]->name);
-      }
-    }
-    for (const Range* range : open) thread.open_ranges.push_back(range->interval());
-    const auto ends_early = [&](Interval range) { return range.end != process.span.end; };
-    if (std::ranges::any_of(thread.open_ranges, ends_early)) nest_ranges(thread);
-  }
 }
 
 }  // namespace gpuinject::analyze

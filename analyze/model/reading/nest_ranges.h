@@ -7,7 +7,4 @@ namespace gpuinject::analyze {
 // Sorts a thread's ranges and gives each its parent.
 void nest_ranges(Thread& thread);
 
-// Gives an end to the nested ranges that have none. Needs the process's span.
-void close_open_ranges(const Trace& trace, Process& process);
-
 }  // namespace gpuinject::analyze

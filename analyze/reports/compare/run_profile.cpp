@@ -284,6 +284,8 @@ RunProfile profile_run(const Trace& trace) {
   const Steps& steps = analysed.steps()[analysed.main_process()];
   // Where processes follow each other, the steps of one do not stand for the run.
   if (!steps.is_main_loop || 2 * steps.main_part.length() < diagnosis.steady.wall) return run;
+  // A first step that encloses all later ones leaves them no time.
+  if (Slices::of_steps(steps).time().empty()) return run;
   run.steps = steps.all.size();
   run.step_range = steps.range_name;
   // Ranks drift apart, so each is cut at its own steps if they are the same steps.
