@@ -3,14 +3,7 @@
 namespace gpuinject::analyze {
 namespace {
 
-Time overlap_from(const Interval* next, const Interval* last, Interval interval) {
-  Time total = 0;
-  if (interval.end <= interval.start) return total;
-  for (; next != last && next->start < interval.end; ++next) {
-    total += std::min(next->end, interval.end) - std::max(next->start, interval.start);
-  }
-  return total;
-}
+Time shared_length(Interval left, Interval right) { return std::min(left.end, right.end) - std::max(left.start, right.start); }
 
 }  // namespace
 
@@ -64,7 +57,11 @@ const Interval* IntervalSet::first_ending_after(Time time) const {
 }
 
 Time IntervalSet::overlap(Interval interval) const {
-  return overlap_from(first_ending_after(interval.start), end(), interval);
+  Time total = 0;
+  if (interval.end <= interval.start) return total;
+  for (const Interval* each = first_ending_after(interval.start); each != end() && each->start < interval.end; ++each)
+    total += shared_length(*each, interval);
+  return total;
 }
 
 bool IntervalSet::contains(Time time) const {
@@ -73,10 +70,29 @@ bool IntervalSet::contains(Time time) const {
 }
 
 Time OverlapCursor::overlap(Interval interval) {
-  if (next_ != set_->begin() && next_[-1].end > interval.start)
-    next_ = set_->first_ending_after(interval.start);
-  while (next_ != set_->end() && next_->end <= interval.start) ++next_;
-  return overlap_from(next_, set_->end(), interval);
+  constexpr size_t kMostPasses = 8;
+  const Interval* const begin = set_->begin();
+  const Interval* const end = set_->end();
+  if (interval.end <= interval.start || begin == end) return 0;
+  if (visited_ > kMostPasses * set_->size()) return length_before(interval.end) - length_before(interval.start);
+  if (next_ != begin && next_[-1].end > interval.start) next_ = set_->first_ending_after(interval.start);
+  const Interval* const from = next_;
+  while (next_ != end && next_->end <= interval.start) ++next_;
+  Time total = 0;
+  const Interval* each = next_;
+  for (; each != end && each->start < interval.end; ++each) total += shared_length(*each, interval);
+  // Many short queries of one interval are no second pass.
+  visited_ += std::max<ptrdiff_t>(each - from - 1, 0);
+  return total;
+}
+
+Time OverlapCursor::length_before(Time time) {
+  if (lengths_before_.empty()) {
+    lengths_before_.push_back(0);
+    for (const Interval interval : *set_) lengths_before_.push_back(lengths_before_.back() + interval.length());
+  }
+  const Interval* cut = set_->first_ending_after(time);
+  return lengths_before_[cut - set_->begin()] + (cut == set_->end() ? 0 : std::max<Time>(time - cut->start, 0));
 }
 
 }  // namespace gpuinject::analyze

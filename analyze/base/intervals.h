@@ -63,15 +63,19 @@ class IntervalSet {
   BigVector<Interval> intervals_;
 };
 
-// Measures overlaps in constant time each, where the queries come in time order.
+// Measures overlaps in constant time each where the queries follow each other, and else in logarithmic time.
 class OverlapCursor {
  public:
   explicit OverlapCursor(const IntervalSet& set) : set_(&set), next_(set.begin()) {}
   Time overlap(Interval interval);
 
  private:
+  Time length_before(Time time);
+
   const IntervalSet* set_;
   const Interval* next_;
+  size_t visited_ = 0;
+  BigVector<Time> lengths_before_;  // made only once queries have gone over the same intervals many times
 };
 
 }  // namespace gpuinject::analyze

@@ -16,6 +16,7 @@ from bench.processes import Process, Settings
 
 SIZE = 30_000
 FILES = 2_000
+ONE_OPERATOR = "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>>(int)"
 
 
 def step(program: Program, kernel: str = "scale(float*)", stream: int = 7) -> None:
@@ -113,6 +114,32 @@ def many_stacks(program: Program, size: int) -> None:
         file.add("raw_host_sample", time_ns=program.now - 10 * US, weight_ns=50 * US, **sample)
 
 
+def many_waiters(program: Program, size: int) -> None:
+    for number in range(size):
+        with program.thread(1000 + number):
+            program.launch("scale(float*)", 100 * US)
+            launched = program.now
+            program.sync(7)
+            program.now = launched
+    program.sync()
+
+
+def operators_on_many_streams(program: Program, size: int) -> None:
+    for number in range(size):
+        program.stream_ends.clear()
+        with program.range("step"):
+            step(program, kernel=ONE_OPERATOR, stream=20 + number)
+
+
+def many_origins(program: Program, size: int) -> None:
+    file = program.file
+    for number in range(size):
+        frame = file.add("raw_frame", language="python", function="step", file="train.py", line=number + 1)
+        origin = file.add("raw_origin", operator_id=file.intern("raw_string", text="aten::relu"), stack_id=file.add("raw_stack", frame_id=frame))
+        file.add("raw_call_origin", process_id=program.process, correlation_id=program.correlation + 1, origin_id=origin)
+        step(program)
+
+
 SHAPES: dict[str, Callable[[Program, int], None]] = {
     "ranges that are never closed": forgotten_pops,
     "deeply nested ranges": deep_nesting,
@@ -125,6 +152,9 @@ SHAPES: dict[str, Callable[[Program, int], None]] = {
     "allocations": many_allocations,
     "streams that wait for each other": many_events,
     "call stacks": many_stacks,
+    "threads that wait at once": many_waiters,
+    "steps on streams of their own": operators_on_many_streams,
+    "lines with operators": many_origins,
 }
 REPORTS = "summary kernels api histogram stalls gaps steps ranges slowest operators memory whatif events"
 VIEWS = ("range_gpu_work", "waits", "gaps", "findings")

@@ -1,6 +1,7 @@
 // A chain of elementwise kernels reads and writes the same large arrays again and again.
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "analyze/analysis/diagnosis/faster_work.h"
@@ -14,7 +15,7 @@ bool is_one_operator(const KernelFacts& kernel) { return kernel.has(kOneOperator
 class Fuser {
  public:
   explicit Fuser(const ProcessAnalysis& analysis)
-      : work(analysis), analysis_(analysis), chains_(analysis.process.streams.size()) {}
+      : work(analysis), analysis_(analysis) {}
 
   void add(Index index, const Operation& operation) {
     // A short kernel works on a statistic or a scalar, and neither joins a chain nor ends it.
@@ -32,7 +33,8 @@ class Fuser {
   }
 
   void finish() {
-    for (std::vector<Index>& chain : chains_) fuse(chain);
+    for (auto& [stream, chain] : chains_) fuse(chain);
+    chains_.clear();
   }
 
   FasterWork work;
@@ -71,7 +73,7 @@ class Fuser {
 
   const ProcessAnalysis& analysis_;
   size_t step_ = 0;
-  std::vector<std::vector<Index>> chains_;  // by stream
+  std::map<Index, std::vector<Index>> chains_;  // by the streams of this step
 };
 
 std::optional<Candidate> find_unfused_kernels(const ProcessAnalysis& analysis) {

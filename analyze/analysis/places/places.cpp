@@ -227,26 +227,40 @@ Place PlaceTally::range_place(Key ranges) const {
   return {.label = fmt::format("{} in {}", operation, range), .inside = operation};
 }
 
-void PlaceTally::name_origins(Place& place, double time) const {
+PlaceTally::OriginsByLine PlaceTally::origins_by_line() const {
   const Trace& trace = places_->trace();
+  OriginsByLine lines;
+  for (const auto& entry : origins_) {
+    const Origin& origin = trace.origins[entry.first];
+    if (origin.operator_name.empty() && origin.module.empty()) continue;
+    lines[places_->is_placed(origin) ? frame_label(trace.frames[places_->user_frame(origin.stack)]) : ""].push_back(entry);
+  }
+  return lines;
+}
+
+void PlaceTally::name_origins(Place& place, const OriginsByLine& lines) const {
+  const Trace& trace = places_->trace();
+  const auto time = static_cast<double>(place.time);
   // The passes of a module, and the layers of a kind, count together.
   struct Sum {
     double time = 0;
     std::pair<double, Index> costliest{-1, kNone};
   };
   std::map<std::string_view, Sum> modules;
-  for (const auto& [index, own] : origins_) {
-    const Origin& origin = trace.origins[index];
-    // One with no stack may be anywhere, so it counts only for a place that has most of the time.
-    const bool is_here = places_->is_placed(origin)
-                             ? frame_label(trace.frames[places_->user_frame(origin.stack)]) == place.label
-                             : 2 * time > static_cast<double>(time_);
-    if (!is_here || (origin.operator_name.empty() && origin.module.empty())) continue;
-    Sum& sum = modules[origin.folded_module];
-    // Its forward pass has the shapes that the user wrote.
-    sum = {sum.time + own,
-           std::max(sum.costliest, {origin.backward.empty() ? own : own / kBackwardOverForward, index})};
-  }
+  const auto add_line = [&](const std::string& label) {
+    const auto line = lines.find(label);
+    if (line == lines.end()) return;
+    for (const auto& [index, own] : line->second) {
+      const Origin& origin = trace.origins[index];
+      Sum& sum = modules[origin.folded_module];
+      // Its forward pass has the shapes that the user wrote.
+      sum = {sum.time + own,
+             std::max(sum.costliest, {origin.backward.empty() ? own : own / kBackwardOverForward, index})};
+    }
+  };
+  add_line(place.label);
+  // One with no stack may be anywhere, so it counts only for a place that has most of the time.
+  if (2 * time > static_cast<double>(time_)) add_line("");
   if (modules.empty()) return;
   const Sum& most =
       std::ranges::max_element(modules, {}, [](const auto& entry) { return entry.second.time; })->second;
@@ -291,6 +305,7 @@ std::vector<Place> PlaceTally::places() const {
     sum.place = place;
     sum.costliest = weight.time;
   }
+  const OriginsByLine origins = origins_by_line();
   std::vector<Place> places;
   for (auto& [label, sum] : by_label) {
     sum.place.count = std::max<int64_t>(1, std::llround(sum.weight.count * count_scale));
@@ -306,7 +321,7 @@ std::vector<Place> PlaceTally::places() const {
       sum.place.inside = frame_label(places_->trace().frames[found == inner.end() ? inner[0] : *found]);
     }
     sum.place.typical = sum.weight.means();
-    name_origins(sum.place, static_cast<double>(sum.place.time));
+    name_origins(sum.place, origins);
     places.push_back(std::move(sum.place));
   }
   std::stable_sort(places.begin(), places.end(), [](const Place& left, const Place& right) {

@@ -104,6 +104,8 @@ class PlaceTally {
     Figures means() const;
   };
   using Key = std::pair<Index, Index>;
+  // Each with its time. Those with no line are under "".
+  using OriginsByLine = std::map<std::string, std::vector<std::pair<Index, double>>>;
 
   Weight weigh(double count, double time) const;
   void add_item(const Process& process, Index thread, Time when, Time cost);
@@ -112,7 +114,8 @@ class PlaceTally {
   Index user_stack_of(const Process& process, Index call) const;
   Place stack_place(Key stacks) const;
   Place range_place(Key ranges) const;
-  void name_origins(Place& place, double time) const;
+  OriginsByLine origins_by_line() const;
+  void name_origins(Place& place, const OriginsByLine& lines) const;
 
   const Places* places_;
   Figures next_;
