@@ -1,4 +1,4 @@
-// Decides when PyTorch's operators are observed, which makes an eager step about half again as long.
+// Decides when PyTorch's operators are observed, which can nearly double an eager step.
 //
 // A window stays open until its launches have repeated, which takes about two steps. One opens when recording
 // starts, at kernels in an order that no window has seen, and at growing intervals. All are paid from an

@@ -132,3 +132,4 @@ def scalar_reads_row(settings: Settings) -> None:
     count = round(300_000 * settings.scale)
     outcomes = run_all("scalar-reads", count, (PEER, OURS, ALL_CALLS), settings)
     report_answer(f"{count:,} scalar reads", outcomes, 1 / 3)
+    figures.at_most("MB", max(run.trace_bytes for run in outcomes[OURS]) / 1e6, 150 * settings.scale)

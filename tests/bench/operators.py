@@ -7,7 +7,7 @@ from contextlib import closing
 from workloads import programs
 
 from bench import figures
-from bench.processes import OURS, Process, Settings, variant
+from bench.processes import OURS, Process, Settings, require_whole_records, variant
 
 # From the start of each step to that of the next, and whether operators were observed in that time.
 STEPS = """
@@ -21,7 +21,9 @@ def windows_row(settings: Settings) -> None:
     """Windows are rare, so a median would hide them. One process shows them without the spread between processes."""
     folder = settings.folder / "operator-windows"
     command = [*programs.python_program("torch_train"), "steps", str(round(1500 * settings.scale))]
-    Process(command, folder, settings.cores, variant(OURS).variables).finish()
+    process = Process(command, folder, settings.cores, variant(OURS).variables)
+    process.finish()
+    require_whole_records(OURS, process)
     with closing(sqlite3.connect(folder / "trace.db")) as trace:
         steps = trace.execute(STEPS).fetchall()
     plain = statistics.mean(time for time, observed in steps if not observed)
