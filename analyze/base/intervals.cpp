@@ -3,7 +3,9 @@
 namespace gpuinject::analyze {
 namespace {
 
-Time shared_length(Interval left, Interval right) { return std::min(left.end, right.end) - std::max(left.start, right.start); }
+Time shared_length(Interval left, Interval right) {
+  return std::min(left.end, right.end) - std::max(left.start, right.start);
+}
 
 }  // namespace
 
@@ -59,7 +61,8 @@ const Interval* IntervalSet::first_ending_after(Time time) const {
 Time IntervalSet::overlap(Interval interval) const {
   Time total = 0;
   if (interval.end <= interval.start) return total;
-  for (const Interval* each = first_ending_after(interval.start); each != end() && each->start < interval.end; ++each)
+  for (const Interval* each = first_ending_after(interval.start); each != end() && each->start < interval.end;
+       ++each)
     total += shared_length(*each, interval);
   return total;
 }
@@ -74,7 +77,8 @@ Time OverlapCursor::overlap(Interval interval) {
   const Interval* const begin = set_->begin();
   const Interval* const end = set_->end();
   if (interval.end <= interval.start || begin == end) return 0;
-  if (visited_ > kMostPasses * set_->size()) return length_before(interval.end) - length_before(interval.start);
+  if (visited_ > kMostPasses * set_->size())
+    return length_before(interval.end) - length_before(interval.start);
   if (next_ != begin && next_[-1].end > interval.start) next_ = set_->first_ending_after(interval.start);
   const Interval* const from = next_;
   while (next_ != end && next_->end <= interval.start) ++next_;
@@ -89,10 +93,12 @@ Time OverlapCursor::overlap(Interval interval) {
 Time OverlapCursor::length_before(Time time) {
   if (lengths_before_.empty()) {
     lengths_before_.push_back(0);
-    for (const Interval interval : *set_) lengths_before_.push_back(lengths_before_.back() + interval.length());
+    for (const Interval interval : *set_)
+      lengths_before_.push_back(lengths_before_.back() + interval.length());
   }
   const Interval* cut = set_->first_ending_after(time);
-  return lengths_before_[cut - set_->begin()] + (cut == set_->end() ? 0 : std::max<Time>(time - cut->start, 0));
+  return lengths_before_[cut - set_->begin()] +
+         (cut == set_->end() ? 0 : std::max<Time>(time - cut->start, 0));
 }
 
 }  // namespace gpuinject::analyze

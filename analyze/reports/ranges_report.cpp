@@ -198,7 +198,8 @@ Report ranges_report(const Trace& trace, RangesBy by, size_t most_rows) {
   if (!never_closed.empty()) {
     report.say(
         fmt::format("Never seen to close: {}. Look for a missing pop. A library's range is given no time. "
-                    "The program's own lasts to its end or, in a loop, until it is opened again or its thread falls silent.",
+                    "The program's own lasts to its end or, in a loop, until it is opened again or its "
+                    "thread falls silent.",
                     some_of(never_closed)),
         Style::kWarning);
   }

@@ -135,8 +135,17 @@ def many_origins(program: Program, size: int) -> None:
     file = program.file
     for number in range(size):
         frame = file.add("raw_frame", language="python", function="step", file="train.py", line=number + 1)
-        origin = file.add("raw_origin", operator_id=file.intern("raw_string", text="aten::relu"), stack_id=file.add("raw_stack", frame_id=frame))
-        file.add("raw_call_origin", process_id=program.process, correlation_id=program.correlation + 1, origin_id=origin)
+        origin = file.add(
+            "raw_origin",
+            operator_id=file.intern("raw_string", text="aten::relu"),
+            stack_id=file.add("raw_stack", frame_id=frame),
+        )
+        file.add(
+            "raw_call_origin",
+            process_id=program.process,
+            correlation_id=program.correlation + 1,
+            origin_id=origin,
+        )
         step(program)
 
 

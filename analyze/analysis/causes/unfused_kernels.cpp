@@ -14,8 +14,7 @@ bool is_one_operator(const KernelFacts& kernel) { return kernel.has(kOneOperator
 
 class Fuser {
  public:
-  explicit Fuser(const ProcessAnalysis& analysis)
-      : work(analysis), analysis_(analysis) {}
+  explicit Fuser(const ProcessAnalysis& analysis) : work(analysis), analysis_(analysis) {}
 
   void add(Index index, const Operation& operation) {
     // A short kernel works on a statistic or a scalar, and neither joins a chain nor ends it.

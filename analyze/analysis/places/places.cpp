@@ -233,7 +233,8 @@ PlaceTally::OriginsByLine PlaceTally::origins_by_line() const {
   for (const auto& entry : origins_) {
     const Origin& origin = trace.origins[entry.first];
     if (origin.operator_name.empty() && origin.module.empty()) continue;
-    lines[places_->is_placed(origin) ? frame_label(trace.frames[places_->user_frame(origin.stack)]) : ""].push_back(entry);
+    lines[places_->is_placed(origin) ? frame_label(trace.frames[places_->user_frame(origin.stack)]) : ""]
+        .push_back(entry);
   }
   return lines;
 }
