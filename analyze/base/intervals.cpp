@@ -3,8 +3,14 @@
 namespace gpuinject::analyze {
 namespace {
 
-Time shared_length(Interval left, Interval right) {
-  return std::min(left.end, right.end) - std::max(left.start, right.start);
+// Leaves `next` at the first one that starts after `interval`.
+Time overlap_from(const Interval*& next, const Interval* last, Interval interval) {
+  Time total = 0;
+  if (interval.end <= interval.start) return total;
+  for (; next != last && next->start < interval.end; ++next) {
+    total += std::min(next->end, interval.end) - std::max(next->start, interval.start);
+  }
+  return total;
 }
 
 }  // namespace
@@ -59,12 +65,8 @@ const Interval* IntervalSet::first_ending_after(Time time) const {
 }
 
 Time IntervalSet::overlap(Interval interval) const {
-  Time total = 0;
-  if (interval.end <= interval.start) return total;
-  for (const Interval* each = first_ending_after(interval.start); each != end() && each->start < interval.end;
-       ++each)
-    total += shared_length(*each, interval);
-  return total;
+  const Interval* next = first_ending_after(interval.start);
+  return overlap_from(next, end(), interval);
 }
 
 bool IntervalSet::contains(Time time) const {
@@ -82,11 +84,10 @@ Time OverlapCursor::overlap(Interval interval) {
   if (next_ != begin && next_[-1].end > interval.start) next_ = set_->first_ending_after(interval.start);
   const Interval* const from = next_;
   while (next_ != end && next_->end <= interval.start) ++next_;
-  Time total = 0;
-  const Interval* each = next_;
-  for (; each != end && each->start < interval.end; ++each) total += shared_length(*each, interval);
+  const Interval* reached = next_;
+  const Time total = overlap_from(reached, end, interval);
   // Many short queries of one interval are no second pass.
-  visited_ += std::max<ptrdiff_t>(each - from - 1, 0);
+  visited_ += std::max<ptrdiff_t>(reached - from - 1, 0);
   return total;
 }
 
