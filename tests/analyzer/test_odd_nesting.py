@@ -15,6 +15,11 @@ def step(program):
     program.work(30 * US)
 
 
+def leave_open(program, count=1):
+    for row in program.file.rows["raw_range"][-count:]:
+        row["duration_ns"] = None
+
+
 def forgets_pops(path, rounds, name=lambda number: "step", complete=1):
     program = Program(complete=complete)
     for number in range(rounds):
@@ -22,7 +27,7 @@ def forgets_pops(path, rounds, name=lambda number: "step", complete=1):
             program.work(1 * US)
             with program.range("forward"):
                 step(program)
-        program.file.rows["raw_range"][-1]["duration_ns"] = None
+        leave_open(program)
     return program.save(path)
 
 
@@ -40,11 +45,6 @@ def test_a_loop_that_forgets_its_pop_keeps_its_rounds_apart(tmp_path, name, row,
         (1, None)
     ]
     assert rows(path, "SELECT count(*) FROM work_ranges") == [(100,)]
-
-
-def leave_open(program, count=1):
-    for row in program.file.rows["raw_range"][-count:]:
-        row["duration_ns"] = None
 
 
 @pytest.mark.parametrize(("kind", "own_threads"), [(1, False), (0, True), (1, True)])

@@ -15,7 +15,7 @@ using RangesByThread = std::map<Index, std::vector<Range*>>;
 
 struct Namesakes {
   RangesByThread open;
-  int64_t open_less_closed = 0;
+  int64_t open_less_closed = 0;  // read only for those that are started and ended
 };
 using NamesakesByName = std::map<std::pair<std::string, schema::RangeKind>, Namesakes>;
 
@@ -48,13 +48,17 @@ std::vector<Time> last_signs(const Process& process) {
 // A loop that forgets to close its range would have each round inside the one before, and where each round
 // has a thread of its own, all would overlap. Gives the pushed ones among those that it takes for forgotten.
 RangesByThread end_forgotten(Process& process, const NamesakesByName& by_name) {
-  const std::vector<Time> last = last_signs(process);
+  // This reads every call, and most traces with open ranges have only a few.
+  const bool needs_last = process.info.complete && std::ranges::any_of(by_name, [](const auto& entry) {
+                            return entry.second.open.size() >= kFewestForgotten;
+                          });
+  const std::vector<Time> last = needs_last ? last_signs(process) : std::vector<Time>();
   RangesByThread pushed;
   for (const auto& [key, namesakes] : by_name) {
     const bool are_pushed = key.second == schema::RangeKind::kPushPop;
     // Ranges that are started and ended overlap by design, and many may be under way when a program ends.
     if (!are_pushed && !(process.info.complete && namesakes.open_less_closed > 0)) continue;
-    const bool by_many_threads = process.info.complete && namesakes.open.size() >= kFewestForgotten;
+    const bool by_many_threads = needs_last && namesakes.open.size() >= kFewestForgotten;
     for (const auto& [thread, ranges] : namesakes.open) {
       if (ranges.size() < kFewestForgotten && !by_many_threads) continue;
       for (size_t index = 1; index < ranges.size(); ++index) {
@@ -100,10 +104,11 @@ void close_open_ranges(const Trace& trace, Process& process) {
       }
     }
   }
-  if (!by_name.empty()) {
-    subtract_closed(trace, process, by_name);
-    for (auto& [thread, pushed] : end_forgotten(process, by_name)) keep_inside_each_other(pushed);
-  }
+  const auto is_started = [](const auto& entry) {
+    return entry.first.second == schema::RangeKind::kStartEnd;
+  };
+  if (std::ranges::any_of(by_name, is_started)) subtract_closed(trace, process, by_name);
+  for (auto& [thread, pushed] : end_forgotten(process, by_name)) keep_inside_each_other(pushed);
   for (const auto& [index, ranges] : open) {
     Thread& thread = process.threads[index];
     for (Range* range : ranges) {
